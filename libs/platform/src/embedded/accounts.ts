@@ -1,0 +1,60 @@
+import { lchownSync, readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf } from './errors.js';
+
+export interface Account {
+  uid: number;
+  gid: number;
+}
+
+// Neither Debian nor systemd hands this id out, and it fits a rootless container's 65,536 ids.
+const UNASSIGNED_ID = 65_521;
+const NOBODY = 65_534;
+
+export function isRoot(): boolean {
+  return process.geteuid?.() === 0;
+}
+
+/** PostgreSQL refuses to run as root. Any other user runs it as themselves. */
+export function serverAccount(): Account | undefined {
+  return isRoot() ? { uid: UNASSIGNED_ID, gid: UNASSIGNED_ID } : undefined;
+}
+
+/**
+ * initdb insists on a user with a name. Other processes of `nobody` can neither trace it nor
+ * follow its /proc links, since the kernel allows that only if the group matches too.
+ */
+export function initdbAccount(): Account | undefined {
+  return isRoot() ? { uid: NOBODY, gid: UNASSIGNED_ID } : undefined;
+}
+
+/**
+ * The path by which a program reaches the folder that it was started in. Root enters the folder
+ * before it gives up its rights, and the /proc link then skips the closed folders above.
+ */
+export function pathFromInside(folder: string): string {
+  return isRoot() ? '/proc/self/cwd' : folder;
+}
+
+export function handOver(folder: string, account: Account | undefined): void {
+  if (!account || statSync(folder).uid === account.uid) return;
+  try {
+    chownTree(folder, account);
+  } catch (cause) {
+    throw new Error(
+      `PostgreSQL does not run as root, and its data cannot be given to uid ${account.uid}: ` +
+        `${messageOf(cause)}. Run Ledgerhook as an ordinary user, or set DATABASE_URL.`,
+      { cause },
+    );
+  }
+}
+
+// The top folder goes last, so that an interrupted run is done again.
+function chownTree(folder: string, account: Account): void {
+  for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) chownTree(path, account);
+    else lchownSync(path, account.uid, account.gid);
+  }
+  lchownSync(folder, account.uid, account.gid);
+}
