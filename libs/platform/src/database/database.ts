@@ -1,0 +1,139 @@
+import pg from 'pg';
+import {
+  DataSource,
+  QueryFailedError,
+  type EntityManager,
+  type EntitySchema,
+  type QueryRunner,
+} from 'typeorm';
+import { errorText } from '../text.js';
+import { MIGRATIONS } from './migrations/index.js';
+
+export const SCHEMA = 'ledgerhook';
+
+export type EntityClass = (new () => object) | EntitySchema;
+export type Queryable = Database | Transaction;
+
+/** The database could not do the work just now. The work itself is not at fault. */
+export class DatabaseOutage extends Error {}
+
+// Connection faults, deadlocks, exhausted resources, shutdowns, disk faults, a lock that was not
+// got in time, an idle transaction that was cut, and a standby that cannot write.
+const OUTAGE_SQLSTATE = /^(08|40|53|57|58|55P03|25P03|25006)/;
+
+/** For the current transaction. Stricter settings, such as `remote_apply`, are left alone. */
+export const INSIST_ON_DURABLE_COMMIT = `CASE WHEN current_setting('synchronous_commit') = 'off'
+  THEN set_config('synchronous_commit', 'on', true) END`;
+
+// The settings are local, since a pooler may hand the session to someone else afterwards. The
+// idle limit takes the apply lock away from a frozen process; the wait for it is a little longer.
+const PREPARE_TRANSACTION = `SELECT ${INSIST_ON_DURABLE_COMMIT},
+  set_config('idle_in_transaction_session_timeout', '10s', true),
+  set_config('lock_timeout', '12s', true),
+  set_config('jit', 'off', true)`;
+
+// Every bigint of ours was a safe integer when it was written.
+const types = new pg.TypeOverrides();
+types.setTypeParser(pg.types.builtins.INT8, Number);
+
+function classified(error: unknown): unknown {
+  const cause: unknown = error instanceof QueryFailedError ? error.driverError : error;
+  const isFault = cause instanceof pg.DatabaseError && !OUTAGE_SQLSTATE.test(cause.code ?? '');
+  return isFault ? error : new DatabaseOutage(errorText(error));
+}
+
+function rethrowClassified(error: unknown): never {
+  throw classified(error);
+}
+
+// Plain `query()` answers UPDATE and DELETE with [rows, count]; the structured result does not.
+async function records<T>(runner: QueryRunner, sql: string, parameters?: unknown[]): Promise<T[]> {
+  const result = await runner.query(sql, parameters, true).catch(rethrowClassified);
+  return result.records as T[];
+}
+
+export class Transaction {
+  readonly committed: (() => void)[] = [];
+
+  constructor(readonly runner: QueryRunner) {}
+
+  get manager(): EntityManager {
+    return this.runner.manager;
+  }
+
+  query<T = unknown>(sql: string, parameters?: unknown[]): Promise<T[]> {
+    return records(this.runner, sql, parameters);
+  }
+
+  /** For logs and wake-ups only: a crash after the commit skips it. */
+  afterCommit(effect: () => void): void {
+    this.committed.push(effect);
+  }
+}
+
+export class Database {
+  private constructor(private readonly dataSource: DataSource) {}
+
+  static async connect(url: string, poolSize: number, entities: EntityClass[]): Promise<Database> {
+    const dataSource = new DataSource({
+      type: 'postgres',
+      driver: pg,
+      schema: SCHEMA,
+      entities,
+      migrations: MIGRATIONS,
+      migrationsTableName: 'schema_migrations',
+      installExtensions: false,
+      applicationName: 'ledgerhook',
+      connectTimeoutMS: 3000,
+      poolSize,
+      extra: { connectionString: url, types, keepAlive: true, keepAliveInitialDelayMillis: 5000 },
+      // The pool drops an idle connection that broke, and the next query opens another.
+      poolErrorHandler: () => {},
+    });
+    return new Database(await dataSource.initialize());
+  }
+
+  async query<T = unknown>(sql: string, parameters?: unknown[]): Promise<T[]> {
+    return this.withRunner((runner) => records<T>(runner, sql, parameters));
+  }
+
+  /** Ordinary reads, through TypeORM's entities. */
+  async read<T>(work: (manager: EntityManager) => Promise<T>): Promise<T> {
+    return this.withRunner((runner) => work(runner.manager).catch(rethrowClassified));
+  }
+
+  async transaction<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
+    return this.withRunner(async (runner) => {
+      const tx = new Transaction(runner);
+      let result: T;
+      try {
+        await runner.startTransaction().catch(rethrowClassified);
+        await tx.query(PREPARE_TRANSACTION);
+        result = await work(tx);
+        await runner.commitTransaction().catch(rethrowClassified);
+      } catch (error) {
+        // If the rollback fails the connection is gone, and the transaction with it.
+        await runner.rollbackTransaction().catch(() => {});
+        throw error;
+      }
+      for (const effect of tx.committed) effect();
+      return result;
+    });
+  }
+
+  async close(): Promise<void> {
+    await this.dataSource.destroy();
+  }
+
+  private async withRunner<T>(work: (runner: QueryRunner) => Promise<T>): Promise<T> {
+    const runner = this.dataSource.createQueryRunner();
+    try {
+      await runner.connect().catch((error: unknown) => {
+        throw new DatabaseOutage(errorText(error));
+      });
+      return await work(runner);
+    } finally {
+      await runner.release();
+    }
+  }
+}

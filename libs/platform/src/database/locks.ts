@@ -1,0 +1,14 @@
+import type { Transaction } from './database.js';
+
+// Advisory locks are shared with whatever else uses the database; this is "LEDG" in ASCII.
+const OUR_LOCKS = 0x4c_45_44_47;
+const LOCKS = { migration: 1, apply: 2 };
+
+/**
+ * Waits for a lock that ends with the transaction. Every writer of facts or windows takes `apply`
+ * before it loads: a row lock cannot cover a row that does not exist yet, and a lock by customer
+ * misses a refund, which names none.
+ */
+export async function takeLock(tx: Transaction, lock: keyof typeof LOCKS): Promise<void> {
+  await tx.query(`SELECT pg_advisory_xact_lock(${OUR_LOCKS}, ${LOCKS[lock]})`);
+}

@@ -1,0 +1,43 @@
+import { ApiPropertyOptional } from '@nestjs/swagger';
+import { Type } from 'class-transformer';
+import { IsInt, IsOptional, Matches, Max, Min } from 'class-validator';
+import { LessThan, type FindManyOptions, type FindOptionsWhere } from 'typeorm';
+import type { Database } from '../database/database.js';
+
+export class PageQuery {
+  @ApiPropertyOptional({ type: Number, default: 50, minimum: 1, maximum: 200 })
+  @Type(() => Number)
+  @Min(1)
+  @Max(200)
+  @IsInt()
+  limit = 50;
+
+  @ApiPropertyOptional({ type: String, description: 'The `nextCursor` of the page before.' })
+  @IsOptional()
+  @Matches(/^\d{1,15}$/, { message: 'cursor must be the nextCursor of an earlier page' })
+  cursor?: string;
+}
+
+export interface Page<T> {
+  data: T[];
+  nextCursor: string | null;
+}
+
+/** Newest first, of the rows that match any of `filters`. */
+export async function findPage<Row extends { id: number }>(
+  database: Database,
+  entity: new () => Row,
+  { limit, cursor }: PageQuery,
+  ...filters: FindOptionsWhere<Row>[]
+): Promise<Page<Row>> {
+  const where = filters.map((filter) => ({
+    ...filter,
+    id: LessThan(Number(cursor ?? Number.MAX_SAFE_INTEGER)),
+  }));
+  const options = { where, order: { id: 'DESC' }, take: limit + 1 } as FindManyOptions<Row>;
+  const rows = await database.read((manager) => manager.find(entity, options));
+  return {
+    data: rows.slice(0, limit),
+    nextCursor: rows.length > limit ? String(rows[limit - 1]!.id) : null,
+  };
+}

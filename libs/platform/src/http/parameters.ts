@@ -1,0 +1,25 @@
+import { BadRequestException, ValidationPipe, type PipeTransform } from '@nestjs/common';
+
+/** The longest value that Stripe allows in metadata, where applications keep their own ids. */
+export const ID_LENGTH_MAX = 500;
+
+// An unknown parameter is refused: a mistyped `quantity` must not pass for a plain yes.
+export const validInput = new ValidationPipe({
+  transform: true,
+  whitelist: true,
+  forbidNonWhitelisted: true,
+  stopAtFirstError: true,
+  exceptionFactory: (errors) =>
+    new BadRequestException(
+      errors.flatMap(({ constraints = {} }) => Object.values(constraints)).join('; '),
+    ),
+});
+
+export const validId: PipeTransform<string, string> = {
+  transform(id, { data: name }) {
+    if (id === '' || id.length > ID_LENGTH_MAX || id.includes('\0')) {
+      throw new BadRequestException(`${name} must be text of 1 to ${ID_LENGTH_MAX} characters`);
+    }
+    return id;
+  },
+};

@@ -1,0 +1,39 @@
+export { Clock } from './clock.js';
+export { byId, compareText, distinct, groupBy } from './collections.js';
+export {
+  Database,
+  DatabaseOutage,
+  INSIST_ON_DURABLE_COMMIT,
+  type Queryable,
+  type Transaction,
+} from './database/database.js';
+export { takeLock } from './database/locks.js';
+export { migrate } from './database/migrate.js';
+export { startEmbeddedPostgres } from './embedded/embedded-postgres.js';
+export { OpenTo } from './http/api-key.guard.js';
+export { ID_LENGTH_MAX, validId, validInput } from './http/parameters.js';
+export { findPage, PageQuery, type Page } from './http/pages.js';
+export { sendProblem } from './http/problem.filter.js';
+export { Log } from './log.js';
+export { PlatformModule, type Platform } from './platform.module.js';
+export { BackgroundWork } from './queue/background-work.js';
+export { QueueBackend } from './queue/queue-backend.js';
+export { processVariables, type Variables } from './settings/environment.js';
+export {
+  localWebhookEndpoint,
+  Settings,
+  type Mode,
+  type Role,
+  type SecretName,
+} from './settings/settings.js';
+export { StartupError } from './startup-error.js';
+export { codeOf, errorText, readTextFile, storable } from './text.js';
+export {
+  backoffMs,
+  DAY_SECONDS,
+  HOUR_SECONDS,
+  isoFromSeconds,
+  isoOrNull,
+  MINUTE_SECONDS,
+} from './time.js';
+export { described, object, shapes } from './http/shapes.js';

@@ -1,0 +1,47 @@
+import { BullModule } from '@nestjs/bullmq';
+import { Module, type DynamicModule } from '@nestjs/common';
+import { APP_FILTER, APP_GUARD } from '@nestjs/core';
+import { Clock } from './clock.js';
+import { Database } from './database/database.js';
+import { ApiKeyGuard } from './http/api-key.guard.js';
+import { HealthController } from './http/health.controller.js';
+import { ProblemFilter } from './http/problem.filter.js';
+import { Log } from './log.js';
+import { BackgroundWork, WAKE_UPS } from './queue/background-work.js';
+import type { QueueBackend } from './queue/queue-backend.js';
+import { WakeUpProcessor } from './queue/wake-up.processor.js';
+import { Settings } from './settings/settings.js';
+
+export interface Platform {
+  settings: Settings;
+  clock: Clock;
+  log: Log;
+  database: Database;
+  queueBackend: QueueBackend;
+}
+
+@Module({})
+export class PlatformModule {
+  static register({ settings, clock, log, database, queueBackend }: Platform): DynamicModule {
+    return {
+      module: PlatformModule,
+      global: true,
+      imports: [
+        BullModule.forRoot(queueBackend.options),
+        BullModule.registerQueue({ name: WAKE_UPS, streams: { events: { maxLen: 100 } } }),
+      ],
+      controllers: [HealthController],
+      providers: [
+        { provide: Settings, useValue: settings },
+        { provide: Clock, useValue: clock },
+        { provide: Log, useValue: log },
+        { provide: Database, useValue: database },
+        { provide: APP_GUARD, useClass: ApiKeyGuard },
+        { provide: APP_FILTER, useClass: ProblemFilter },
+        BackgroundWork,
+        ...(settings.role === 'api' ? [] : [WakeUpProcessor]),
+      ],
+      exports: [Settings, Clock, Log, Database, BackgroundWork],
+    };
+  }
+}

@@ -1,0 +1,45 @@
+import {
+  createPostgresBackend,
+  createRedisBackend,
+  setDefaultBackendFactory,
+  type ConnectionOptions,
+  type QueueOptions,
+} from 'bullmq';
+import { Redis } from 'ioredis';
+import { SCHEMA } from '../database/database.js';
+
+const RECONNECT_MS = 1000;
+
+/** The one place that knows which backend BullMQ runs on. The choice holds for the process. */
+export class QueueBackend {
+  readonly options: QueueOptions;
+  private readonly redis: Redis | null = null;
+
+  constructor(databaseUrl: string, redisUrl: string | null) {
+    if (redisUrl) {
+      setDefaultBackendFactory(createRedisBackend);
+      this.redis = new Redis(redisUrl, {
+        maxRetriesPerRequest: null,
+        retryStrategy: () => RECONNECT_MS,
+      });
+      // The queue and the worker report these errors; without a listener ioredis prints them too.
+      this.redis.on('error', () => {});
+      this.options = { connection: this.redis, prefix: 'ledgerhook' };
+    } else {
+      setDefaultBackendFactory(createPostgresBackend);
+      const connection = {
+        connectionString: databaseUrl,
+        schema: SCHEMA,
+        migrate: true,
+        max: 1,
+        // A job is only a wake-up, so it need not wait for the disk.
+        options: '-c synchronous_commit=off',
+      };
+      this.options = { connection: connection as ConnectionOptions };
+    }
+  }
+
+  close(): void {
+    this.redis?.disconnect();
+  }
+}

@@ -1,0 +1,115 @@
+import { randomBytes } from 'node:crypto';
+import { isIPv6 } from 'node:net';
+import { join, resolve } from 'node:path';
+import { keptSecret } from '../embedded/data-dir.js';
+import { StartupError } from '../startup-error.js';
+import { readTextFile } from '../text.js';
+import { checkEnvironment, commaList, type Environment, type Variables } from './environment.js';
+
+export type Mode = 'test' | 'live';
+export type Role = 'all' | 'api' | 'worker';
+
+const GENERATED = {
+  STRIPE_WEBHOOK_SECRET: { file: 'webhook-secret', prefix: 'whsec_' },
+  APP_API_KEY: { file: 'app-api-key', prefix: 'lh_app_' },
+  ADMIN_API_KEY: { file: 'admin-api-key', prefix: 'lh_admin_' },
+};
+export type SecretName = keyof typeof GENERATED;
+
+export class Settings {
+  readonly port: number;
+  readonly host: string;
+  readonly databaseUrl: string | null;
+  readonly databasePoolSize: number;
+  readonly redisUrl: string | null;
+  readonly dataDir: string;
+  readonly policyFile: string;
+  readonly mode: Mode;
+  readonly webhookSecrets: string[];
+  readonly stripeKey: string | null;
+  readonly stripeApiBase: URL | null;
+  readonly connectedAccounts: ReadonlySet<string>;
+  readonly appKeys: string[];
+  readonly adminKeys: string[];
+  readonly logLevel: string;
+  /** Where each secret that was not set is kept. */
+  readonly secretFiles: Partial<Record<SecretName, string>> = {};
+
+  constructor(
+    variables: Variables,
+    readonly role: Role = 'all',
+  ) {
+    const environment = checkEnvironment(variables);
+    this.port = Number(environment.PORT);
+    this.host = environment.HOST;
+    this.databaseUrl = environment.DATABASE_URL ?? null;
+    this.databasePoolSize = Number(environment.DATABASE_POOL_SIZE);
+    this.redisUrl = environment.REDIS_URL ?? null;
+    this.dataDir = resolve(environment.DATA_DIR);
+    this.policyFile = environment.POLICY_FILE;
+    this.stripeKey = environment.STRIPE_SECRET_KEY ?? null;
+    this.stripeApiBase = environment.STRIPE_API_BASE ? new URL(environment.STRIPE_API_BASE) : null;
+    const accounts = environment.STRIPE_CONNECTED_ACCOUNTS;
+    this.connectedAccounts = new Set(accounts ? commaList(accounts) : []);
+    this.logLevel = environment.LOG_LEVEL;
+
+    const problems = conflicts(environment, role);
+    if (problems.length > 0) throw new StartupError(problems.join('\n'));
+    this.mode = (keyMode(environment) ?? environment.STRIPE_MODE ?? 'test') as Mode;
+    this.webhookSecrets = this.secrets(environment, 'STRIPE_WEBHOOK_SECRET');
+    this.appKeys = this.secrets(environment, 'APP_API_KEY');
+    this.adminKeys = this.secrets(environment, 'ADMIN_API_KEY');
+    if (this.appKeys.some((key) => this.adminKeys.includes(key))) {
+      throw new StartupError('APP_API_KEY and ADMIN_API_KEY must not share a key.');
+    }
+  }
+
+  private secrets(environment: Environment, name: SecretName): string[] {
+    const given = environment[name];
+    if (given !== undefined) return commaList(given);
+    const { file, prefix } = GENERATED[name];
+    const kept = keptSecret(this.dataDir, file, () => prefix + randomBytes(24).toString('hex'));
+    this.secretFiles[name] = kept.path;
+    return [kept.value];
+  }
+}
+
+function keyMode({ STRIPE_SECRET_KEY }: Environment): string | undefined {
+  return STRIPE_SECRET_KEY?.match(/_(live|test)_/)?.[1];
+}
+
+function conflicts(environment: Environment, role: Role): string[] {
+  const problems: string[] = [];
+  const mode = keyMode(environment);
+  if (mode && environment.STRIPE_MODE && mode !== environment.STRIPE_MODE) {
+    problems.push('STRIPE_MODE and STRIPE_SECRET_KEY are of different modes.');
+  }
+  if (environment.DATABASE_URL === undefined) {
+    if (role !== 'all') {
+      problems.push(`--role ${role} needs DATABASE_URL: the embedded database serves one process.`);
+    }
+    return problems;
+  }
+  if (!mode && !environment.STRIPE_MODE) {
+    problems.push('STRIPE_MODE or STRIPE_SECRET_KEY must be set when DATABASE_URL is.');
+  }
+  for (const name of Object.keys(GENERATED) as SecretName[]) {
+    if (environment[name] === undefined) problems.push(`${name} must be set when DATABASE_URL is.`);
+  }
+  return problems;
+}
+
+/** Where a service with these variables takes webhooks. Needs no other setting, and generates none. */
+export function localWebhookEndpoint(variables: Variables): { url: string; secret: string } {
+  const { HOST, PORT, DATA_DIR, STRIPE_WEBHOOK_SECRET } = checkEnvironment(variables);
+  const secrets =
+    STRIPE_WEBHOOK_SECRET ?? readTextFile(join(DATA_DIR, GENERATED.STRIPE_WEBHOOK_SECRET.file));
+  if (secrets === null) {
+    throw new StartupError(
+      'There is no secret to sign with. Set STRIPE_WEBHOOK_SECRET, or run this in the folder where the service runs.',
+    );
+  }
+  const host =
+    HOST === '0.0.0.0' || HOST === '::' ? '127.0.0.1' : isIPv6(HOST) ? `[${HOST}]` : HOST;
+  return { url: `http://${host}:${PORT}/webhooks/stripe`, secret: commaList(secrets)[0]! };
+}
