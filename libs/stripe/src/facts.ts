@@ -1,0 +1,161 @@
+// What we use of each Stripe object, in one shape for every API version. Moments are Unix seconds
+// and amounts are minor units. Statuses are open: Stripe adds to them without notice.
+
+export type Metadata = Record<string, string>;
+
+export interface CustomerFacts {
+  /** Stripe has no status for a customer: this is `active` or `deleted`. */
+  status: string;
+  metadata: Metadata;
+  /** A deleted customer reads back as a stub without its metadata. */
+  truncated: boolean;
+}
+
+export interface SubscriptionItem {
+  id: string;
+  price: string;
+  product: string | null;
+  lookupKey: string | null;
+  quantity: number;
+  periodStart: number;
+  periodEnd: number;
+}
+
+export interface SubscriptionFacts {
+  status: string;
+  items: SubscriptionItem[];
+  truncated: boolean;
+  /** Invoices are sent to the customer, not charged. */
+  invoiced: boolean;
+  trialEnd: number | null;
+  /** The scheduled end, whichever of Stripe's two fields shows it. */
+  cancelAt: number | null;
+  endedAt: number | null;
+  cancelReason: string | null;
+  collectionPaused: boolean;
+  latestInvoice: string | null;
+  metadata: Metadata;
+}
+
+export interface InvoiceLine {
+  id: string;
+  price: string | null;
+  product: string | null;
+  quantity: number;
+  amount: number;
+  periodStart: number | null;
+  periodEnd: number | null;
+  proration: boolean;
+  /** It bills an item of a subscription, not a one-time price. */
+  recurring: boolean;
+}
+
+export interface InvoiceFacts {
+  status: string;
+  created: number;
+  invoiced: boolean;
+  billingReason: string | null;
+  currency: string;
+  total: number | null;
+  amountPaid: number | null;
+  amountRemaining: number | null;
+  attemptCount: number;
+  nextAttemptAt: number | null;
+  dueAt: number | null;
+  finalizedAt: number | null;
+  paidAt: number | null;
+  voidedAt: number | null;
+  lines: InvoiceLine[];
+  truncated: boolean;
+  metadata: Metadata;
+}
+
+export interface MoneyFacts {
+  status: string;
+  created: number;
+  /** Null where the payload holds no whole number of minor units. It is never guessed. */
+  amount: number | null;
+  currency: string;
+}
+
+export interface InvoicePaymentFacts extends MoneyFacts {
+  paidAt: number | null;
+}
+
+export interface PaymentIntentFacts extends MoneyFacts {
+  amountReceived: number | null;
+  /** The kind of payment method of the last attempt, if it failed. */
+  failedMethod: string | null;
+}
+
+export interface ChargeFacts extends MoneyFacts {
+  amountRefunded: number | null;
+  captured: boolean;
+  method: string | null;
+}
+
+export interface CreditNoteFacts extends MoneyFacts {
+  lines: { id: string; invoiceLine: string | null; amount: number; quantity: number | null }[];
+  truncated: boolean;
+}
+
+export interface PayoutFacts extends MoneyFacts {
+  arrivalDate: number | null;
+  automatic: boolean;
+  failureCode: string | null;
+}
+
+export interface CheckoutFacts {
+  status: string;
+  mode: string;
+  paymentStatus: string;
+  amount: number | null;
+  currency: string | null;
+  clientReference: string | null;
+  metadata: Metadata;
+}
+
+export interface FactsByType {
+  customer: CustomerFacts;
+  subscription: SubscriptionFacts;
+  invoice: InvoiceFacts;
+  invoice_payment: InvoicePaymentFacts;
+  payment_intent: PaymentIntentFacts;
+  charge: ChargeFacts;
+  refund: MoneyFacts;
+  dispute: MoneyFacts;
+  credit_note: CreditNoteFacts;
+  payout: PayoutFacts;
+  'checkout.session': CheckoutFacts;
+}
+
+export type ObjectType = keyof FactsByType;
+export type Facts = FactsByType[ObjectType];
+
+/**
+ * What only some API versions show, or what differs from one rendering to the next. Links are
+ * gathered over all snapshots and never compared, so two shapes of one state are no conflict.
+ */
+export interface Links {
+  customer?: string;
+  subscription?: string;
+  invoice?: string;
+  paymentIntent?: string;
+  charge?: string;
+  payUrl?: string;
+  /** Of an invoice's lines, by price id. */
+  lookupKeys?: Record<string, string>;
+  subscriptionMetadata?: Metadata;
+  traceId?: string;
+}
+
+export interface Snapshot {
+  type: ObjectType;
+  id: string;
+  facts: Facts;
+  links: Links;
+  /** The facts as they were before the event, where its `previous_attributes` tell. */
+  before: Facts | null;
+  /** A list in the payload was cut short. */
+  partial: boolean;
+}

@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import type { CheckoutFacts } from '../facts.js';
+import { amount, known, metadata, name, parse, reference, text, type Reading } from './fields.js';
+
+const schema = z.object({
+  id: name,
+  status: name.nullish(),
+  mode: name,
+  payment_status: name,
+  amount_total: amount,
+  currency: name.nullish(),
+  client_reference_id: text.nullish(),
+  customer: reference.nullish(),
+  customer_account: reference.nullish(),
+  subscription: reference.nullish(),
+  invoice: reference.nullish(),
+  payment_intent: reference.nullish(),
+  metadata,
+});
+
+export function readCheckout(payload: unknown): Reading<CheckoutFacts> {
+  const raw = parse(schema, payload, 'checkout session');
+  return {
+    id: raw.id,
+    facts: {
+      // Sessions had no status at first, and only completed ones made an event.
+      status: raw.status ?? 'complete',
+      mode: raw.mode,
+      paymentStatus: raw.payment_status,
+      amount: raw.amount_total,
+      currency: raw.currency ?? null,
+      clientReference: raw.client_reference_id ?? null,
+      metadata: raw.metadata,
+    },
+    links: known({
+      customer: raw.customer ?? raw.customer_account,
+      subscription: raw.subscription,
+      invoice: raw.invoice,
+      paymentIntent: raw.payment_intent,
+    }),
+  };
+}

@@ -1,0 +1,18 @@
+import { z } from 'zod';
+import type { CustomerFacts } from '../facts.js';
+import { metadata, name, parse, type Reading } from './fields.js';
+
+const schema = z.object({ id: name, deleted: z.boolean().nullish(), metadata });
+
+export function readCustomer(payload: unknown): Reading<CustomerFacts> {
+  const raw = parse(schema, payload, 'customer');
+  return {
+    id: raw.id,
+    facts: {
+      status: raw.deleted ? 'deleted' : 'active',
+      metadata: raw.metadata,
+      truncated: raw.deleted === true && Object.keys(raw.metadata).length === 0,
+    },
+    links: { customer: raw.id },
+  };
+}

@@ -1,0 +1,134 @@
+import { compareText } from '@ledgerhook/platform';
+import { z } from 'zod';
+import type { InvoiceFacts, InvoiceLine } from '../facts.js';
+import {
+  amount,
+  count,
+  known,
+  list,
+  metadata,
+  name,
+  parse,
+  reference,
+  seconds,
+  text,
+  type Reading,
+} from './fields.js';
+import { price } from './subscription.js';
+
+const origin = z.object({ proration: z.boolean().nullish() }).nullish();
+
+const line = z.object({
+  id: name,
+  amount: z.int(),
+  quantity: z.int().nullish(),
+  period: z.object({ start: seconds, end: seconds }).nullish(),
+  // Before 2025-03-31.basil.
+  type: name.nullish(),
+  proration: z.boolean().nullish(),
+  price: price.nullish(),
+  plan: price.nullish(),
+  // From it on.
+  parent: z.object({ subscription_item_details: origin, invoice_item_details: origin }).nullish(),
+  pricing: z
+    .object({
+      price_details: z.object({ price: reference, product: reference.nullish() }).nullish(),
+    })
+    .nullish(),
+});
+
+const subscriptionDetails = z.object({ subscription: reference.nullish(), metadata }).nullish();
+
+const schema = z.object({
+  id: name,
+  status: name,
+  created: seconds,
+  currency: name,
+  customer: reference.nullish(),
+  customer_account: reference.nullish(),
+  collection_method: name.nullish(),
+  billing_reason: name.nullish(),
+  total: amount,
+  amount_paid: amount,
+  amount_remaining: amount,
+  attempt_count: count.nullish(),
+  next_payment_attempt: seconds.nullish(),
+  due_date: seconds.nullish(),
+  status_transitions: z
+    .object({
+      finalized_at: seconds.nullish(),
+      paid_at: seconds.nullish(),
+      voided_at: seconds.nullish(),
+    })
+    .nullish(),
+  hosted_invoice_url: text.nullish(),
+  lines: list(line),
+  metadata,
+  // Before 2025-03-31.basil.
+  subscription: reference.nullish(),
+  subscription_details: subscriptionDetails,
+  payment_intent: reference.nullish(),
+  charge: reference.nullish(),
+  // From it on.
+  parent: z.object({ subscription_details: subscriptionDetails }).nullish(),
+});
+
+function readLine(raw: z.output<typeof line>): InvoiceLine {
+  const { subscription_item_details: ofItem, invoice_item_details: oneOff } = raw.parent ?? {};
+  const priced = raw.pricing?.price_details;
+  const embedded = raw.price ?? raw.plan;
+  const proration = raw.proration ?? ofItem?.proration ?? oneOff?.proration ?? false;
+  return {
+    id: raw.id,
+    price: priced?.price ?? embedded?.id ?? null,
+    product: priced?.product ?? embedded?.product ?? null,
+    quantity: raw.quantity ?? 1,
+    amount: raw.amount,
+    periodStart: raw.period?.start ?? null,
+    periodEnd: raw.period?.end ?? null,
+    proration,
+    recurring: proration || raw.type === 'subscription' || ofItem != null,
+  };
+}
+
+export function readInvoice(payload: unknown): Reading<InvoiceFacts> {
+  const raw = parse(schema, payload, 'invoice');
+  const details = raw.parent?.subscription_details ?? raw.subscription_details;
+  const lookupKeys = raw.lines.data.flatMap(({ price }) =>
+    price?.lookup_key ? [[price.id, price.lookup_key] as const] : [],
+  );
+  const truncated = raw.lines.has_more ?? false;
+  return {
+    id: raw.id,
+    facts: {
+      status: raw.status,
+      created: raw.created,
+      invoiced: raw.collection_method === 'send_invoice',
+      billingReason: raw.billing_reason ?? null,
+      currency: raw.currency,
+      total: raw.total,
+      amountPaid: raw.amount_paid,
+      amountRemaining: raw.amount_remaining,
+      attemptCount: raw.attempt_count ?? 0,
+      nextAttemptAt: raw.next_payment_attempt ?? null,
+      dueAt: raw.due_date ?? null,
+      finalizedAt: raw.status_transitions?.finalized_at ?? null,
+      paidAt: raw.status_transitions?.paid_at ?? null,
+      voidedAt: raw.status_transitions?.voided_at ?? null,
+      lines: raw.lines.data.map(readLine).sort((a, b) => compareText(a.id, b.id)),
+      truncated,
+      metadata: raw.metadata,
+    },
+    links: known({
+      customer: raw.customer ?? raw.customer_account,
+      subscription: details?.subscription ?? raw.subscription,
+      paymentIntent: raw.payment_intent,
+      charge: raw.charge,
+      payUrl: raw.hosted_invoice_url,
+      lookupKeys: lookupKeys.length > 0 ? Object.fromEntries(lookupKeys) : null,
+      subscriptionMetadata:
+        Object.keys(details?.metadata ?? {}).length > 0 ? details?.metadata : null,
+    }),
+    partial: truncated,
+  };
+}

@@ -1,0 +1,79 @@
+import type { Facts, ObjectType, Snapshot } from './facts.js';
+import { readCheckout } from './readers/checkout.js';
+import { readCustomer } from './readers/customer.js';
+import { isRecord, UnreadablePayload, type Reading } from './readers/fields.js';
+import { readInvoice } from './readers/invoice.js';
+import {
+  readCharge,
+  readCreditNote,
+  readInvoicePayment,
+  readPaymentIntent,
+  readPayout,
+  readReversal,
+} from './readers/money.js';
+import { readSubscription } from './readers/subscription.js';
+
+const READERS: Record<ObjectType, (payload: unknown) => Reading<Facts>> = {
+  customer: readCustomer,
+  subscription: readSubscription,
+  invoice: readInvoice,
+  invoice_payment: readInvoicePayment,
+  payment_intent: readPaymentIntent,
+  charge: readCharge,
+  refund: (payload) => readReversal('refund', payload),
+  dispute: (payload) => readReversal('dispute', payload),
+  credit_note: readCreditNote,
+  payout: readPayout,
+  'checkout.session': readCheckout,
+};
+
+// The payloads of these events may show the object as it was, with no sign of the deletion.
+const DELETIONS = new Set(['customer.deleted', 'invoice.deleted']);
+
+export function isMirrored(type: string | null): type is ObjectType {
+  return type !== null && Object.hasOwn(READERS, type);
+}
+
+/** `previous_attributes` holds only the changed leaves of an object, but whole arrays. */
+function rewound(current: unknown, previous: unknown): unknown {
+  if (!isRecord(current) || !isRecord(previous)) return previous;
+  const changed = Object.entries(previous).map(([key, was]) => [key, rewound(current[key], was)]);
+  return { ...current, ...Object.fromEntries(changed) };
+}
+
+// The earlier values are only a hint: where they cannot be read, the event still counts.
+function factsBefore(
+  type: ObjectType,
+  payload: unknown,
+  now: Facts,
+  previous: unknown,
+): Facts | null {
+  if (!isRecord(previous)) return null;
+  try {
+    return READERS[type](rewound(payload, previous)).facts;
+  } catch (error) {
+    if (!(error instanceof UnreadablePayload)) throw error;
+    const { status } = previous;
+    return typeof status === 'string' && /^\w+$/.test(status) ? { ...now, status } : null;
+  }
+}
+
+/**
+ * Reads an object of any API version, by the fields that it has. The object itself comes first,
+ * then the refunds inside a charge: before late 2024 most refunds made no event of their own.
+ */
+export function readSnapshots(
+  type: ObjectType,
+  payload: unknown,
+  event?: { type: string; previous: unknown },
+): Snapshot[] {
+  const { id, facts, links, partial = false } = READERS[type](payload);
+  const before = factsBefore(type, payload, facts, event?.previous);
+  if (event && DELETIONS.has(event.type)) facts.status = 'deleted';
+  const snapshot = { type, id, facts, links, before, partial };
+  if (type !== 'charge') return [snapshot];
+
+  const embedded = (payload as { refunds?: { data?: unknown } }).refunds?.data;
+  const refunds = Array.isArray(embedded) ? embedded : [];
+  return [snapshot, ...refunds.flatMap((refund) => readSnapshots('refund', refund))];
+}

@@ -1,0 +1,160 @@
+import { Injectable } from '@nestjs/common';
+import { Clock, Settings } from '@ledgerhook/platform';
+import pThrottle from 'p-throttle';
+import Stripe from 'stripe';
+import type { ObjectType, Snapshot } from './facts.js';
+import { UnreadablePayload } from './readers/fields.js';
+import { readSnapshots } from './snapshots.js';
+
+// Stripe allows 25 a second in a sandbox and on any one endpoint, shared with the merchant.
+const CALLS_A_SECOND = 15;
+const TIMEOUT_MS = 10_000;
+const LIST_PAGES_MAX = 100;
+
+/** Stripe is down, slow or busy. The same read may well succeed later. */
+export class StripeOutage extends Error {}
+
+/** Stripe answered, and the answer is no. */
+export class StripeRefusal extends Error {}
+
+export interface Read {
+  snapshots: Snapshot[];
+  /** The object was in this state at some moment between these seconds of Stripe's clock. */
+  from: number;
+  through: number;
+  requestId: string;
+}
+
+type List = { data: { id: string }[]; has_more: boolean };
+type Payload = Record<string, unknown>;
+type Reply = Stripe.Response<Payload>;
+
+const PATHS: Record<ObjectType, string> = {
+  customer: 'customers',
+  subscription: 'subscriptions',
+  invoice: 'invoices',
+  invoice_payment: 'invoice_payments',
+  payment_intent: 'payment_intents',
+  charge: 'charges',
+  refund: 'refunds',
+  dispute: 'disputes',
+  credit_note: 'credit_notes',
+  payout: 'payouts',
+  'checkout.session': 'checkout/sessions',
+};
+
+/** The list in this payload that is not whole, and where to get it. */
+function listToComplete(type: ObjectType, id: string, payload: Payload): [string, string] | null {
+  const cut = (key: string): boolean => (payload[key] as List | undefined)?.has_more === true;
+  if (type === 'subscription' && cut('items'))
+    return ['items', `subscription_items?subscription=${id}&`];
+  if (type === 'charge' && Number(payload.amount_refunded) > 0)
+    return ['refunds', `refunds?charge=${id}&`];
+  return cut('lines') ? ['lines', `${PATHS[type]}/${id}/lines?`] : null;
+}
+
+// Stripe's own message is left out: for a bad key it quotes part of the key.
+function classified(error: unknown, path: string): unknown {
+  if (!(error instanceof Stripe.errors.StripeError)) return error;
+  const { statusCode: status, code } = error;
+  const answer = `Stripe answered ${status}${code ? ` (${code})` : ''} to GET /v1/${path}.`;
+  if (status === undefined) return new StripeOutage(`Stripe gave no answer to GET /v1/${path}.`);
+  if (status >= 500 || status === 409 || status === 429 || code === 'rate_limit') {
+    return new StripeOutage(answer);
+  }
+  if (status === 401) return new StripeRefusal(`${answer} Check STRIPE_SECRET_KEY.`);
+  if (status === 403) return new StripeRefusal(`${answer} Let STRIPE_SECRET_KEY read it.`);
+  return new StripeRefusal(answer);
+}
+
+function connect(key: string, base: URL | null): Stripe {
+  const plain = base?.protocol === 'http:';
+  return new Stripe(key, {
+    telemetry: false,
+    // Retries are scheduled in PostgreSQL, where they survive a restart.
+    maxNetworkRetries: 0,
+    timeout: TIMEOUT_MS,
+    appInfo: { name: 'Ledgerhook' },
+    ...(base && {
+      protocol: plain ? 'http' : 'https',
+      host: base.hostname.replace(/^\[|\]$/g, ''),
+      port: base.port || (plain ? 80 : 443),
+    }),
+  });
+}
+
+@Injectable()
+export class StripeApi {
+  private readonly client: Stripe | null;
+  private readonly awaitTurn = pThrottle({ limit: CALLS_A_SECOND, interval: 1000 })(() =>
+    Promise.resolve(),
+  );
+  private calls = 0;
+
+  constructor(
+    { stripeKey, stripeApiBase }: Settings,
+    private readonly clock: Clock,
+  ) {
+    this.client = stripeKey === null ? null : connect(stripeKey, stripeApiBase);
+  }
+
+  get hasKey(): boolean {
+    return this.client !== null;
+  }
+
+  /** The calls made since this was last asked. */
+  takeCallCount(): number {
+    const { calls } = this;
+    this.calls = 0;
+    return calls;
+  }
+
+  /** Reads a whole object, with every page of its lists. */
+  async read(type: ObjectType, objectId: string, account: string): Promise<Read> {
+    const id = encodeURIComponent(objectId);
+    const first = await this.get(`${PATHS[type]}/${id}`, account);
+    const payload: Payload = { ...first.reply };
+    let { through } = first;
+
+    const incomplete = listToComplete(type, id, payload);
+    if (incomplete) {
+      const [key, path] = incomplete;
+      const whole: List = { data: [], has_more: true };
+      for (let page = 0; whole.has_more; page++) {
+        if (page === LIST_PAGES_MAX) {
+          throw new UnreadablePayload(`The ${type} has over ${LIST_PAGES_MAX * 100} ${key}.`);
+        }
+        const last = whole.data.at(-1);
+        const after = last ? `&starting_after=${encodeURIComponent(last.id)}` : '';
+        const next = await this.get(`${path}limit=100${after}`, account);
+        const { data, has_more } = next.reply as unknown as List;
+        whole.data.push(...data);
+        whole.has_more = has_more;
+        through = next.through;
+      }
+      payload[key] = whole;
+    }
+    const requestId = first.reply.lastResponse.requestId ?? `read_${this.clock.nowMs()}`;
+    return { snapshots: readSnapshots(type, payload), from: first.from, through, requestId };
+  }
+
+  private async get(
+    path: string,
+    account: string,
+  ): Promise<{ reply: Reply; from: number; through: number }> {
+    if (!this.client) throw new StripeRefusal('Reading from Stripe needs STRIPE_SECRET_KEY.');
+    await this.awaitTurn();
+    this.calls++;
+    const startedMs = performance.now();
+    const reply = (await this.client
+      .rawRequest('GET', `/v1/${path}`, undefined, account ? { stripeAccount: account } : {})
+      .catch((error: unknown) => {
+        throw classified(error, path);
+      })) as Reply;
+    const elapsed = Math.floor((performance.now() - startedMs) / 1000);
+    // The header marks the response, not the read, and is cut to whole seconds.
+    const answeredAt =
+      Date.parse(reply.lastResponse.headers.date ?? '') / 1000 || this.clock.nowSeconds();
+    return { reply, from: answeredAt - elapsed - 1, through: answeredAt + 1 };
+  }
+}
