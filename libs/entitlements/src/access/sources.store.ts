@@ -1,0 +1,76 @@
+import type { Queryable, Transaction } from '@ledgerhook/platform';
+import type { Source } from './source.js';
+import type { Term } from './terms.js';
+
+export const SOURCE_COLUMNS = `id, type, payer, owner, owner_hints AS "ownerHints",
+  complete_from AS "completeFrom", news_at AS "newsAt", terms, spans, generation`;
+
+/** Those that these customers pay for or own. */
+export function loadSources(database: Queryable, customers: readonly string[]): Promise<Source[]> {
+  if (customers.length === 0) return Promise.resolve([]);
+  return database.query(
+    `SELECT ${SOURCE_COLUMNS} FROM ledgerhook.access_sources WHERE payer = ANY($1) OR owner = ANY($1)`,
+    [customers],
+  );
+}
+
+export async function payersBehindPolicy(
+  database: Queryable,
+  generation: number,
+  limit: number,
+): Promise<string[]> {
+  const rows = await database.query<{ payer: string }>(
+    'SELECT payer FROM ledgerhook.access_sources WHERE generation < $1 ORDER BY generation LIMIT $2',
+    [generation, limit],
+  );
+  return rows.map((row) => row.payer);
+}
+
+export async function saveSources(tx: Transaction, sources: readonly Source[]): Promise<void> {
+  if (sources.length === 0) return;
+  await tx.query(
+    `INSERT INTO ledgerhook.access_sources
+       (id, type, payer, owner, owner_hints, complete_from, news_at, terms, spans, generation)
+     SELECT * FROM json_to_recordset($1) AS source(id text, type text, payer text, owner text,
+       "ownerHints" json, "completeFrom" bigint, "newsAt" bigint, terms json, spans json, generation int)
+     ON CONFLICT (id) DO UPDATE SET payer = excluded.payer, owner = excluded.owner,
+       owner_hints = excluded.owner_hints, complete_from = excluded.complete_from,
+       news_at = excluded.news_at, terms = excluded.terms, spans = excluded.spans,
+       generation = excluded.generation`,
+    [JSON.stringify(sources)],
+  );
+}
+
+export interface PastTerm {
+  sourceId: string;
+  term: Term;
+}
+
+export function loadPastTerms(
+  database: Queryable,
+  sourceIds: readonly string[],
+): Promise<PastTerm[]> {
+  return database.query(
+    'SELECT source_id AS "sourceId", term FROM ledgerhook.past_terms WHERE source_id = ANY($1)',
+    [sourceIds],
+  );
+}
+
+export async function savePastTerms(
+  tx: Transaction,
+  rewrittenSourceIds: readonly string[],
+  terms: readonly PastTerm[],
+): Promise<void> {
+  if (rewrittenSourceIds.length > 0) {
+    await tx.query('DELETE FROM ledgerhook.past_terms WHERE source_id = ANY($1)', [
+      rewrittenSourceIds,
+    ]);
+  }
+  if (terms.length === 0) return;
+  await tx.query(
+    `INSERT INTO ledgerhook.past_terms (source_id, starts_at, term)
+     SELECT "sourceId", (term ->> 'startsAt')::bigint, term
+     FROM json_to_recordset($1) AS past("sourceId" text, term json)`,
+    [JSON.stringify(terms)],
+  );
+}

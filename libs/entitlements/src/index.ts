@@ -1,0 +1,10 @@
+export { AccessWriter, type PayerNews } from './access/access-writer.js';
+export { ownerOf, type OwnerHints, type Source, type SourceUpdate } from './access/source.js';
+export type { Bill, Overdue, Term, TermItem } from './access/terms.js';
+export { EntitlementsModule } from './entitlements.module.js';
+export type { Answer } from './lookup/answers.js';
+export { LookupsController } from './lookup/lookups.controller.js';
+export type { Entitlements } from './lookup/lookups.js';
+export { Policies } from './policy/policies.js';
+export { readPolicyFile } from './policy/policy-file.js';
+export type { Policy } from './policy/policy.js';

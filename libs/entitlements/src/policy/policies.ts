@@ -1,0 +1,53 @@
+import { Injectable } from '@nestjs/common';
+import { StartupError, type Queryable, type Transaction } from '@ledgerhook/platform';
+import equal from 'fast-deep-equal';
+import type { PolicyDocument } from './policy-schema.js';
+import { Policy } from './policy.js';
+
+export const LATEST_GENERATION = '(SELECT coalesce(max(generation), 0) FROM ledgerhook.policies)';
+
+/** The policy in force is the newest in PostgreSQL, so processes agree during a rolling deploy. */
+@Injectable()
+export class Policies {
+  private known = new Policy(0, null);
+
+  async inForce(database: Queryable): Promise<Policy> {
+    const [row] = await database.query<{ generation: number }>(
+      `SELECT ${LATEST_GENERATION} AS generation`,
+    );
+    return this.ofGeneration(database, row!.generation);
+  }
+
+  async ofGeneration(database: Queryable, generation: number): Promise<Policy> {
+    if (generation === this.known.generation) return this.known;
+    const [row] = await database.query<{ policy: PolicyDocument }>(
+      'SELECT policy FROM ledgerhook.policies WHERE generation = $1',
+      [generation],
+    );
+    this.known = new Policy(generation, row?.policy ?? null);
+    return this.known;
+  }
+
+  /** Needs the apply lock. `document` is null where the file is missing. */
+  async install(
+    tx: Transaction,
+    document: PolicyDocument | null,
+    fileName: string,
+    now: Date,
+  ): Promise<{ before: Policy; after: Policy }> {
+    const before = await this.inForce(tx);
+    if (equal(before.document, document)) return { before, after: before };
+    if (document === null) {
+      throw new StartupError(
+        `The policy file ${fileName} is missing, and this database has had one. Without it every ` +
+          'plan would be lost: put it back, or point POLICY_FILE at it.',
+      );
+    }
+    const after = new Policy(before.generation + 1, document);
+    await tx.query(
+      'INSERT INTO ledgerhook.policies (generation, policy, installed_at) VALUES ($1, $2, $3)',
+      [after.generation, JSON.stringify(document), now],
+    );
+    return { before, after };
+  }
+}

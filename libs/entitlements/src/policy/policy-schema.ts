@@ -1,0 +1,99 @@
+import { DAY_SECONDS, HOUR_SECONDS, MINUTE_SECONDS } from '@ledgerhook/platform';
+import { MESSAGE_TYPES } from '@ledgerhook/outbox';
+import { z } from 'zod';
+
+export const GRACE_SECONDS_MAX = 366 * DAY_SECONDS;
+const DURATION_SECONDS_MAX = 100 * 366 * DAY_SECONDS;
+const UNIT_SECONDS: Record<string, number> = {
+  s: 1,
+  m: MINUTE_SECONDS,
+  h: HOUR_SECONDS,
+  d: DAY_SECONDS,
+  w: 7 * DAY_SECONDS,
+};
+
+function duration(secondsMax: number): z.ZodType<number> {
+  const error = 'must be a duration with its unit, such as 90m, 24h or 7d';
+  return z
+    .preprocess(
+      (value) => (value === 0 ? '0s' : value),
+      z.string({ error }).regex(/^\d+ ?[smhdw]$/, { error }),
+    )
+    .transform((text) => Number.parseInt(text, 10) * UNIT_SECONDS[text.at(-1)!]!)
+    .pipe(z.number().max(secondsMax, `must be at most ${secondsMax / DAY_SECONDS}d`));
+}
+
+/** A heading with nothing under it, as when its lines are commented out, is an empty section. */
+function section<T extends z.ZodType>(schema: T, empty: object = {}): z.ZodType<z.output<T>> {
+  return z.preprocess((value) => value ?? empty, schema);
+}
+
+function oneOf<const T extends readonly [string, ...string[]]>(values: T): z.ZodType<T[number]> {
+  return z.enum(values, { error: `must be one of: ${values.join(', ')}` });
+}
+
+const name = z
+  .string({ error: 'must be a name' })
+  .regex(/^[^\p{Cc}\p{Cs}]{1,200}$/u, 'must be a name of 1 to 200 characters');
+const count = z.int({ error: 'must be a whole number' }).min(0, 'must not be negative');
+const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable');
+
+const feature = z.union(
+  [z.boolean(), count, z.literal('unlimited'), z.strictObject({ perUnit: count })],
+  {
+    error: 'must be true, false, a whole number, unlimited or { perUnit: NUMBER }',
+  },
+);
+
+const access = section(
+  z
+    .strictObject({
+      renewalLeeway: duration(GRACE_SECONDS_MAX),
+      grace: duration(GRACE_SECONDS_MAX),
+      invoicedGrace: duration(GRACE_SECONDS_MAX),
+      collectionPaused: oneOf(['paid_period', 'keep']),
+      subscriptionRefund: oneOf(['keep', 'revoke']),
+      openDispute: oneOf(['review', 'suspend']),
+    })
+    .partial(),
+);
+
+const plan = z.strictObject({
+  addOn: z.boolean({ error: 'must be true or false' }).default(false),
+  stripe: z.preprocess(
+    (value) => (typeof value === 'string' ? [value] : (value ?? [])),
+    z.array(name, { error: 'must be a list of price ids, product ids or lookup keys' }),
+  ),
+  duration: duration(DURATION_SECONDS_MAX).optional(),
+  features: section(z.record(name, feature, { error: 'must map each feature to its value' })),
+  credits: section(z.record(name, count)),
+  allowances: section(
+    z.record(
+      name,
+      z.strictObject({ amount: count, every: oneOf(['day', 'week', 'month', 'year']) }),
+    ),
+  ),
+  access,
+});
+
+const destination = z.strictObject({
+  url: z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }),
+  secretEnv: variable,
+  types: z.array(oneOf(MESSAGE_TYPES)).optional(),
+});
+
+export const policySchema = z.strictObject(
+  {
+    customerKey: name.optional(),
+    defaultPlan: name.optional(),
+    plans: z.record(name, section(plan), { error: 'must map each plan to what it gives' }),
+    access,
+    destinations: section(z.array(destination), []),
+    alerts: section(z.strictObject({ slackUrlEnv: variable.optional() })),
+  },
+  { error: 'must be a mapping with a `plans` key' },
+);
+
+export type PolicyDocument = z.output<typeof policySchema>;
+export type FeatureValue = z.output<typeof feature>;
+export type AccessRules = Required<PolicyDocument['access']>;
