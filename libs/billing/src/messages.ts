@@ -1,0 +1,90 @@
+import type { Policy } from '@ledgerhook/entitlements';
+import type { Message } from '@ledgerhook/outbox';
+import { isoOrNull } from '@ledgerhook/platform';
+import type { InvoiceFacts, MoneyFacts, SubscriptionFacts } from '@ledgerhook/stripe';
+import equal from 'fast-deep-equal';
+import type { Change } from './mirror/mirrored-object.js';
+
+/** A message before it is known whom it is for. */
+export type Draft = Message & { objectId: string; version?: number };
+
+function summary(facts: SubscriptionFacts | undefined, policy: Policy): object | null {
+  if (!facts) return null;
+  return {
+    status: facts.status,
+    items: facts.items.map((item) => ({
+      plan: policy.planFor(item)?.name ?? null,
+      price: item.price,
+      quantity: item.quantity,
+    })),
+    cancelAt: isoOrNull(facts.cancelAt),
+  };
+}
+
+/** The whole new state, if what applications hear of has changed. */
+export function changedMessage(
+  { before, after }: Change,
+  policy: Policy,
+  version: number,
+): Draft | null {
+  const { id, type } = after;
+  const draft = { objectId: id, key: `${id}:${version}`, version };
+  if (type === 'subscription') {
+    const was = summary(before?.facts as SubscriptionFacts | undefined, policy);
+    const now = summary(after.facts as SubscriptionFacts, policy);
+    if (equal(was, now)) return null;
+    return {
+      ...draft,
+      type: 'subscription.changed',
+      data: { id, version, before: was, after: now },
+    };
+  }
+  if (type !== 'refund' && type !== 'dispute' && type !== 'payout') return null;
+  const { status, amount, currency } = after.facts as MoneyFacts;
+  if (before?.facts.status === status) return null;
+  return { ...draft, type: `${type}.changed`, data: { id, version, status, amount, currency } };
+}
+
+/** Keyed by the business fact, so that every sighting of it, however late, may offer the message. */
+export function onceOnlyMessages({ after: { id, type, links }, observations }: Change): Draft[] {
+  return observations.flatMap(({ evidence, notices }) => {
+    const drafts: Draft[] = [];
+    const noticed = (action: string): boolean => notices.some((notice) => notice.action === action);
+    if (type === 'invoice') {
+      const { status, currency, amountPaid, amountRemaining, attemptCount, nextAttemptAt } =
+        evidence.facts as InvoiceFacts;
+      const invoice = { id, subscription: links.subscription ?? null, currency };
+      if (status === 'paid') {
+        drafts.push({
+          objectId: id,
+          type: 'invoice.paid',
+          key: id,
+          data: { ...invoice, amount: amountPaid },
+        });
+      }
+      if (noticed('invoice.payment_failed')) {
+        const attempt = {
+          amount: amountRemaining,
+          attempt: attemptCount,
+          nextAttemptAt: isoOrNull(nextAttemptAt),
+        };
+        drafts.push({
+          objectId: id,
+          type: 'invoice.payment_failed',
+          key: `${id}:${attemptCount}`,
+          data: { ...invoice, ...attempt },
+        });
+      }
+    }
+    if (noticed('customer.subscription.trial_will_end')) {
+      const { trialEnd } = evidence.facts as SubscriptionFacts;
+      drafts.push({
+        objectId: id,
+        type: 'trial.ending',
+        key: `${id}:${trialEnd}`,
+        data: { id, endsAt: isoOrNull(trialEnd) },
+      });
+    }
+    return drafts;
+  });
+}

@@ -1,0 +1,186 @@
+import { compareText } from '@ledgerhook/platform';
+import type { Facts, FactsByType, Links, ObjectType } from '@ledgerhook/stripe';
+import equal from 'fast-deep-equal';
+import type { Evidence, Observation } from '../order/evidence.js';
+import type { Rule } from '../order/tie.js';
+import { replayPoint, timelineOf, type Step } from '../order/timeline.js';
+
+export interface MirroredObject<Type extends ObjectType = ObjectType> {
+  id: string;
+  account: string;
+  type: Type;
+  facts: FactsByType[Type];
+  links: Links;
+  /** The second of the newest evidence. */
+  asOf: number;
+  rule: Rule;
+  /** The newest read that agreed with `facts`. It enters the history only once they are disputed. */
+  confirmation: Pick<Evidence, 'id' | 'second' | 'read'> | null;
+  /** When an event first said that its payment failed, which no snapshot of it shows. */
+  failedAt: number | null;
+  /** Evidence after this second needs no history from before it. */
+  replayFrom: number | null;
+  /** For a subscription: invoices from up to this second bear on its access. */
+  troubledUntil: number | null;
+  /** Of its last `changed` message. */
+  version: number;
+}
+
+export type Outcome = 'applied' | 'unchanged' | 'stale' | 'refused' | 'repeated';
+
+/** What one piece of evidence did when it came. */
+export interface Transition {
+  objectId: string;
+  evidence: Evidence;
+  outcome: Outcome;
+  rule: Rule;
+  statusBefore: string | null;
+  statusAfter: string;
+}
+
+export interface Change {
+  before: MirroredObject | undefined;
+  after: MirroredObject;
+  observations: Observation[];
+  verdicts: { outcome: Outcome; rule: Rule }[];
+  transitions: Transition[];
+  /** From `replayedFrom` on; null there stands for the whole history. */
+  steps: Step[];
+  replayedFrom: number | null;
+}
+
+const FAILURES = new Set([
+  'invoice.payment_failed',
+  'checkout.session.async_payment_failed',
+  'payment_intent.payment_failed',
+  'charge.failed',
+]);
+
+export function is<Type extends ObjectType>(
+  type: Type,
+): (object: MirroredObject | undefined) => object is MirroredObject<Type> {
+  return (object): object is MirroredObject<Type> => object?.type === type;
+}
+
+/** From which second the history is needed to take these in; null for all of it. */
+export function historyNeededFrom(
+  { replayFrom }: MirroredObject,
+  observations: Observation[],
+): number | null {
+  return replayFrom !== null && observations.every(({ evidence }) => evidence.second > replayFrom)
+    ? replayFrom
+    : null;
+}
+
+export function confirmationOf({ confirmation, facts }: MirroredObject): Evidence[] {
+  return confirmation ? [{ ...confirmation, kind: 'read', facts, previous: null, links: {} }] : [];
+}
+
+function outcomeOf(evidence: Evidence, before: Facts | undefined, steps: Step[]): Outcome {
+  const last = steps.at(-1)!;
+  const own = steps.find((step) => step.evidence.includes(evidence));
+  if (own?.rule === 'final_status') return 'refused';
+  if (!equal(before, last.facts)) return 'applied';
+  return equal(evidence.facts, last.facts) ||
+    (own === last && last.decisive.some(({ id }) => id === evidence.id))
+    ? 'unchanged'
+    : 'stale';
+}
+
+function gatheredLinks(known: Links | undefined, evidence: Evidence[]): Links {
+  const ordered = evidence.toSorted((a, b) => a.second - b.second || compareText(a.id, b.id));
+  return ordered.reduce((links, sighting) => Object.assign(links, sighting.links), { ...known });
+}
+
+function firstFailure(known: number | null, observations: Observation[]): number | null {
+  const failures = observations.flatMap(({ notices }) =>
+    notices.filter(({ action }) => FAILURES.has(action)),
+  );
+  return failures.reduce((first, { second }) => Math.min(first ?? second, second), known);
+}
+
+/** Takes in one object's new evidence, one piece after another, beside its `history`. */
+export function absorb(
+  before: MirroredObject | undefined,
+  history: Evidence[],
+  observations: Observation[],
+): Change {
+  const { objectId, type, account } = observations[0]!;
+  const evidence = [...history];
+  const transitions: Transition[] = [];
+  let confirming = before ? confirmationOf(before) : [];
+  let steps: Step[] | null = null;
+  let state = before && { facts: before.facts, rule: before.rule };
+
+  const verdicts = observations.map(({ evidence: fresh }): Change['verdicts'][0] => {
+    if (state && evidence.some(({ id }) => id === fresh.id))
+      return { outcome: 'repeated', rule: state.rule };
+    const agrees = equal(state?.facts, fresh.facts);
+    if (state && agrees && fresh.read && state.rule !== 'provisional') {
+      if (fresh.read.order > (confirming[0]?.read!.order ?? -Infinity)) confirming = [fresh];
+      steps = null;
+      return { outcome: 'unchanged', rule: 'read' };
+    }
+    if (!agrees) {
+      for (const read of confirming.splice(0)) {
+        const { status } = read.facts;
+        evidence.push(read);
+        transitions.push({
+          objectId,
+          evidence: read,
+          outcome: 'unchanged',
+          rule: 'read',
+          statusBefore: status,
+          statusAfter: status,
+        });
+      }
+    }
+    evidence.push(fresh);
+    steps = timelineOf(type, [...evidence, ...confirming]);
+    const { facts, rule } = steps.at(-1)!;
+    const outcome = outcomeOf(fresh, state?.facts, steps);
+    const statusBefore = state?.facts.status ?? null;
+    transitions.push({
+      objectId,
+      evidence: fresh,
+      outcome,
+      rule,
+      statusBefore,
+      statusAfter: facts.status,
+    });
+    state = { facts, rule };
+    return { outcome, rule };
+  });
+
+  steps ??= timelineOf(type, [...evidence, ...confirming]);
+  const last = steps.at(-1)!;
+  const [read] = confirming;
+  const replayedFrom = before ? historyNeededFrom(before, observations) : null;
+  const after: MirroredObject = {
+    id: objectId,
+    account,
+    type,
+    facts: last.facts,
+    links: gatheredLinks(before?.links, [...evidence, ...confirming]),
+    asOf: last.second,
+    rule: last.rule,
+    confirmation: read ? { id: read.id, second: read.second, read: read.read } : null,
+    failedAt: firstFailure(before?.failedAt ?? null, observations),
+    // A subscription's point also depends on its invoices, and moves when its terms are derived.
+    replayFrom:
+      type === 'subscription'
+        ? (before?.replayFrom ?? null)
+        : (replayPoint(steps, read?.id) ?? replayedFrom),
+    troubledUntil: before?.troubledUntil ?? null,
+    version: before?.version ?? 0,
+  };
+  return { before, after, observations, verdicts, transitions, steps, replayedFrom };
+}
+
+export function changesFacts({ before, after }: Change): boolean {
+  return (
+    !equal(before?.facts, after.facts) ||
+    before?.failedAt !== after.failedAt ||
+    !equal(before.links, after.links)
+  );
+}

@@ -1,0 +1,78 @@
+import { isoFromSeconds, type Database } from '@ledgerhook/platform';
+import type { Facts, Links, ObjectType } from '@ledgerhook/stripe';
+import type { Rule } from '../order/tie.js';
+import { timelineOf } from '../order/timeline.js';
+import { loadTransitions } from './history.store.js';
+import { confirmationOf, type Outcome } from './mirrored-object.js';
+import { loadObjects } from './objects.store.js';
+
+export interface HistoryEntry {
+  at: string;
+  status: string;
+  evidence: { id: string; type: string };
+  /** What decided its second, by all that is known now, and whether it won. */
+  rule: Rule | null;
+  decisive: boolean;
+  /** What it did to the mirror when it came. */
+  recorded: { at: string; outcome: Outcome; rule: Rule; from: string | null; to: string };
+}
+
+export interface ObjectView {
+  id: string;
+  type: ObjectType;
+  status: string;
+  customer: string | null;
+  account: string | null;
+  rule: Rule;
+  confirmedThrough: string | null;
+  facts: Facts;
+  links: Links;
+  history: HistoryEntry[];
+}
+
+export async function viewObject(database: Database, id: string): Promise<ObjectView | null> {
+  const [object] = await loadObjects(database, [id]);
+  if (!object) return null;
+  const transitions = await loadTransitions(database, id);
+  const steps = timelineOf(object.type, [
+    ...transitions.map(({ evidence }) => evidence),
+    ...confirmationOf(object),
+  ]);
+  const stepOf = new Map(
+    steps.flatMap((step) => step.evidence.map((evidence) => [evidence.id, step])),
+  );
+
+  const entries = transitions.map(
+    ({ evidence, recordedAt, outcome, rule, statusBefore, statusAfter }) => {
+      const step = stepOf.get(evidence.id);
+      return {
+        at: isoFromSeconds(step?.second ?? evidence.second),
+        status: evidence.facts.status,
+        evidence: { id: evidence.id, type: evidence.kind },
+        rule: step?.rule ?? null,
+        decisive: step?.decisive.some((winner) => winner.id === evidence.id) ?? false,
+        recorded: {
+          at: recordedAt.toISOString(),
+          outcome,
+          rule,
+          from: statusBefore,
+          to: statusAfter,
+        },
+      };
+    },
+  );
+  return {
+    id,
+    type: object.type,
+    status: object.facts.status,
+    customer: object.links.customer ?? null,
+    account: object.account || null,
+    rule: object.rule,
+    confirmedThrough: object.confirmation ? isoFromSeconds(object.confirmation.second) : null,
+    facts: object.facts,
+    links: object.links,
+    history: entries.sort(
+      (a, b) => Date.parse(a.at) - Date.parse(b.at) || Number(a.decisive) - Number(b.decisive),
+    ),
+  };
+}

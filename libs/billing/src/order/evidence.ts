@@ -1,0 +1,93 @@
+import type { Facts, Links, ObjectType, Read, Snapshot, StripeEvent } from '@ledgerhook/stripe';
+import equal from 'fast-deep-equal';
+
+/** One sighting of one object, by a webhook or by a read of Stripe's API. */
+export interface Evidence<F extends Facts = Facts> {
+  /** The event's id, or that of the request which read the object. */
+  id: string;
+  /** The event's type, or `read`. */
+  kind: string;
+  /** By Stripe's clock. For a read, the earliest second in which it can have happened. */
+  second: number;
+  facts: F;
+  /** The earlier values of the facts that the event changed; null where it does not tell. */
+  previous: Partial<F> | null;
+  links: Links;
+  /** `through` is the latest such second; `order` ranks our own reads among themselves. */
+  read?: { through: number; order: number };
+}
+
+/** Some things show only in an event's type: a failed payment, a trial about to end. */
+export interface Notice {
+  action: string;
+  second: number;
+}
+
+export interface Observation {
+  objectId: string;
+  type: ObjectType;
+  account: string;
+  evidence: Evidence;
+  notices: Notice[];
+  /** A list in the payload was cut short. */
+  partial: boolean;
+}
+
+export function factsBefore<F extends Facts>({ facts, previous }: Evidence<F>): F {
+  return { ...facts, ...previous };
+}
+
+export function showsChange({ previous }: Evidence): boolean {
+  return previous !== null && Object.keys(previous).length > 0;
+}
+
+function changedFacts({ facts, before }: Snapshot): Partial<Facts> | null {
+  if (before === null) return null;
+  return Object.fromEntries(
+    Object.entries(before).filter(([key, was]) => !equal(was, facts[key as keyof Facts])),
+  );
+}
+
+export function observedByEvent(event: StripeEvent, snapshots: Snapshot[]): Observation[] {
+  const { id, type: kind, created: second, account } = event;
+  return snapshots.map((snapshot, index) => ({
+    objectId: snapshot.id,
+    type: snapshot.type,
+    account,
+    evidence: {
+      id,
+      kind,
+      second,
+      facts: snapshot.facts,
+      previous: changedFacts(snapshot),
+      links: snapshot.links,
+    },
+    notices: index === 0 ? [{ action: kind, second }] : [],
+    partial: snapshot.partial,
+  }));
+}
+
+/** `notices` are those of the thin events that asked for the read. */
+export function observedByRead(
+  read: Read,
+  account: string,
+  order: number,
+  notices: Notice[],
+): Observation[] {
+  return read.snapshots.map(({ id, type, facts, links }, index) => ({
+    objectId: id,
+    type,
+    account,
+    evidence: {
+      id: `${read.requestId}@${order}`,
+      kind: 'read',
+      second: read.from,
+      facts,
+      previous: null,
+      links,
+      read: { through: read.through, order },
+    },
+    notices: index === 0 ? notices : [],
+    partial: false,
+  }));
+}

@@ -1,0 +1,149 @@
+import { compareText } from '@ledgerhook/platform';
+import type { Facts, ObjectType } from '@ledgerhook/stripe';
+import equal from 'fast-deep-equal';
+import { factsBefore, showsChange, type Evidence } from './evidence.js';
+import { isFinal, lifecycleOf } from './lifecycles.js';
+
+/** What decided an object's state at the end of a second. */
+export type Rule =
+  | 'later_second'
+  | 'snapshots_agree'
+  | 'one_way'
+  | 'previous_attributes'
+  | 'next_event'
+  | 'read'
+  | 'provisional'
+  | 'final_status';
+
+/** One state that the second shows, and all that show it. */
+interface Candidate {
+  facts: Facts;
+  sightings: Evidence[];
+}
+
+function compareRanks(a: number[], b: number[]): number {
+  const index = a.findIndex((value, i) => value !== b[i]);
+  return index < 0 ? 0 : a[index]! - b[index]!;
+}
+
+function highest(candidates: Candidate[], rankOf: (candidate: Candidate) => number[]): Candidate[] {
+  const ranks = candidates.map(rankOf);
+  const top = ranks.reduce((a, b) => (compareRanks(a, b) >= 0 ? a : b));
+  return candidates.filter((_, index) => compareRanks(ranks[index]!, top) === 0);
+}
+
+function candidatesOf(evidence: Evidence[]): Candidate[] {
+  const candidates: Candidate[] = [];
+  for (const sighting of evidence) {
+    const same = candidates.find(({ facts }) => equal(facts, sighting.facts));
+    if (same) same.sightings.push(sighting);
+    else candidates.push({ facts: sighting.facts, sightings: [sighting] });
+  }
+  return candidates;
+}
+
+function isCreation({ kind }: Evidence): boolean {
+  return kind.endsWith('.created');
+}
+
+function byOneWayFacts(type: ObjectType, all: Candidate[], evidence: Evidence[]): Candidate[] {
+  const { first, progress } = lifecycleOf(type);
+  let left = highest(all, ({ facts }) => [
+    isFinal(type, facts) ? 2 : first.includes(facts.status) ? 0 : 1,
+  ]);
+  if (
+    progress &&
+    !evidence.some((e) => compareRanks(progress(factsBefore(e)), progress(e.facts)) > 0)
+  ) {
+    left = highest(left, ({ facts }) => progress(facts));
+  }
+  // After the others, since Stripe may render a creation event when the object has moved on.
+  return highest(left, ({ sightings }) => [Number(!sightings.every(isCreation))]);
+}
+
+/** One change can make events of several types. Only a repeat within a type is a second change. */
+function distinctChanges(evidence: Evidence[]): Evidence[] {
+  const changes = evidence.filter(showsChange);
+  return changes.filter((change) => {
+    const twins = changes.filter(
+      (other) => equal(other.facts, change.facts) && equal(other.previous, change.previous),
+    );
+    const count = (kind: string): number => twins.filter((twin) => twin.kind === kind).length;
+    return change.kind === twins.reduce((a, b) => (count(b.kind) > count(a.kind) ? b : a)).kind;
+  });
+}
+
+const leftExactly = (change: Evidence, facts: Facts): boolean => equal(factsBefore(change), facts);
+
+// For `previous_attributes` that do not list all that changed.
+const leftLoosely = (change: Evidence, facts: Facts): boolean =>
+  equal({ ...facts, ...change.previous }, facts);
+
+/** The changes form a path, which ends in the state that was entered more often than left. */
+function endsOfChain(
+  candidates: Candidate[],
+  changes: Evidence[],
+  start: Facts | null,
+  left: (change: Evidence, facts: Facts) => boolean,
+): Candidate[] {
+  return candidates.filter(({ facts, sightings }) => {
+    const arrivals = changes.filter((change) => sightings.includes(change)).length;
+    const departures = changes.filter((change) => left(change, facts)).length;
+    if (equal(facts, start)) return arrivals > 0 && arrivals >= departures;
+    return Math.max(1, arrivals) > departures;
+  });
+}
+
+// The chain is quadratic in a second's events. Past this many, a read is the cheaper answer.
+const CHAIN_LENGTH_MAX = 64;
+
+/**
+ * Which state an object was left in by the evidence of one second. Nothing here depends on the
+ * order of `evidence`, nor on event ids, which do not follow time.
+ */
+export function settleSecond(
+  type: ObjectType,
+  evidence: Evidence[],
+  before: Facts | null,
+  nextSecond: Evidence[],
+): { facts: Facts; rule: Rule } {
+  if (evidence.length === 1) {
+    return { facts: evidence[0]!.facts, rule: evidence[0]!.read ? 'read' : 'later_second' };
+  }
+  const all = candidatesOf(evidence);
+  if (all.length === 1) return { facts: all[0]!.facts, rule: 'snapshots_agree' };
+
+  let left = byOneWayFacts(type, all, evidence);
+  if (left.length === 1) return { facts: left[0]!.facts, rule: 'one_way' };
+
+  if (evidence.length <= CHAIN_LENGTH_MAX) {
+    const changes = distinctChanges(evidence);
+    const start = before ?? evidence.find(isCreation)?.facts ?? null;
+    for (const departed of [leftExactly, leftLoosely]) {
+      const ends = endsOfChain(left, changes, start, departed);
+      if (ends.length > 0) left = ends;
+      if (left.length > 1) continue;
+      // A read that no event explains is probably the last state, but only another read can say.
+      if (left[0]!.sightings.every((sighting) => sighting.read)) break;
+      return { facts: left[0]!.facts, rule: 'previous_attributes' };
+    }
+  }
+
+  const followed = left.filter(({ facts }) => nextSecond.some((next) => leftExactly(next, facts)));
+  if (followed.length === 1) {
+    return {
+      facts: followed[0]!.facts,
+      rule: nextSecond.every((next) => next.read) ? 'read' : 'next_event',
+    };
+  }
+
+  const { likelihood } = lifecycleOf(type);
+  const likely = highest(left, ({ facts, sightings }) => [
+    Number(sightings.some((sighting) => sighting.read)),
+    ...(likelihood?.(facts) ?? []),
+  ]);
+  const [chosen] = likely.sort((a, b) =>
+    compareText(JSON.stringify(a.facts), JSON.stringify(b.facts)),
+  );
+  return { facts: chosen!.facts, rule: 'provisional' };
+}

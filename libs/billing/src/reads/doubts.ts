@@ -1,0 +1,80 @@
+import type { Alert } from '@ledgerhook/outbox';
+import type { ObjectType } from '@ledgerhook/stripe';
+import type { Change, MirroredObject } from '../mirror/mirrored-object.js';
+import { isKnownStatus } from '../order/lifecycles.js';
+import { isTruncated } from '../order/truncation.js';
+
+export type ReadReason =
+  | 'thin_event'
+  | 'unreadable_event'
+  | 'incomplete_list'
+  | 'unknown_status'
+  | 'unsettled_tie'
+  | 'missing_link';
+
+/** Something about an object that only a read from Stripe, or perhaps the next event, can tell. */
+export interface Doubt {
+  objectId: string;
+  type: ObjectType;
+  account: string;
+  reason: ReadReason;
+}
+
+function lacksList({ type, facts }: MirroredObject): boolean {
+  return type !== 'customer' && isTruncated(facts);
+}
+
+export function needsItsList({ after, observations }: Change): boolean {
+  return (
+    observations.some(({ partial }) => partial) && (after.type === 'charge' || lacksList(after))
+  );
+}
+
+export function doubtsAfter(change: Change, isMirrored: (id: string) => boolean): Doubt[] {
+  const { id: objectId, type, account, facts, links, rule } = change.after;
+  const about = (reason: ReadReason): Doubt => ({ objectId, type, account, reason });
+  const doubts: Doubt[] = [];
+  // A read would only bring the same unknown status again.
+  const byEvent = change.observations.some(({ evidence }) => !evidence.read);
+  if (needsItsList(change)) doubts.push(about('incomplete_list'));
+  if (byEvent && !isKnownStatus(type, facts)) doubts.push(about('unknown_status'));
+  if (rule === 'provisional') doubts.push(about('unsettled_tie'));
+  if (links.subscription && !isMirrored(links.subscription)) {
+    doubts.push({
+      objectId: links.subscription,
+      type: 'subscription',
+      account,
+      reason: 'missing_link',
+    });
+  }
+  return doubts;
+}
+
+export function doubtsSettledBy({ before, after }: Change): Pick<Doubt, 'objectId' | 'reason'>[] {
+  const reasons: ReadReason[] = [];
+  if (!before && after.type === 'subscription') reasons.push('missing_link');
+  if (before?.rule === 'provisional' && after.rule !== 'provisional') reasons.push('unsettled_tie');
+  if (before && lacksList(before) && !lacksList(after)) reasons.push('incomplete_list');
+  return reasons.map((reason) => ({ objectId: after.id, reason }));
+}
+
+export function statusAlerts(changes: Change[]): {
+  raised: Alert[];
+  resolved: Pick<Alert, 'kind' | 'subject'>[];
+} {
+  const unknown = (object: MirroredObject | undefined): boolean =>
+    !!object && !isKnownStatus(object.type, object.facts);
+  return {
+    raised: changes
+      .filter(({ after }) => unknown(after))
+      .map(({ after: { id, facts, links } }) => ({
+        kind: 'unknown_status',
+        subject: id,
+        customer: links.customer ?? null,
+        message: `${id} has the status "${facts.status}", which this version does not know.`,
+      })),
+    resolved: changes
+      .filter(({ before, after }) => unknown(before) && !unknown(after))
+      .map(({ after }) => ({ kind: 'unknown_status', subject: after.id })),
+  };
+}

@@ -1,0 +1,96 @@
+import type { Database, Queryable, Transaction } from '@ledgerhook/platform';
+import type { Doubt } from './doubts.js';
+
+export interface DueRead extends Doubt {
+  affectsAccess: boolean;
+  /** How often it had been asked for when it was claimed. */
+  requests: number;
+  postponements: number;
+}
+
+/** Reads of one object merge, under the reason that is due first. */
+export async function insertReads(
+  tx: Transaction,
+  reads: readonly (Doubt & { affectsAccess: boolean; dueAt: Date })[],
+): Promise<void> {
+  await tx.query(
+    `INSERT INTO ledgerhook.stripe_reads AS known (object_id, account, type, reason, affects_access, due_at)
+     SELECT DISTINCT ON ("objectId") * FROM json_to_recordset($1) AS read("objectId" text,
+       account text, type text, reason text, "affectsAccess" boolean, "dueAt" timestamptz)
+     ORDER BY "objectId", "dueAt"
+     ON CONFLICT (object_id) DO UPDATE SET requests = known.requests + 1,
+       reason = CASE WHEN excluded.reason IN ('unsettled_tie', 'missing_link') THEN known.reason ELSE excluded.reason END,
+       due_at = CASE WHEN known.postponements > 0 THEN known.due_at ELSE least(known.due_at, excluded.due_at) END`,
+    [JSON.stringify(reads)],
+  );
+}
+
+export async function withdrawReads(
+  tx: Transaction,
+  settled: readonly Pick<Doubt, 'objectId' | 'reason'>[],
+): Promise<void> {
+  if (settled.length === 0) return;
+  await tx.query(
+    `DELETE FROM ledgerhook.stripe_reads USING json_to_recordset($1) AS settled("objectId" text, reason text)
+     WHERE object_id = settled."objectId" AND stripe_reads.reason = settled.reason`,
+    [JSON.stringify(settled)],
+  );
+}
+
+export function claimReads(
+  database: Database,
+  now: Date,
+  leasedUntil: Date,
+  limit: number,
+): Promise<DueRead[]> {
+  return database.query(
+    `UPDATE ledgerhook.stripe_reads SET leased_until = $2
+     WHERE object_id = ANY(ARRAY(
+       SELECT object_id FROM ledgerhook.stripe_reads
+       WHERE due_at <= $1 AND (leased_until IS NULL OR leased_until <= $1)
+       ORDER BY affects_access DESC, due_at LIMIT $3 FOR UPDATE SKIP LOCKED))
+     RETURNING object_id AS "objectId", account, type, reason, affects_access AS "affectsAccess",
+       requests, postponements`,
+    [now, leasedUntil, limit],
+  );
+}
+
+/** One that was asked for again meanwhile stays: this read may have begun before that change. */
+export async function finishRead(tx: Transaction, { objectId, requests }: DueRead): Promise<void> {
+  await tx.query('DELETE FROM ledgerhook.stripe_reads WHERE object_id = $1 AND requests = $2', [
+    objectId,
+    requests,
+  ]);
+  await tx.query(
+    'UPDATE ledgerhook.stripe_reads SET leased_until = NULL, postponements = 0 WHERE object_id = $1',
+    [objectId],
+  );
+}
+
+export async function postponeRead(
+  database: Database,
+  objectId: string,
+  until: Date,
+): Promise<void> {
+  await database.query(
+    `UPDATE ledgerhook.stripe_reads SET leased_until = NULL, due_at = $2, postponements = postponements + 1
+     WHERE object_id = $1`,
+    [objectId, until],
+  );
+}
+
+export async function countCalls(database: Queryable, calls: number, now: Date): Promise<void> {
+  await database.query(
+    `INSERT INTO ledgerhook.stripe_calls (day, calls) VALUES ($1, $2)
+     ON CONFLICT (day) DO UPDATE SET calls = stripe_calls.calls + excluded.calls`,
+    [now.toISOString().slice(0, 10), calls],
+  );
+}
+
+export async function callsSince(database: Queryable, since: Date): Promise<number> {
+  const [row] = await database.query<{ calls: number }>(
+    'SELECT coalesce(sum(calls), 0) AS calls FROM ledgerhook.stripe_calls WHERE day >= $1',
+    [since.toISOString().slice(0, 10)],
+  );
+  return row!.calls;
+}

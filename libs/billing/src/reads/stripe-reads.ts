@@ -1,0 +1,149 @@
+import { Injectable } from '@nestjs/common';
+import {
+  BackgroundWork,
+  backoffMs,
+  Clock,
+  Database,
+  DAY_SECONDS,
+  type Transaction,
+} from '@ledgerhook/platform';
+import { StripeApi, StripeOutage, type Read } from '@ledgerhook/stripe';
+import { countPaymentsSince } from '../mirror/objects.store.js';
+import { closeDifferences, openDifferences } from './differences.js';
+import type { Doubt, ReadReason } from './doubts.js';
+import {
+  callsSince,
+  claimReads,
+  countCalls,
+  finishRead,
+  insertReads,
+  postponeRead,
+  withdrawReads,
+  type DueRead,
+} from './reads.store.js';
+
+export const READS_TASK = 'stripe-reads';
+
+const READS_AT_ONCE = 8;
+const LEASE_MS = 20_000;
+const NEXT_EVENT_WAIT_MS = 30_000;
+const HOUR_MS = 3_600_000;
+const BUDGET_DAYS = 30;
+// Half of Stripe's allowance of reads, since the merchant's own code draws on it too.
+const BUDGET_FLOOR = 5000;
+const BUDGET_PER_PAYMENT = 250;
+
+const NO_ACCESS_AT_STAKE = new Set(['payout', 'payment_intent']);
+
+const WITHOUT_KEY: Partial<Record<ReadReason, string>> = {
+  unsettled_tie: 'Events of one second disagree, and nothing shows which came last.',
+  incomplete_list: 'Stripe cut a list short in the event.',
+};
+
+/** Decides which objects are read from Stripe, and when. The ordinary path reads none. */
+@Injectable()
+export class StripeReads {
+  private payments = { count: 0, countedAtMs: -Infinity };
+
+  constructor(
+    private readonly api: StripeApi,
+    private readonly database: Database,
+    private readonly work: BackgroundWork,
+    private readonly clock: Clock,
+  ) {}
+
+  get possible(): boolean {
+    return this.api.hasKey;
+  }
+
+  /** Without a key, what stays in doubt becomes an open difference. */
+  async request(tx: Transaction, doubts: readonly Doubt[]): Promise<void> {
+    if (!this.possible) {
+      const differences = doubts.flatMap(({ objectId, reason }) => {
+        const cause = WITHOUT_KEY[reason];
+        return cause
+          ? [{ kind: reason, objectId, detail: `${cause} Asking Stripe needs STRIPE_SECRET_KEY.` }]
+          : [];
+      });
+      return openDifferences(tx, differences, this.clock.now());
+    }
+    if (doubts.length === 0) return;
+    const mayWait = ({ reason }: Doubt): boolean =>
+      reason === 'unsettled_tie' || reason === 'missing_link';
+    const reads = doubts.map((doubt) => ({
+      ...doubt,
+      affectsAccess: !NO_ACCESS_AT_STAKE.has(doubt.type),
+      dueAt: new Date(this.clock.nowMs() + (mayWait(doubt) ? NEXT_EVENT_WAIT_MS : 0)),
+    }));
+    await insertReads(tx, reads);
+    if (!doubts.every(mayWait)) tx.afterCommit(() => this.work.wake(READS_TASK));
+  }
+
+  async withdraw(
+    tx: Transaction,
+    settled: readonly Pick<Doubt, 'objectId' | 'reason'>[],
+  ): Promise<void> {
+    const differences = settled.filter(({ reason }) => this.possible || WITHOUT_KEY[reason]);
+    await closeDifferences(
+      tx,
+      differences.map(({ objectId, reason }) => ({ objectId, kind: reason })),
+      this.clock.now(),
+    );
+    // A read for a cut list stays, since events are waiting for it.
+    if (this.possible)
+      await withdrawReads(
+        tx,
+        settled.filter(({ reason }) => reason !== 'incomplete_list'),
+      );
+  }
+
+  claim(): Promise<DueRead[]> {
+    const leasedUntil = new Date(this.clock.nowMs() + LEASE_MS);
+    return claimReads(this.database, this.clock.now(), leasedUntil, READS_AT_ONCE);
+  }
+
+  /** Gives null where the read was put off, for an outage or for the budget. */
+  async perform(due: DueRead): Promise<Read | null> {
+    let waitMs = HOUR_MS;
+    if (due.affectsAccess || (await this.withinBudget())) {
+      try {
+        return await this.api.read(due.type, due.objectId, due.account);
+      } catch (error) {
+        if (!(error instanceof StripeOutage)) throw error;
+        this.work.reportOutage('Stripe API', error);
+        waitMs = backoffMs(due.postponements + 1, 1000, 20_000, Math.random());
+      } finally {
+        await countCalls(this.database, this.api.takeCallCount(), this.clock.now());
+      }
+    }
+    await postponeRead(this.database, due.objectId, new Date(this.clock.nowMs() + waitMs));
+    return null;
+  }
+
+  async succeeded(tx: Transaction, due: DueRead): Promise<void> {
+    await finishRead(tx, due);
+    await closeDifferences(tx, [{ objectId: due.objectId, kind: null }], this.clock.now());
+  }
+
+  async failed(tx: Transaction, due: DueRead, detail: string): Promise<void> {
+    await finishRead(tx, due);
+    await openDifferences(
+      tx,
+      [{ kind: due.reason, objectId: due.objectId, detail }],
+      this.clock.now(),
+    );
+  }
+
+  private async withinBudget(): Promise<boolean> {
+    const since = this.clock.nowSeconds() - BUDGET_DAYS * DAY_SECONDS;
+    const calls = await callsSince(this.database, new Date(since * 1000));
+    if (calls < BUDGET_FLOOR) return true;
+    if (this.clock.nowMs() - this.payments.countedAtMs > HOUR_MS) {
+      this.payments = {
+        count: await countPaymentsSince(this.database, since),
+        countedAtMs: this.clock.nowMs(),
+      };
+    }
+    return calls < this.payments.count * BUDGET_PER_PAYMENT;
+  }
+}

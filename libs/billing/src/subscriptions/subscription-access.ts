@@ -1,0 +1,141 @@
+import type { OwnerHints, SourceUpdate } from '@ledgerhook/entitlements';
+import type { Alert } from '@ledgerhook/outbox';
+import { compareText } from '@ledgerhook/platform';
+import type { SubscriptionFacts } from '@ledgerhook/stripe';
+import { is, type MirroredObject } from '../mirror/mirrored-object.js';
+import { replayPoint, type Step } from '../order/timeline.js';
+import { failedDebits, type FailedDebit } from './failed-debits.js';
+import { paidAt, type Invoice } from './invoices.js';
+import { isUntroubled, subscriptionTerms } from './subscription-terms.js';
+import { unseenSubscriptionTerms } from './unseen-subscription.js';
+
+const STILL_TROUBLED = Number.MAX_SAFE_INTEGER;
+
+export interface SubscriptionEvidence {
+  id: string;
+  /** Missing where only its checkout or its invoices have been seen. */
+  subscription: MirroredObject<'subscription'> | undefined;
+  steps: Step<SubscriptionFacts>[];
+  /** Where `steps` begin; null for the whole history, and then `related` has the invoices too. */
+  from: number | null;
+  related: MirroredObject[];
+  payments: MirroredObject[];
+}
+
+export interface SubscriptionAccess {
+  update: SourceUpdate;
+  marks: Pick<MirroredObject, 'replayFrom' | 'troubledUntil'>;
+  raised: Alert[];
+  resolved: Pick<Alert, 'kind' | 'subject'>[];
+}
+
+/** Whether an invoice can change the terms of its subscription. An ordinary renewal's cannot. */
+export function bearsOnAccess(
+  { facts }: Invoice,
+  subscription: MirroredObject | undefined,
+): boolean {
+  if (!subscription || facts.status === 'void' || Object.keys(facts.metadata).length > 0)
+    return true;
+  return facts.created <= (subscription.troubledUntil ?? -Infinity);
+}
+
+function troubledUntil(steps: Step<SubscriptionFacts>[], debits: FailedDebit[]): number | null {
+  const last = steps.findLastIndex(
+    ({ facts, second }) =>
+      !isUntroubled(facts) || debits.some(({ periodEnd }) => second < periodEnd),
+  );
+  return last < 0 ? null : (steps[last + 1]?.second ?? STILL_TROUBLED);
+}
+
+function ownerHints(
+  { subscription, from, related }: SubscriptionEvidence,
+  invoices: Invoice[],
+): OwnerHints {
+  const checkout = related
+    .filter(is('checkout.session'))
+    .sort((a, b) => compareText(a.id, b.id))[0];
+  return {
+    subscription: subscription?.facts.metadata ?? invoices.at(-1)?.links.subscriptionMetadata ?? {},
+    checkout: checkout?.facts.metadata ?? {},
+    clientReference: checkout?.facts.clientReference ?? null,
+    ...(from === null && {
+      invoice:
+        invoices
+          .map(({ facts }) => facts.metadata)
+          .findLast((values) => Object.keys(values).length > 0) ?? {},
+    }),
+  };
+}
+
+function alerts(
+  { id, subscription }: SubscriptionEvidence,
+  payer: string,
+  invoices: Invoice[],
+  debits: FailedDebit[],
+): Pick<SubscriptionAccess, 'raised' | 'resolved'> {
+  const { status, endedAt } = subscription?.facts ?? {};
+  const paidTooLate = invoices.filter(
+    (invoice) =>
+      status === 'canceled' &&
+      paidAt(invoice) < Infinity &&
+      paidAt(invoice) > (endedAt ?? Infinity) &&
+      // A final invoice, for what was used, is made as the subscription ends.
+      invoice.facts.created < endedAt! &&
+      invoice.facts.amountPaid !== 0,
+  );
+  const excused = invoices.filter(
+    (invoice) =>
+      invoice.facts.status === 'void' && !debits.some((debit) => debit.invoice === invoice),
+  );
+  return {
+    raised: [
+      ...debits.map(({ invoice }): Alert => ({
+        kind: 'debit_failed',
+        subject: invoice.id,
+        customer: payer,
+        message: `The bank debit for ${invoice.id} failed and Stripe voided it, but ${id} is still active.`,
+      })),
+      ...paidTooLate.map((invoice): Alert => ({
+        kind: 'paid_without_access',
+        subject: invoice.id,
+        customer: payer,
+        message: `${invoice.id} was paid after ${id} had been canceled, and gives no access.`,
+      })),
+    ],
+    resolved: excused.map((invoice) => ({ kind: 'debit_failed', subject: invoice.id })),
+  };
+}
+
+/** All that follows for access from what we know of one subscription. Null without a customer. */
+export function subscriptionAccess(evidence: SubscriptionEvidence): SubscriptionAccess | null {
+  const { id, subscription, steps, from, related, payments } = evidence;
+  const payer = (subscription ?? related.find(({ links }) => links.customer))?.links.customer;
+  if (payer === undefined) return null;
+
+  const invoices = related
+    .filter(is('invoice'))
+    .sort((a, b) => a.facts.created - b.facts.created || compareText(a.id, b.id));
+  const debits = subscription ? failedDebits(steps, invoices, payments) : [];
+  const terms = subscription
+    ? subscriptionTerms({ steps, whole: from === null, invoices, failedDebits: debits })
+    : unseenSubscriptionTerms(invoices, related.filter(is('checkout.session')));
+
+  const troubled = from === null ? troubledUntil(steps, debits) : subscription!.troubledUntil;
+  const replayFrom =
+    replayPoint(steps, subscription?.confirmation?.id, troubled ?? -Infinity) ?? from;
+  const newsAt = subscription?.asOf ?? Math.max(...related.map((object) => object.asOf));
+  return {
+    update: {
+      id,
+      type: 'subscription',
+      payer,
+      ownerHints: ownerHints(evidence, invoices),
+      from,
+      terms,
+      keepFrom: replayFrom,
+      newsAt,
+    },
+    marks: { replayFrom, troubledUntil: troubled },
+    ...alerts(evidence, payer, invoices, debits),
+  };
+}
