@@ -1,0 +1,95 @@
+import { Injectable } from '@nestjs/common';
+import {
+  BackgroundWork,
+  Database,
+  findPage,
+  type Page,
+  type PageQuery,
+} from '@ledgerhook/platform';
+import { countDuplicates } from './intake/deliveries.store.js';
+import { countEvents, requeue } from './processing/inbox.store.js';
+import { INBOX_TASK, StoredEvent, type Attempt, type EventState } from './stored-event.js';
+
+export interface EventView {
+  id: string;
+  provider: string;
+  mode: string;
+  account: string | null;
+  type: string;
+  objectId: string | null;
+  customerId: string | null;
+  requestId: string | null;
+  createdAt: Date;
+  receivedAt: Date;
+  finishedAt: Date | null;
+  secretFingerprint: string;
+  duplicates: number;
+  state: EventState;
+  outcome: string | null;
+  reason: string | null;
+  attempts: Attempt[];
+  nextAttemptAt: Date | null;
+}
+
+/** The operator's view of the stored events. */
+@Injectable()
+export class Inbox {
+  constructor(
+    private readonly database: Database,
+    private readonly work: BackgroundWork,
+  ) {}
+
+  counts(): Promise<{ pending: number; dead: number }> {
+    return countEvents(this.database);
+  }
+
+  /** Newest first. `q` is an event, object, customer or request id. */
+  async list({
+    q,
+    state,
+    ...page
+  }: PageQuery & { q?: string; state?: EventState }): Promise<Page<EventView>> {
+    const filter = state ? { state } : {};
+    const columns = ['eventId', 'objectId', 'customerId', 'requestId'];
+    const filters = q ? columns.map((column) => ({ ...filter, [column]: q })) : [filter];
+    const { data, nextCursor } = await findPage(this.database, StoredEvent, page, ...filters);
+    return { data: data.map(await this.presenterOf(data)), nextCursor };
+  }
+
+  async find(eventId: string, account?: string): Promise<EventView | null> {
+    const event = await this.stored(eventId, account);
+    return event && (await this.presenterOf([event]))(event);
+  }
+
+  /** Safe in any state: evidence that is already in changes nothing and sends nothing. */
+  async replay(eventId: string, account?: string): Promise<EventView | null> {
+    const event = await this.stored(eventId, account);
+    if (!event) return null;
+    await this.database.transaction((tx) => requeue(tx, event.id));
+    this.work.wake(INBOX_TASK);
+    return this.find(eventId, event.account);
+  }
+
+  private stored(eventId: string, account: string | undefined): Promise<StoredEvent | null> {
+    const where = { eventId, ...(account !== undefined && { account }) };
+    return this.database.read((manager) =>
+      manager.findOne(StoredEvent, { where, order: { account: 'ASC' } }),
+    );
+  }
+
+  private async presenterOf(events: StoredEvent[]): Promise<(event: StoredEvent) => EventView> {
+    const duplicates = await countDuplicates(
+      this.database,
+      events.map(({ eventId }) => eventId),
+    );
+    return ({ id: _, eventId, account, nextAttemptAt, ...rest }) => ({
+      id: eventId,
+      account: account || null,
+      ...rest,
+      duplicates:
+        duplicates.find((row) => row.eventId === eventId && row.account === account)?.count ?? 0,
+      // A first attempt is due at the epoch, which is no time to show.
+      nextAttemptAt: nextAttemptAt?.getTime() ? nextAttemptAt : null,
+    });
+  }
+}

@@ -1,0 +1,90 @@
+import {
+  compareText,
+  groupBy,
+  INSIST_ON_DURABLE_COMMIT,
+  type Database,
+} from '@ledgerhook/platform';
+import type { StripeEvent } from '@ledgerhook/stripe';
+import type { IgnoreReason } from '../admission.js';
+
+export interface Delivery {
+  event: Omit<StripeEvent, 'data'>;
+  body: Buffer;
+  secretFingerprint: string;
+  ignoreReason: IgnoreReason | null;
+}
+
+// The payloads travel as one binary parameter; in an array each would be spelled out in hex.
+// A new event is due at the epoch, so that it is due on a worker whose clock is behind ours too.
+const INSERT = `
+  WITH delivery AS MATERIALIZED (
+    SELECT * FROM json_to_recordset($1) AS delivery(account text, id text, mode text, type text,
+      object text, customer text, request text, created bigint, secret text, ignored text,
+      start int, length int, copies int)
+  ), stored AS (
+    INSERT INTO ledgerhook.stripe_events (account, event_id, mode, type, object_id, customer_id,
+      request_id, created_at, received_at, secret_fingerprint, state, reason, next_attempt_at,
+      finished_at, payload)
+    SELECT account, id, mode, type, object, customer, request, to_timestamp(created), $3, secret,
+      CASE WHEN ignored IS NULL THEN 'pending' ELSE 'ignored' END, ignored,
+      CASE WHEN ignored IS NULL THEN 'epoch'::timestamptz END,
+      CASE WHEN ignored IS NOT NULL THEN $3::timestamptz END,
+      substr($2::bytea, start, length)
+    FROM delivery
+    ON CONFLICT (event_id, account, provider) DO NOTHING
+    RETURNING event_id, account
+  ), repeated AS (
+    INSERT INTO ledgerhook.duplicate_deliveries (event_id, account, deliveries, received_at)
+    SELECT id, delivery.account, copies - (event_id IS NOT NULL)::int, $3
+    FROM delivery LEFT JOIN stored ON event_id = id AND stored.account = delivery.account
+    WHERE event_id IS NULL OR copies > 1
+  )
+  SELECT ${INSIST_ON_DURABLE_COMMIT}`;
+
+/**
+ * One statement and one commit. The rows are sorted and without repeats, and duplicates are
+ * counted in a table of their own: otherwise two processes with the same events would deadlock.
+ */
+export async function insertDeliveries(
+  database: Database,
+  deliveries: readonly Delivery[],
+  now: Date,
+): Promise<void> {
+  const byKey = [...groupBy(deliveries, ({ event }) => `${event.id}\0${event.account}`)];
+  const bodies: Buffer[] = [];
+  let end = 1;
+  const rows = byKey
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([, copies]) => {
+      const { event, body, secretFingerprint, ignoreReason } = copies[0]!;
+      bodies.push(body);
+      end += body.length;
+      return {
+        account: event.account,
+        id: event.id,
+        mode: event.mode,
+        type: event.type,
+        object: event.objectId,
+        customer: event.customerId,
+        request: event.requestId,
+        created: event.created,
+        secret: secretFingerprint,
+        ignored: ignoreReason,
+        start: end - body.length,
+        length: body.length,
+        copies: copies.length,
+      };
+    });
+  await database.query(INSERT, [JSON.stringify(rows), Buffer.concat(bodies), now]);
+}
+
+export async function countDuplicates(
+  database: Database,
+  eventIds: readonly string[],
+): Promise<{ eventId: string; account: string; count: number }[]> {
+  return database.query(
+    `SELECT event_id AS "eventId", account, sum(deliveries) AS count
+     FROM ledgerhook.duplicate_deliveries WHERE event_id = ANY($1) GROUP BY 1, 2`,
+    [eventIds],
+  );
+}

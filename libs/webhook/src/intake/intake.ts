@@ -1,0 +1,78 @@
+import { Injectable, ServiceUnavailableException } from '@nestjs/common';
+import { BackgroundWork, Clock, Database, DatabaseOutage, Log } from '@ledgerhook/platform';
+import { INBOX_TASK } from '../stored-event.js';
+import { insertDeliveries, type Delivery } from './deliveries.store.js';
+
+const ANSWER_WITHIN_MS = 4000;
+const WAITING_MAX = 2000;
+const WAITING_BYTES_MAX = 32 * 1024 * 1024;
+
+/** The requests that will share one commit, and one answer. */
+class Batch {
+  readonly deliveries: Delivery[] = [];
+  bytes = 0;
+  readonly stored: Promise<void>;
+  settle!: (stored: boolean) => void;
+
+  constructor() {
+    this.stored = new Promise((resolve, reject) => {
+      // A commit that comes after this is harmless: Stripe sends the event again, as a duplicate.
+      const deadline = setTimeout(() => this.settle(false), ANSWER_WITHIN_MS);
+      this.settle = (stored) => {
+        clearTimeout(deadline);
+        if (stored) resolve();
+        else
+          reject(new ServiceUnavailableException('The event could not be stored. Send it again.'));
+      };
+    });
+  }
+}
+
+/** A lone request is written at once. Those that come while a write is under way share the next. */
+@Injectable()
+export class Intake {
+  private waiting: Batch | null = null;
+  private writing = false;
+
+  constructor(
+    private readonly database: Database,
+    private readonly work: BackgroundWork,
+    private readonly clock: Clock,
+    private readonly log: Log,
+  ) {}
+
+  /** Resolves once the delivery is committed, and never waits for the queue. */
+  store(delivery: Delivery): Promise<void> {
+    const batch = (this.waiting ??= new Batch());
+    if (batch.deliveries.length >= WAITING_MAX || batch.bytes >= WAITING_BYTES_MAX) {
+      throw new ServiceUnavailableException('Too many events are waiting. Send it again.');
+    }
+    batch.deliveries.push(delivery);
+    batch.bytes += delivery.body.length;
+    if (!this.writing) this.writeNext();
+    return batch.stored;
+  }
+
+  private writeNext(): void {
+    const batch = this.waiting;
+    this.waiting = null;
+    this.writing = batch !== null;
+    if (!batch) return;
+    // The next batch follows this one's answer, not its write, which may hang on a dead connection.
+    const next = (): void => this.writeNext();
+    batch.stored.then(next, next);
+    void this.write(batch);
+  }
+
+  private async write(batch: Batch): Promise<void> {
+    try {
+      await insertDeliveries(this.database, batch.deliveries, this.clock.now());
+      batch.settle(true);
+      this.work.wake(INBOX_TASK);
+    } catch (error) {
+      batch.settle(false);
+      if (error instanceof DatabaseOutage) this.work.reportOutage('database', error);
+      else this.log.error('Events could not be stored', error);
+    }
+  }
+}

@@ -1,0 +1,98 @@
+import { hash } from 'node:crypto';
+import { BadRequestException, Controller, HttpCode, Post, Req } from '@nestjs/common';
+import { RouteConfig } from '@nestjs/platform-fastify';
+import {
+  ApiBadRequestResponse,
+  ApiBody,
+  ApiHeader,
+  ApiOkResponse,
+  ApiOperation,
+  ApiPayloadTooLargeResponse,
+  ApiServiceUnavailableResponse,
+  ApiTags,
+} from '@nestjs/swagger';
+import { Clock, Log, OpenTo, Settings, shapes } from '@ledgerhook/platform';
+import {
+  readEvent,
+  SIGNATURE_TOLERANCE_SECONDS,
+  UnreadablePayload,
+  verifySignature,
+  type StripeEvent,
+} from '@ledgerhook/stripe';
+import type { FastifyRequest } from 'fastify';
+import { reasonToIgnore } from '../admission.js';
+import { Intake } from './intake.js';
+
+const REFUSALS = {
+  missing_signature: 'The Stripe-Signature header is missing.',
+  bad_signature:
+    'The signature does not match. Check STRIPE_WEBHOOK_SECRET, and that nothing on the way changes the body.',
+  stale_signature: `The signature's time is over ${SIGNATURE_TOLERANCE_SECONDS} s from this server's clock.`,
+};
+
+const RECEIVED = { received: true };
+
+@ApiTags('Webhooks')
+@OpenTo('anyone')
+@Controller('webhooks')
+export class WebhookController {
+  /** They tell secrets apart over a rotation, and give nothing of them away. */
+  private readonly fingerprints: string[];
+
+  constructor(
+    private readonly intake: Intake,
+    private readonly settings: Settings,
+    private readonly clock: Clock,
+    private readonly log: Log,
+  ) {
+    this.fingerprints = settings.webhookSecrets.map((secret) => hash('sha256', secret).slice(0, 8));
+  }
+
+  @Post('stripe')
+  @HttpCode(200)
+  @RouteConfig({ rawBody: true })
+  @ApiOperation({ summary: 'Where Stripe sends its events' })
+  @ApiHeader({ name: 'Stripe-Signature', required: true })
+  @ApiBody({ schema: shapes.anything, description: 'A snapshot event or a thin one.' })
+  @ApiOkResponse({ description: 'Verified, and committed to the inbox or already in it.' })
+  @ApiBadRequestResponse({ description: 'A bad, missing or stale signature, or not an event.' })
+  @ApiPayloadTooLargeResponse({ description: 'Over 2 MiB.' })
+  @ApiServiceUnavailableResponse({ description: 'Not committed, or too many are waiting.' })
+  async receive(@Req() request: FastifyRequest): Promise<typeof RECEIVED> {
+    const body = (request.body as Buffer | undefined) ?? Buffer.alloc(0);
+    const text = body.toString();
+    const header = request.headers['stripe-signature'] as string | undefined;
+    const verified = verifySignature(
+      text,
+      header,
+      this.settings.webhookSecrets,
+      this.clock.nowSeconds(),
+    );
+    if ('refusal' in verified) throw this.refusal(REFUSALS[verified.refusal]);
+
+    const event = this.eventIn(text);
+    const ignoreReason = reasonToIgnore(event, this.settings);
+    // The parsed object need not live while the request waits.
+    event.data = null;
+    await this.intake.store({
+      event,
+      body,
+      ignoreReason,
+      secretFingerprint: this.fingerprints[verified.secretIndex]!,
+    });
+    return RECEIVED;
+  }
+
+  private eventIn(text: string): StripeEvent {
+    try {
+      return readEvent(text);
+    } catch (error) {
+      throw error instanceof UnreadablePayload ? this.refusal(error.message) : error;
+    }
+  }
+
+  private refusal(reason: string): BadRequestException {
+    this.log.warnSparingly(`A webhook was refused. ${reason}`);
+    return new BadRequestException(reason);
+  }
+}

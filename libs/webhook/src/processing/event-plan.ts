@@ -1,0 +1,66 @@
+import { observedByEvent, type Doubt, type Observation } from '@ledgerhook/billing';
+import { errorText, type Settings } from '@ledgerhook/platform';
+import {
+  readEvent,
+  readSnapshots,
+  UnreadablePayload,
+  type ObjectType,
+  type StripeEvent,
+} from '@ledgerhook/stripe';
+import { reasonToIgnore } from '../admission.js';
+import { awaitingRead, dead, failed, ignored, type Conclusion } from './conclusions.js';
+import type { ClaimedEvent } from './inbox.store.js';
+
+/** What an event asks for, worked out before any lock is taken. */
+export type EventPlan = { event: ClaimedEvent; doubt?: Doubt } & (
+  { observations: Observation[] } | { conclusion: Conclusion }
+);
+
+function doubtOf(
+  { objectId, objectType, account }: StripeEvent,
+  reason: Doubt['reason'],
+): Doubt | undefined {
+  return objectId === null
+    ? undefined
+    : { objectId, type: objectType as ObjectType, account, reason };
+}
+
+function planThin(event: ClaimedEvent, thin: StripeEvent, canRead: boolean, now: Date): EventPlan {
+  const doubt = doubtOf(thin, 'thin_event');
+  if (!doubt) return { event, conclusion: dead(event, 'The event lacks related_object.id.', now) };
+  if (canRead) return { event, doubt, conclusion: awaitingRead(event, now) };
+  const error = 'A thin event holds no data, and reading it from Stripe needs STRIPE_SECRET_KEY.';
+  return { event, conclusion: dead(event, error, now) };
+}
+
+export function planEvent(
+  event: ClaimedEvent,
+  settings: Settings,
+  now: Date,
+  jitter: number,
+): EventPlan {
+  let parsed: StripeEvent | undefined;
+  try {
+    parsed = readEvent(event.payload.toString());
+    // Asked again, since the settings may have changed between delivery and a replay.
+    const ignoreReason = reasonToIgnore(parsed, settings);
+    if (ignoreReason) return { event, conclusion: ignored(event, ignoreReason, now) };
+    if (!parsed.data) return planThin(event, parsed, settings.stripeKey !== null, now);
+
+    const { object, previous } = parsed.data;
+    const snapshots = readSnapshots(parsed.objectType as ObjectType, object, {
+      type: parsed.type,
+      previous,
+    });
+    return { event, observations: observedByEvent(parsed, snapshots) };
+  } catch (error) {
+    if (!(error instanceof UnreadablePayload))
+      return { event, conclusion: failed(event, errorText(error), now, jitter) };
+    // The same bytes will never read differently, but Stripe's API may have what they lack.
+    return {
+      event,
+      doubt: parsed && doubtOf(parsed, 'unreadable_event'),
+      conclusion: dead(event, error.message, now),
+    };
+  }
+}

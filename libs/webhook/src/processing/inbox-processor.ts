@@ -1,0 +1,157 @@
+import { randomUUID } from 'node:crypto';
+import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { Billing, StripeReads } from '@ledgerhook/billing';
+import {
+  BackgroundWork,
+  Clock,
+  Database,
+  DatabaseOutage,
+  distinct,
+  errorText,
+  Log,
+  Settings,
+} from '@ledgerhook/platform';
+import { INBOX_TASK } from '../stored-event.js';
+import {
+  awaitingRead,
+  CRASHES_MAX,
+  dead,
+  failed,
+  processed,
+  type Conclusion,
+} from './conclusions.js';
+import { planEvent, type EventPlan } from './event-plan.js';
+import {
+  claimAbandoned,
+  claimBatch,
+  conclude,
+  releaseLease,
+  type ClaimedEvent,
+  type Lease,
+} from './inbox.store.js';
+
+const LEASE_MS = 10_000;
+const ABANDONED_EVERY_MS = 900;
+const ABANDONED_AT_ONCE = 50;
+const CRASHED = 'The worker stopped while it had this event alone in hand.';
+
+@Injectable()
+export class InboxProcessor implements OnModuleInit {
+  private lookedForAbandonedAt = -Infinity;
+  /** What an outage took out of our hands. Giving it back keeps it from counting as a crash. */
+  private interrupted: { lease: Lease; events: ClaimedEvent[] } | null = null;
+
+  constructor(
+    private readonly database: Database,
+    private readonly billing: Billing,
+    private readonly reads: StripeReads,
+    private readonly work: BackgroundWork,
+    private readonly settings: Settings,
+    private readonly clock: Clock,
+    private readonly log: Log,
+  ) {}
+
+  onModuleInit(): void {
+    this.work.register(INBOX_TASK, () => this.step());
+  }
+
+  private async step(): Promise<boolean> {
+    if (this.interrupted) {
+      const { lease, events } = this.interrupted;
+      await releaseLease(
+        this.database,
+        lease.id,
+        events.map(({ seq }) => seq),
+      );
+      this.interrupted = null;
+    }
+    const moreAbandoned = await this.retryAbandoned();
+    const lease = this.newLease();
+    const events = await claimBatch(this.database, lease);
+    if (events.length > 0) await this.process(lease, events);
+    return moreAbandoned || events.length > 0;
+  }
+
+  /** One at a time, so that an event which kills its worker is found out and ends dead. */
+  private async retryAbandoned(): Promise<boolean> {
+    if (performance.now() - this.lookedForAbandonedAt < ABANDONED_EVERY_MS) return false;
+    for (let count = 0; count < ABANDONED_AT_ONCE; count++) {
+      const lease = this.newLease();
+      const event = await claimAbandoned(this.database, lease, CRASHED);
+      if (!event) {
+        this.lookedForAbandonedAt = performance.now();
+        return false;
+      }
+      if (event.crashed && event.failures >= CRASHES_MAX) {
+        await this.recordFailure(event, { ...dead(event, CRASHED, lease.now), attempts: [] });
+      } else {
+        await this.process(lease, [event]);
+      }
+    }
+    return true;
+  }
+
+  private async process(lease: Lease, events: ClaimedEvent[]): Promise<void> {
+    this.interrupted = { lease, events };
+    await this.applyOrSplit(
+      events.map((event) => planEvent(event, this.settings, lease.now, Math.random())),
+    );
+    this.interrupted = null;
+  }
+
+  private async applyOrSplit(plans: EventPlan[]): Promise<void> {
+    try {
+      await this.apply(plans);
+    } catch (error) {
+      if (error instanceof DatabaseOutage) throw error;
+      if (plans.length === 1) {
+        const { event } = plans[0]!;
+        return this.recordFailure(
+          event,
+          failed(event, errorText(error), this.clock.now(), Math.random()),
+        );
+      }
+      const half = plans.length >> 1;
+      await this.applyOrSplit(plans.slice(0, half));
+      await this.applyOrSplit(plans.slice(half));
+    }
+  }
+
+  private async apply(plans: EventPlan[]): Promise<void> {
+    const conclusions = await this.database.transaction(async (tx) => {
+      const verdicts = await this.billing.apply(
+        tx,
+        plans.flatMap((plan) => ('observations' in plan ? plan.observations : [])),
+      );
+      await this.reads.request(tx, distinct(plans.map((plan) => plan.doubt)));
+      const now = this.clock.now();
+      const ended = plans.map((plan) => {
+        if ('conclusion' in plan) return plan.conclusion;
+        const verdict = verdicts.get(plan.observations[0]!)!;
+        return verdict.awaitsRead
+          ? awaitingRead(plan.event, now)
+          : processed(plan.event, verdict, now);
+      });
+      await conclude(tx, ended, now);
+      return ended;
+    });
+    conclusions.forEach((conclusion, index) => this.report(plans[index]!.event, conclusion));
+  }
+
+  private async recordFailure(event: ClaimedEvent, conclusion: Conclusion): Promise<void> {
+    await this.database.transaction((tx) => conclude(tx, [conclusion], this.clock.now()));
+    this.report(event, conclusion);
+  }
+
+  private report({ eventId }: ClaimedEvent, { outcome, state, reason }: Conclusion): void {
+    if (outcome !== 'failed') return;
+    const message =
+      state === 'dead' ? 'An event is dead' : 'An event failed and will be tried again';
+    this.log.warn(message, { eventId, error: reason });
+  }
+
+  private newLease(): Lease {
+    const now = this.clock.now();
+    return { id: randomUUID(), now, until: new Date(now.getTime() + LEASE_MS) };
+  }
+}

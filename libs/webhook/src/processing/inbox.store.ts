@@ -1,0 +1,148 @@
+import type { Database, Transaction } from '@ledgerhook/platform';
+import type { Conclusion, EventRef } from './conclusions.js';
+
+const BATCH_MAX = 500;
+const BATCH_BYTES_MAX = 16 * 1024 * 1024;
+const CUSTOMER_SHARE_MAX = 100;
+
+export interface Lease {
+  id: string;
+  now: Date;
+  until: Date;
+}
+
+export interface ClaimedEvent extends EventRef {
+  eventId: string;
+  payload: Buffer;
+}
+
+const DUE = `SELECT seq, customer_id, next_attempt_at, octet_length(payload) AS bytes
+  FROM ledgerhook.stripe_events WHERE state = 'pending' AND next_attempt_at <= $2 AND lease IS NULL`;
+const FIRST_OF_THEM = `ORDER BY next_attempt_at, seq LIMIT ${BATCH_MAX} FOR UPDATE SKIP LOCKED`;
+const CLAIMED = `RETURNING seq, failures, event_id AS "eventId", payload`;
+
+/** Where one customer crowds the front of the queue, the events behind theirs are taken too. */
+export async function claimBatch(database: Database, lease: Lease): Promise<ClaimedEvent[]> {
+  const events = await database.query<ClaimedEvent>(
+    `WITH front AS (${DUE} ${FIRST_OF_THEM}),
+     crowding AS (
+       SELECT customer_id FROM front WHERE customer_id IS NOT NULL
+       GROUP BY customer_id HAVING count(*) > ${CUSTOMER_SHARE_MAX}
+     ),
+     behind AS (
+       ${DUE} AND EXISTS (SELECT FROM crowding)
+         AND (customer_id IS NULL OR customer_id NOT IN (SELECT customer_id FROM crowding))
+       ${FIRST_OF_THEM}
+     ),
+     ranked AS (
+       SELECT *, row_number() OVER (PARTITION BY customer_id ORDER BY next_attempt_at, seq) AS place
+       FROM (SELECT * FROM front UNION SELECT * FROM behind) candidate
+     ),
+     fair AS (
+       SELECT seq, sum(bytes) OVER (ORDER BY next_attempt_at, seq) AS bytes FROM ranked
+       WHERE place <= ${CUSTOMER_SHARE_MAX} OR customer_id IS NULL
+     )
+     UPDATE ledgerhook.stripe_events SET lease = $1, leased_until = $3
+     WHERE seq = ANY(ARRAY(SELECT seq FROM fair WHERE bytes <= ${BATCH_BYTES_MAX}))
+     ${CLAIMED}`,
+    [lease.id, lease.now, lease.until],
+  );
+  return events.sort((a, b) => a.seq - b.seq);
+}
+
+/**
+ * One event whose lease ran out. It counts as a failure only if the event was alone that time,
+ * since any other of its batch may have killed the worker. Leases lie near the front of the queue.
+ */
+export async function claimAbandoned(
+  database: Database,
+  lease: Lease,
+  error: string,
+): Promise<(ClaimedEvent & { crashed: boolean }) | undefined> {
+  const [event] = await database.query<ClaimedEvent & { crashed: boolean }>(
+    `WITH abandoned AS (
+       SELECT seq AS abandoned_seq, leased_alone AS crashed FROM ledgerhook.stripe_events
+       WHERE seq = (
+         SELECT seq FROM (
+           SELECT seq, leased_until FROM ledgerhook.stripe_events WHERE state = 'pending'
+           ORDER BY next_attempt_at, seq LIMIT ${BATCH_MAX * 10}
+         ) front WHERE leased_until <= $2 LIMIT 1
+       ) AND state = 'pending' AND leased_until <= $2 FOR UPDATE SKIP LOCKED
+     )
+     UPDATE ledgerhook.stripe_events SET lease = $1, leased_until = $3, leased_alone = true,
+       failures = failures + crashed::int,
+       attempts = CASE WHEN crashed THEN attempts || $4::jsonb ELSE attempts END
+     FROM abandoned WHERE seq = abandoned_seq
+     ${CLAIMED}, crashed`,
+    [
+      lease.id,
+      lease.now,
+      lease.until,
+      JSON.stringify([{ at: lease.now, outcome: 'failed', error }]),
+    ],
+  );
+  return event;
+}
+
+const NO_LEASE = 'lease = NULL, leased_until = NULL, leased_alone = false';
+
+export async function releaseLease(
+  database: Database,
+  leaseId: string,
+  seqs: number[],
+): Promise<void> {
+  await database.query(
+    `UPDATE ledgerhook.stripe_events SET ${NO_LEASE} WHERE seq = ANY($1) AND lease = $2`,
+    [seqs, leaseId],
+  );
+}
+
+/** An event that another worker has finished meanwhile is left as that one left it. */
+export async function conclude(
+  tx: Transaction,
+  conclusions: readonly Conclusion[],
+  now: Date,
+): Promise<void> {
+  if (conclusions.length === 0) return;
+  await tx.query(
+    `UPDATE ledgerhook.stripe_events AS event SET ${NO_LEASE}, state = ended.state,
+       outcome = ended.outcome, reason = ended.reason, failures = ended.failures,
+       next_attempt_at = ended."nextAttemptAt", attempts = event.attempts || ended.attempts,
+       finished_at = CASE WHEN ended.state <> 'pending' THEN $2::timestamptz END
+     FROM json_to_recordset($1) AS ended(seq bigint, state text, outcome text, reason text,
+       failures int, "nextAttemptAt" timestamptz, attempts jsonb)
+     WHERE event.seq = ended.seq AND event.seq = ANY($3) AND event.finished_at IS NULL`,
+    [JSON.stringify(conclusions), now, conclusions.map(({ seq }) => seq)],
+  );
+}
+
+export interface WaitingEvent extends EventRef {
+  type: string;
+  createdAt: Date;
+}
+
+export function eventsAwaitingRead(database: Database, objectId: string): Promise<WaitingEvent[]> {
+  return database.query(
+    `SELECT seq, failures, type, created_at AS "createdAt" FROM ledgerhook.stripe_events
+     WHERE object_id = $1 AND state = 'pending' AND outcome = 'awaiting_read'`,
+    [objectId],
+  );
+}
+
+/** An event that a worker has in hand is left to it. */
+export async function requeue(tx: Transaction, seq: number): Promise<void> {
+  await tx.query(
+    `UPDATE ledgerhook.stripe_events SET state = 'pending', next_attempt_at = 'epoch', failures = 0,
+       outcome = NULL, reason = NULL, finished_at = NULL
+     WHERE seq = $1 AND lease IS NULL`,
+    [seq],
+  );
+}
+
+export async function countEvents(database: Database): Promise<{ pending: number; dead: number }> {
+  const [counts] = await database.query<{ pending: number; dead: number }>(
+    `SELECT (SELECT count(*) FROM ledgerhook.stripe_events WHERE state = 'pending') AS pending,
+       (SELECT count(*) FROM ledgerhook.stripe_events WHERE state = 'dead') AS dead`,
+  );
+  return counts!;
+}

@@ -1,0 +1,89 @@
+import { Injectable, type OnModuleInit } from '@nestjs/common';
+import {
+  Billing,
+  observedByRead,
+  READS_TASK,
+  StripeReads,
+  type DueRead,
+} from '@ledgerhook/billing';
+import {
+  BackgroundWork,
+  Clock,
+  Database,
+  DatabaseOutage,
+  errorText,
+  Log,
+  takeLock,
+} from '@ledgerhook/platform';
+import { actionOf, type Read } from '@ledgerhook/stripe';
+import { failed, processed } from './conclusions.js';
+import { conclude, eventsAwaitingRead, type WaitingEvent } from './inbox.store.js';
+
+/** Carries out the reads that are due, and finishes the events that wait for them. */
+@Injectable()
+export class ReadProcessor implements OnModuleInit {
+  constructor(
+    private readonly database: Database,
+    private readonly billing: Billing,
+    private readonly reads: StripeReads,
+    private readonly work: BackgroundWork,
+    private readonly clock: Clock,
+    private readonly log: Log,
+  ) {}
+
+  onModuleInit(): void {
+    if (this.reads.possible) this.work.register(READS_TASK, () => this.step());
+  }
+
+  private async step(): Promise<boolean> {
+    const due = await this.reads.claim();
+    const results = await Promise.allSettled(due.map((read) => this.perform(read)));
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
+    return due.length > 0;
+  }
+
+  private async perform(due: DueRead): Promise<void> {
+    // Listed before the call: an event that comes later may tell of a change that this read misses.
+    const waiting = await eventsAwaitingRead(this.database, due.objectId);
+    const startedAtMs = this.clock.nowMs();
+    try {
+      const read = await this.reads.perform(due);
+      if (read) await this.apply(due, read, startedAtMs, waiting);
+    } catch (error) {
+      if (error instanceof DatabaseOutage) throw error;
+      await this.fail(due, errorText(error), waiting);
+    }
+  }
+
+  private apply(due: DueRead, read: Read, order: number, waiting: WaitingEvent[]): Promise<void> {
+    const notices = waiting.map(({ type, createdAt }) => ({
+      action: actionOf(type),
+      second: createdAt.getTime() / 1000,
+    }));
+    const observations = observedByRead(read, due.account, order, notices);
+    return this.database.transaction(async (tx) => {
+      const verdict = (await this.billing.apply(tx, observations)).get(observations[0]!)!;
+      await this.reads.succeeded(tx, due);
+      const now = this.clock.now();
+      await conclude(
+        tx,
+        waiting.map((event) => processed(event, verdict, now)),
+        now,
+      );
+    });
+  }
+
+  private async fail(due: DueRead, error: string, waiting: WaitingEvent[]): Promise<void> {
+    await this.database.transaction(async (tx) => {
+      await takeLock(tx, 'apply');
+      await this.reads.failed(tx, due, error);
+      const now = this.clock.now();
+      await conclude(
+        tx,
+        waiting.map((event) => failed(event, error, now, Math.random())),
+        now,
+      );
+    });
+    this.log.warn('An object could not be read from Stripe', { objectId: due.objectId, error });
+  }
+}

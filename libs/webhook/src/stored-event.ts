@@ -1,0 +1,38 @@
+import type { Mode } from '@ledgerhook/platform';
+import { Column, Entity, PrimaryColumn } from 'typeorm';
+
+export const INBOX_TASK = 'inbox';
+
+export const EVENT_STATES = ['pending', 'processed', 'ignored', 'dead'] as const;
+export type EventState = (typeof EVENT_STATES)[number];
+
+export interface Attempt {
+  at: string;
+  outcome: string;
+  /** The order rule that decided. */
+  rule?: string;
+  error?: string;
+}
+
+@Entity('stripe_events')
+export class StoredEvent {
+  @PrimaryColumn('bigint', { name: 'seq' }) id!: number;
+  @Column('text') provider!: string;
+  @Column('text') account!: string;
+  @Column('text', { name: 'event_id' }) eventId!: string;
+  @Column('text') mode!: Mode;
+  @Column('text') type!: string;
+  @Column('text', { name: 'object_id', nullable: true }) objectId!: string | null;
+  @Column('text', { name: 'customer_id', nullable: true }) customerId!: string | null;
+  @Column('text', { name: 'request_id', nullable: true }) requestId!: string | null;
+  @Column('timestamptz', { name: 'created_at' }) createdAt!: Date;
+  @Column('timestamptz', { name: 'received_at' }) receivedAt!: Date;
+  @Column('text', { name: 'secret_fingerprint' }) secretFingerprint!: string;
+  @Column('text') state!: EventState;
+  @Column('text', { nullable: true }) outcome!: string | null;
+  /** Why it is ignored, dead or still pending. */
+  @Column('text', { nullable: true }) reason!: string | null;
+  @Column('jsonb') attempts!: Attempt[];
+  @Column('timestamptz', { name: 'next_attempt_at', nullable: true }) nextAttemptAt!: Date | null;
+  @Column('timestamptz', { name: 'finished_at', nullable: true }) finishedAt!: Date | null;
+}

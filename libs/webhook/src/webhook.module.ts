@@ -1,0 +1,13 @@
+import { Module } from '@nestjs/common';
+import { BillingModule } from '@ledgerhook/billing';
+import { Inbox } from './inbox.js';
+import { Intake } from './intake/intake.js';
+import { InboxProcessor } from './processing/inbox-processor.js';
+import { ReadProcessor } from './processing/read-processor.js';
+
+@Module({
+  imports: [BillingModule],
+  providers: [Inbox, Intake, InboxProcessor, ReadProcessor],
+  exports: [Inbox, Intake],
+})
+export class WebhookModule {}
