@@ -1,0 +1,56 @@
+import {
+  codeOf,
+  errorText,
+  localWebhookEndpoint,
+  processVariables,
+  readTextFile,
+  StartupError,
+} from '@ledgerhook/platform';
+import { signatureHeader } from '@ledgerhook/stripe';
+
+const TIMEOUT_MS = 15_000;
+
+/** Gives the reason where the service does not take the event. */
+export async function deliver(url: string, secret: string, body: string): Promise<string | null> {
+  const headers = {
+    'content-type': 'application/json',
+    'stripe-signature': signatureHeader(body, secret, Math.floor(Date.now() / 1000)),
+  };
+  const request = {
+    method: 'POST',
+    headers,
+    body,
+    redirect: 'manual',
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  } as const;
+  const response = await fetch(url, request).catch((error: Error) => {
+    throw new StartupError(
+      `Nothing answers at ${url} (${codeOf(error.cause) ?? errorText(error)}). Is the service running?`,
+    );
+  });
+  const { detail = '' } = (await response.json().catch(() => ({}))) as { detail?: string };
+  return response.ok ? null : `${response.status} ${detail}`;
+}
+
+function eventIn(file: string): { body: string } | { problem: string } {
+  try {
+    const body = readTextFile(file);
+    if (body === null) return { problem: 'No such file.' };
+    return body.trim() === '' ? { problem: 'The file is empty.' } : { body };
+  } catch (error) {
+    return { problem: errorText(error) };
+  }
+}
+
+export async function send(files: string[], url: string | undefined): Promise<void> {
+  const endpoint = localWebhookEndpoint(processVariables());
+  for (const file of files) {
+    const event = eventIn(file);
+    const problem =
+      'body' in event
+        ? await deliver(url ?? endpoint.url, endpoint.secret, event.body)
+        : event.problem;
+    console.log(`${file}: ${problem ?? 'accepted'}`);
+    if (problem) process.exitCode = 1;
+  }
+}

@@ -1,0 +1,52 @@
+import { BadRequestException, type INestApplication } from '@nestjs/common';
+import { FastifyAdapter } from '@nestjs/platform-fastify';
+import { DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
+import { ID_LENGTH_MAX, sendProblem } from '@ledgerhook/platform';
+import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
+import { VERSION } from './version.js';
+
+const BODY_BYTES_MAX = 2 * 1024 * 1024;
+const REQUEST_TIMEOUT_MS = 30_000;
+
+type Parsed = (error: Error | null, body?: unknown) => void;
+
+/** A webhook's bytes are left as they came, whatever its content type: they are what is signed. */
+function parseBody(request: FastifyRequest, body: Buffer, done: Parsed): void {
+  if ('rawBody' in request.routeOptions.config) return done(null, body);
+  let value: unknown;
+  try {
+    value = body.length === 0 ? undefined : JSON.parse(new TextDecoder().decode(body));
+  } catch {
+    return done(new BadRequestException('The body is not JSON.'));
+  }
+  done(null, value);
+}
+
+export function httpAdapter(): FastifyAdapter {
+  const adapter = new FastifyAdapter({
+    bodyLimit: BODY_BYTES_MAX,
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    // In a URL one character takes up to nine.
+    routerOptions: { maxParamLength: ID_LENGTH_MAX * 9 },
+    skipMiddie: true,
+    frameworkErrors: (error: FastifyError, _: FastifyRequest, reply: FastifyReply) =>
+      sendProblem(reply, error.statusCode ?? 400, 'The URL cannot be read.'),
+  });
+  const fastify = adapter.getInstance();
+  fastify.removeAllContentTypeParsers();
+  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, parseBody);
+  return adapter;
+}
+
+export function serveOpenApi(app: INestApplication): void {
+  const description = new DocumentBuilder()
+    .setTitle('Ledgerhook')
+    .setDescription('What may this customer use? Errors are RFC 9457 problem documents.')
+    .setVersion(VERSION)
+    .addBearerAuth({ type: 'http', bearerFormat: 'API key' })
+    .build();
+  SwaggerModule.setup('docs', app, () => SwaggerModule.createDocument(app, description), {
+    customSiteTitle: 'Ledgerhook API',
+    swaggerOptions: { validatorUrl: null },
+  });
+}

@@ -1,0 +1,38 @@
+#!/usr/bin/env node
+import { Command, Option } from 'commander';
+import type { Role } from '@ledgerhook/platform';
+import { VERSION } from './version.js';
+
+// Each command is loaded when it is run, so that `--help` does not wait for NestJS.
+const program = new Command('ledgerhook')
+  .description('Turns Stripe webhooks into right answers to "what may this customer use?"')
+  .version(VERSION)
+  .showHelpAfterError();
+
+program
+  .command('serve')
+  .description('migrate the database and run the service')
+  .addOption(
+    new Option('--role <role>', 'what this process does')
+      .choices(['all', 'api', 'worker'])
+      .default('all'),
+  )
+  .action(async ({ role }: { role: Role }) => (await import('./commands/serve.js')).serve(role));
+
+program
+  .command('send')
+  .description('sign event files and deliver them to the running service')
+  .argument('<file...>', 'JSON files, each with one Stripe event')
+  .option('--url <url>', 'the webhook endpoint (default: from HOST and PORT)')
+  .action(async (files: string[], { url }: { url?: string }) =>
+    (await import('./commands/send.js')).send(files, url),
+  );
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const { StartupError } = await import('@ledgerhook/platform');
+  // Never the error object: some carry the values that they were about.
+  console.error(error instanceof StartupError ? error.message : (error as Error).stack);
+  process.exit(1);
+}

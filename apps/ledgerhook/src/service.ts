@@ -1,0 +1,97 @@
+import 'reflect-metadata';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { NestFactory } from '@nestjs/core';
+import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import { AccessWriter, readPolicyFile } from '@ledgerhook/entitlements';
+import {
+  Clock,
+  codeOf,
+  Database,
+  errorText,
+  Log,
+  migrate,
+  QueueBackend,
+  startEmbeddedPostgres,
+  StartupError,
+  type Settings,
+} from '@ledgerhook/platform';
+import { AppModule, ENTITIES } from './app.module.js';
+import { httpAdapter, serveOpenApi } from './http.js';
+
+const DRAIN_MS = 7000;
+const DISCONNECT_MS = 1000;
+
+export interface Service {
+  url: string;
+  isFirstStart: boolean;
+  hasPolicy: boolean;
+  /** Finishes the work in hand. Whatever it cannot finish in time is still owed in PostgreSQL. */
+  stop(): Promise<void>;
+}
+
+function asStartupError(what: string): (error: unknown) => never {
+  return (error) => {
+    throw new StartupError(`${what}${errorText(error)}`);
+  };
+}
+
+async function within(ms: number, work: Promise<unknown>): Promise<void> {
+  await Promise.race([work, sleep(ms, null, { ref: false })]);
+}
+
+async function listen(app: NestFastifyApplication, { port, host }: Settings): Promise<string> {
+  await app.init();
+  const fastify = app.getHttpAdapter().getInstance();
+  await fastify.listen({ port, host }).catch((error: unknown) => {
+    const cause =
+      codeOf(error) === 'EADDRINUSE' ? 'something else is listening there' : codeOf(error);
+    throw new StartupError(`PORT and HOST cannot be listened on: ${cause}.`);
+  });
+  return fastify.listeningOrigin.replace('0.0.0.0', '127.0.0.1');
+}
+
+/** The one way to start the service: the command line, the demo and the tests all come through here. */
+export async function startService(settings: Settings, clock = new Clock()): Promise<Service> {
+  const policy = readPolicyFile(settings.policyFile);
+  const log = new Log(settings);
+  const closers: (() => Promise<void> | void)[] = [];
+  const stop = async (): Promise<void> => {
+    for (let close; (close = closers.pop());) {
+      await Promise.resolve(close()).catch((error: unknown) => log.error('Stopping failed', error));
+    }
+  };
+
+  try {
+    let { databaseUrl } = settings;
+    if (databaseUrl === null) {
+      const embedded = await startEmbeddedPostgres(settings.dataDir).catch(asStartupError(''));
+      closers.push(() => embedded.stop());
+      databaseUrl = embedded.url;
+    }
+    const database = await Database.connect(databaseUrl, settings.databasePoolSize, ENTITIES).catch(
+      asStartupError('The database at DATABASE_URL cannot be used: '),
+    );
+    closers.push(() => within(DISCONNECT_MS, database.close()));
+    const { isNew } = await migrate(database, settings.mode);
+
+    const queueBackend = new QueueBackend(databaseUrl, settings.redisUrl);
+    closers.push(() => queueBackend.close());
+    const app = await NestFactory.create<NestFastifyApplication>(
+      AppModule.register({ settings, clock, log, database, queueBackend }),
+      httpAdapter(),
+      { logger: log.forNest(), bodyParser: false, abortOnError: false },
+    );
+    closers.push(() => within(DRAIN_MS, app.close()));
+    await app.get(AccessWriter).installPolicy(policy);
+    if (settings.role !== 'worker') serveOpenApi(app);
+    return {
+      url: await listen(app, settings),
+      isFirstStart: isNew,
+      hasPolicy: policy !== null,
+      stop,
+    };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}

@@ -1,0 +1,110 @@
+import { Controller, Get, HttpCode, NotFoundException, Param, Post, Query } from '@nestjs/common';
+import {
+  ApiBearerAuth,
+  ApiOkResponse,
+  ApiOperation,
+  ApiPropertyOptional,
+  ApiTags,
+} from '@nestjs/swagger';
+import {
+  described,
+  object,
+  PageQuery,
+  shapes,
+  validId,
+  validInput,
+  type Page,
+} from '@ledgerhook/platform';
+import { EVENT_STATES, Inbox, type EventState, type EventView } from '@ledgerhook/webhook';
+import { IsIn, IsOptional, Matches } from 'class-validator';
+
+const { text, whole, moment, orNull, listOf, pageOf } = shapes;
+
+const EVENT = object({
+  id: text,
+  provider: text,
+  mode: text,
+  account: orNull(text),
+  type: text,
+  objectId: orNull(text),
+  customerId: orNull(text),
+  requestId: orNull(text),
+  createdAt: moment,
+  receivedAt: moment,
+  finishedAt: orNull(moment),
+  secretFingerprint: described(
+    text,
+    'The first 8 hex digits of the SHA-256 of the secret that matched.',
+  ),
+  duplicates: whole,
+  state: { ...text, enum: [...EVENT_STATES] },
+  outcome: orNull(text),
+  reason: described(orNull(text), 'Why it is ignored, dead or still pending.'),
+  attempts: listOf({
+    ...object({ at: moment, outcome: text, rule: text, error: text }),
+    required: ['at', 'outcome'],
+  }),
+  nextAttemptAt: orNull(moment),
+});
+
+class EventsQuery extends PageQuery {
+  @ApiPropertyOptional({ type: String, description: 'A customer, event, object or request id.' })
+  @IsOptional()
+  @Matches(/^\P{Cc}{0,255}$/u, { message: 'q must be one id' })
+  q?: string;
+
+  @ApiPropertyOptional({ enum: EVENT_STATES })
+  @IsOptional()
+  @IsIn(EVENT_STATES)
+  state?: EventState;
+}
+
+class EventQuery {
+  @ApiPropertyOptional({
+    type: String,
+    description: 'Where two accounts have an event of this id.',
+  })
+  @IsOptional()
+  @Matches(/^\w{0,255}$/, { message: 'account must be an account id' })
+  account?: string;
+}
+
+function found(event: EventView | null): EventView {
+  if (!event) throw new NotFoundException('No event of this id is in the inbox.');
+  return event;
+}
+
+@ApiTags('Operations')
+@ApiBearerAuth()
+@Controller('v1/admin/events')
+export class EventsController {
+  constructor(private readonly inbox: Inbox) {}
+
+  @Get()
+  @ApiOperation({ summary: 'The inbox, newest first' })
+  @ApiOkResponse({ schema: pageOf(EVENT) })
+  list(@Query(validInput) query: EventsQuery): Promise<Page<EventView>> {
+    return this.inbox.list(query);
+  }
+
+  @Get(':eventId')
+  @ApiOperation({ summary: 'One event, with its attempts' })
+  @ApiOkResponse({ schema: EVENT })
+  async one(
+    @Param('eventId', validId) eventId: string,
+    @Query(validInput) { account }: EventQuery,
+  ): Promise<EventView> {
+    return found(await this.inbox.find(eventId, account));
+  }
+
+  @Post(':eventId/replay')
+  @HttpCode(200)
+  @ApiOperation({ summary: 'Process an event again; safe in any state' })
+  @ApiOkResponse({ schema: EVENT })
+  async replay(
+    @Param('eventId', validId) eventId: string,
+    @Query(validInput) { account }: EventQuery,
+  ): Promise<EventView> {
+    return found(await this.inbox.replay(eventId, account));
+  }
+}
