@@ -1,0 +1,128 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Clock, Settings, type Role } from '@ledgerhook/platform';
+import { startService, type Service } from '../../apps/ledgerhook/src/service.js';
+import { Api, KEYS } from './api.js';
+import { newDatabase, newFolder, sql } from './postgres.js';
+
+export const POLICY = `
+customerKey: tenant_id
+defaultPlan: free
+plans:
+  free:
+    features: { projects: 3 }
+  basic:
+    stripe: [price_basic, price_basic_yearly]
+    features: { reports: true, projects: 10, seats: { perUnit: 1 } }
+  pro:
+    stripe: [price_pro, price_pro_yearly]
+    features: { reports: true, sso: true, projects: 50, seats: { perUnit: 1 } }
+  extra_projects:
+    addOn: true
+    stripe: [price_extra]
+    features: { projects: { perUnit: 10 } }
+`;
+
+/** Runs at the usual pace from wherever a test puts it. */
+export class TestClock extends Clock {
+  private offsetMs = 0;
+
+  override nowMs() {
+    return Date.now() + this.offsetMs;
+  }
+
+  set(seconds: number) {
+    this.offsetMs = seconds * 1000 - Date.now();
+  }
+
+  advance(seconds: number) {
+    this.offsetMs += seconds * 1000;
+  }
+}
+
+export interface Options {
+  /** The text of the policy file; null for no file. */
+  policy?: string | null;
+  env?: Record<string, string>;
+  role?: Role;
+  now?: number;
+  clock?: TestClock;
+  /** The URL of a stand-in for Stripe. Without it the service has no key. */
+  stripe?: string;
+}
+
+/** The whole service in this process, through its production start-up, on a database of its own. */
+export class Ledgerhook extends Api {
+  private service: Service | null = null;
+
+  private constructor(
+    readonly databaseUrl: string,
+    readonly clock: TestClock,
+    private options: Options,
+  ) {
+    super('', () => clock.nowSeconds());
+  }
+
+  static async start(options: Options = {}) {
+    const clock = options.clock ?? new TestClock();
+    if (options.now !== undefined) clock.set(options.now);
+    const ledgerhook = new Ledgerhook(
+      options.env?.DATABASE_URL ?? (await newDatabase()),
+      clock,
+      options,
+    );
+    await ledgerhook.restart();
+    return ledgerhook;
+  }
+
+  /** A further process on the same database and clock. */
+  beside(options: Options = {}) {
+    const env = { ...this.options.env, DATABASE_URL: this.databaseUrl, ...options.env };
+    return Ledgerhook.start({
+      ...this.options,
+      now: undefined,
+      clock: this.clock,
+      ...options,
+      env,
+    });
+  }
+
+  async restart(changes: Options = {}) {
+    await this.stop();
+    this.options = { ...this.options, ...changes };
+    const { policy = POLICY, env, role, stripe } = this.options;
+    const policyFile = join(newFolder(), 'ledgerhook.yaml');
+    if (policy !== null) writeFileSync(policyFile, policy);
+    const variables = {
+      ...KEYS,
+      PORT: '0',
+      LOG_LEVEL: 'error',
+      STRIPE_MODE: 'test',
+      DATABASE_URL: this.databaseUrl,
+      POLICY_FILE: policyFile,
+      ...(stripe && { STRIPE_SECRET_KEY: 'rk_test_sandbox', STRIPE_API_BASE: stripe }),
+      ...env,
+    };
+    this.service = await startService(new Settings(variables, role), this.clock);
+    this.url = this.service.url;
+  }
+
+  async stop() {
+    await this.service?.stop();
+    this.service = null;
+  }
+
+  sql(text: string, values?: unknown[]) {
+    return sql(this.databaseUrl, text, values);
+  }
+
+  /** The data of the outbox's messages of one type that name this id, oldest first. */
+  async messages(type: string, id: string) {
+    const rows = await this.sql(
+      `SELECT data FROM ledgerhook.outbox_events
+       WHERE type = $1 AND $2 IN (data ->> 'id', data ->> 'customer', data ->> 'subject') ORDER BY id`,
+      [type, id],
+    );
+    return rows.map((row) => row.data);
+  }
+}
