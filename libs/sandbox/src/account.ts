@@ -1,0 +1,257 @@
+import {
+  type CancellationStyle,
+  cancelSubscription,
+  scheduleCancellation,
+  withdrawCancellation,
+} from './actions/cancellations.js';
+import { type CheckoutInput, runCheckout } from './actions/checkouts.js';
+import { payInvoice, voidInvoice } from './actions/collection.js';
+import {
+  createCustomer,
+  deleteCustomer,
+  existingCustomer,
+  type MetadataChanges,
+  updateCustomer,
+} from './actions/customers.js';
+import { changeItems, type Proration } from './actions/item-changes.js';
+import { createPayout, type LaterPayoutStatus, setPayoutStatus } from './actions/payouts.js';
+import { createPrice, type ItemInput, type PriceInput, resolveItems } from './actions/prices.js';
+import {
+  closeDispute,
+  failRefund,
+  issueCreditNote,
+  openDispute,
+  refundCharge,
+} from './actions/reversals.js';
+import {
+  createSubscription,
+  endTrial,
+  pauseSubscription,
+  resumeSubscription,
+  setCollectionPaused,
+  type SubscriptionTerms,
+  updateSubscription,
+} from './actions/subscriptions.js';
+import type { ApiVersion } from './api-versions.js';
+import type {
+  DisputeVerdict,
+  Invoice,
+  Kind,
+  Metadata,
+  ObjectOf,
+  PaymentIntent,
+  PaymentOutcome,
+} from './model.js';
+import type { Payload } from './payloads/common.js';
+import { render } from './payloads/render.js';
+import { type AccountOptions, AccountState, type SandboxEvent } from './state.js';
+
+export interface SubscriptionInput extends SubscriptionTerms {
+  /** Left out, a new customer is made. */
+  customer?: string;
+  items: readonly ItemInput[];
+}
+
+/** Each is null where the action made no such object. */
+export interface BillingIds {
+  invoice: string | null;
+  paymentIntent: string | null;
+  charge: string | null;
+}
+
+export interface SubscriptionIds extends BillingIds {
+  customer: string;
+  subscription: string;
+  invoice: string;
+}
+
+export interface CheckoutIds extends BillingIds {
+  customer: string;
+  checkout: string;
+  subscription: string | null;
+}
+
+/** A Stripe account with a clock of its own. The same options and calls give the same bytes. */
+export class SandboxAccount {
+  /** For the sandbox's server; callers use the methods. */
+  readonly state: AccountState;
+
+  constructor(options: AccountOptions) {
+    this.state = new AccountState(options);
+  }
+
+  get now(): number {
+    return this.state.now;
+  }
+
+  advance(seconds: number): void {
+    this.state.clock.advance(seconds);
+  }
+
+  takeEvents(): SandboxEvent[] {
+    return this.state.takeEvents();
+  }
+
+  retrieve(id: string, apiVersion?: ApiVersion): Payload {
+    const object = this.state.find(id);
+    if (!object) throw new Error(`No such object: '${id}'`);
+    const { version, livemode } = this.state.webhookView;
+    return render(object, { version: apiVersion ?? version, livemode });
+  }
+
+  /** Emits nothing: the catalogue is the setting of a story, not part of it. */
+  createPrice(input: PriceInput): string {
+    return createPrice(this.state, input).id;
+  }
+
+  createCustomer({ metadata }: { metadata?: Metadata } = {}): string {
+    return this.state.asRequest(() => createCustomer(this.state, metadata).id);
+  }
+
+  updateCustomer(id: string, { metadata }: { metadata: MetadataChanges }): void {
+    const customer = existingCustomer(this.state, id);
+    this.state.asRequest(() => updateCustomer(this.state, customer, metadata));
+  }
+
+  deleteCustomer(id: string): void {
+    this.state.asRequest(() => deleteCustomer(this.state, existingCustomer(this.state, id)));
+  }
+
+  /** Holds for the customer's later checkouts and automatic charges. */
+  setPaymentOutcome(customer: string, outcome: PaymentOutcome): void {
+    existingCustomer(this.state, customer).paymentOutcome = outcome;
+  }
+
+  checkout(input: CheckoutInput): CheckoutIds {
+    const { checkout, subscription, invoice, intent } = runCheckout(this.state, input);
+    return {
+      customer: checkout.customer.id,
+      checkout: checkout.id,
+      subscription: subscription?.id ?? null,
+      ...billingIds(invoice, intent),
+    };
+  }
+
+  createSubscription(input: SubscriptionInput): SubscriptionIds {
+    const items = resolveItems(this.state, input.items);
+    const customer = existingCustomer(this.state, input.customer ?? this.createCustomer());
+    const { subscription, invoice } = this.state.asRequest(() =>
+      createSubscription(this.state, customer, items, input),
+    );
+    return {
+      customer: customer.id,
+      subscription: subscription.id,
+      ...billingIds(invoice),
+      invoice: invoice.id,
+    };
+  }
+
+  /** `items` is the whole new set. */
+  changeItems(
+    subscription: string,
+    items: readonly ItemInput[],
+    { proration = 'create_prorations' }: { proration?: Proration } = {},
+  ): BillingIds {
+    const wanted = resolveItems(this.state, items);
+    return billingIds(this.request(changeItems, 'subscription', subscription, wanted, proration));
+  }
+
+  updateSubscription(subscription: string, { metadata }: { metadata: MetadataChanges }): void {
+    this.request(updateSubscription, 'subscription', subscription, metadata);
+  }
+
+  endTrial(subscription: string): BillingIds {
+    return billingIds(this.request(endTrial, 'subscription', subscription));
+  }
+
+  scheduleCancellation(
+    subscription: string,
+    { by = 'flag' }: { by?: CancellationStyle } = {},
+  ): void {
+    this.request(scheduleCancellation, 'subscription', subscription, by);
+  }
+
+  withdrawCancellation(subscription: string): void {
+    this.request(withdrawCancellation, 'subscription', subscription);
+  }
+
+  cancel(subscription: string): void {
+    this.request(cancelSubscription, 'subscription', subscription, 'cancellation_requested');
+  }
+
+  pauseCollection(subscription: string): void {
+    this.request(setCollectionPaused, 'subscription', subscription, true);
+  }
+
+  resumeCollection(subscription: string): void {
+    this.request(setCollectionPaused, 'subscription', subscription, false);
+  }
+
+  pause(subscription: string): void {
+    this.request(pauseSubscription, 'subscription', subscription);
+  }
+
+  /** Starts a new period and bills it at once. */
+  resume(subscription: string): BillingIds {
+    return billingIds(this.request(resumeSubscription, 'subscription', subscription));
+  }
+
+  /** Succeeds whatever the customer's payment outcome. */
+  payInvoice(invoice: string): BillingIds {
+    this.request(payInvoice, 'invoice', invoice);
+    return billingIds(this.state.get('invoice', invoice));
+  }
+
+  voidInvoice(invoice: string): void {
+    this.request(voidInvoice, 'invoice', invoice);
+  }
+
+  creditNote(invoice: string): string {
+    return this.request(issueCreditNote, 'invoice', invoice).id;
+  }
+
+  /** With no amount, refunds all that is left. */
+  refund(charge: string, amount?: number): string {
+    return this.request(refundCharge, 'charge', charge, amount).id;
+  }
+
+  failRefund(refund: string): void {
+    failRefund(this.state, this.state.get('refund', refund));
+  }
+
+  dispute(charge: string): string {
+    return openDispute(this.state, this.state.get('charge', charge)).id;
+  }
+
+  closeDispute(dispute: string, status: DisputeVerdict): void {
+    closeDispute(this.state, this.state.get('dispute', dispute), status);
+  }
+
+  payout({ amount }: { amount: number }): string {
+    return createPayout(this.state, amount).id;
+  }
+
+  setPayoutStatus(payout: string, status: LaterPayoutStatus): void {
+    setPayoutStatus(this.state, this.state.get('payout', payout), status);
+  }
+
+  private request<K extends Kind, Rest extends unknown[], Result>(
+    action: (state: AccountState, object: NoInfer<ObjectOf<K>>, ...rest: Rest) => Result,
+    kind: K,
+    id: string,
+    ...rest: NoInfer<Rest>
+  ): Result {
+    return this.state.asRequest(() => action(this.state, this.state.get(kind, id), ...rest));
+  }
+}
+
+function billingIds(
+  invoice: Invoice | null,
+  intent: PaymentIntent | null = invoice?.payment?.intent ?? null,
+): BillingIds {
+  return {
+    invoice: invoice?.id ?? null,
+    paymentIntent: intent?.id ?? null,
+    charge: intent?.charges.at(-1)?.id ?? null,
+  };
+}

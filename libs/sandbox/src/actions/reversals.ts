@@ -1,0 +1,90 @@
+import { amountRefunded } from '../derived.js';
+import type { Charge, CreditNote, Dispute, DisputeVerdict, Invoice, Refund } from '../model.js';
+import type { AccountState } from '../state.js';
+import { settleInvoice } from './collection.js';
+import { requireNoPaymentUnderWay } from './invoices.js';
+import { requireInteger, requireStatus } from './preconditions.js';
+
+export function refundCharge(state: AccountState, charge: Charge, amount?: number): Refund {
+  requireStatus(charge, 'succeeded');
+  const remaining = charge.intent.amount - amountRefunded(charge);
+  if (remaining === 0 || (amount ?? 0) > remaining) {
+    throw new Error(`${charge.id} has ${remaining} left to refund`);
+  }
+  requireInteger('amount', amount ?? remaining, 1);
+  const refund = state.add<Refund>({
+    kind: 'refund',
+    id: state.ids.next('re'),
+    created: state.now,
+    charge,
+    amount: amount ?? remaining,
+    status: 'succeeded',
+  });
+  state.emit('refund.created', refund);
+  state.change('charge.refunded', charge, () => charge.refunds.push(refund));
+  return refund;
+}
+
+/** The charge's `amount_refunded` falls, and no event of the charge says so. */
+export function failRefund(state: AccountState, refund: Refund): void {
+  requireStatus(refund, 'succeeded');
+  state.change('charge.refund.updated', refund, () => {
+    state.change('refund.updated', refund, () => {
+      refund.status = 'failed';
+    });
+  });
+  state.emit('refund.failed', refund);
+}
+
+export function openDispute(state: AccountState, charge: Charge): Dispute {
+  requireStatus(charge, 'succeeded');
+  charge.disputed = true;
+  const dispute = state.add<Dispute>({
+    kind: 'dispute',
+    id: state.ids.next('dp'),
+    created: state.now,
+    charge,
+    status: 'needs_response',
+  });
+  state.emit('charge.dispute.created', dispute);
+  state.emit('charge.dispute.funds_withdrawn', dispute);
+  return dispute;
+}
+
+export function closeDispute(state: AccountState, dispute: Dispute, verdict: DisputeVerdict): void {
+  // A lost dispute can still be won late.
+  requireStatus(dispute, 'needs_response', 'lost');
+  state.change('charge.dispute.closed', dispute, () => {
+    dispute.status = verdict;
+  });
+  if (verdict === 'won') state.emit('charge.dispute.funds_reinstated', dispute);
+}
+
+/** Credits every line in full. On a paid invoice the money goes back outside Stripe: no refund. */
+export function issueCreditNote(state: AccountState, invoice: Invoice): CreditNote {
+  requireStatus(invoice, 'open', 'paid');
+  requireNoPaymentUnderWay(invoice);
+  if (invoice.creditNote || invoice.total <= 0) {
+    throw new Error(`${invoice.id} has nothing left to credit`);
+  }
+  const note = state.add<CreditNote>({
+    kind: 'credit_note',
+    id: state.ids.next('cn'),
+    created: state.now,
+    invoice,
+    type: invoice.status === 'paid' ? 'post_payment' : 'pre_payment',
+    lines: invoice.lines.map((credited) => ({ id: state.ids.next('cnli'), credited })),
+  });
+  state.emit('credit_note.created', note);
+  if (invoice.status === 'paid') {
+    state.change('invoice.updated', invoice, () => {
+      invoice.creditNote = note;
+    });
+  } else {
+    settleInvoice(state, invoice, () => {
+      invoice.creditNote = note;
+      invoice.amountDue = 0;
+    });
+  }
+  return note;
+}

@@ -1,0 +1,97 @@
+import { DAY } from '../calendar.js';
+import type { Kind, ObjectOf, StripeObject } from '../model.js';
+import { renderCheckoutLine } from '../payloads/checkout.js';
+import type { Fields, View } from '../payloads/common.js';
+import { renderCreditNoteLine } from '../payloads/credit-note.js';
+import { renderInvoiceLine } from '../payloads/invoice-line.js';
+import { render } from '../payloads/render.js';
+import type { AccountState } from '../state.js';
+import { invalidParameter, noSuch } from './errors.js';
+import { expand } from './expansion.js';
+import { LISTED_KINDS, type ListedKind, listFilter } from './filters.js';
+import { paginate } from './pagination.js';
+import { collectionPath } from './paths.js';
+import type { Query } from './query.js';
+
+const EVENTS_KEPT_FOR = 30 * DAY;
+
+export interface Read {
+  state: AccountState;
+  view: View;
+  /** The request's `Stripe-Account`. */
+  account: string | undefined;
+  url: string;
+  /** The path's `:id`. */
+  id: string;
+  query: Query;
+}
+
+export type Route = (read: Read) => Fields;
+
+export const ROUTES: Record<string, Route> = {
+  ...Object.fromEntries(
+    LISTED_KINDS.flatMap((kind): [string, Route][] => [
+      [collectionPath(kind), (read) => list(read, kind)],
+      [`${collectionPath(kind)}/:id`, (read) => render(load(read, kind), read.view)],
+    ]),
+  ),
+  '/v1/subscription_items': listSubscriptionItems,
+  '/v1/subscription_items/:id': (read) => render(load(read, 'subscription_item'), read.view),
+  '/v1/invoices/:id/lines': (read) => {
+    const invoice = load(read, 'invoice');
+    return listParts(read, invoice.lines, (line, view) => renderInvoiceLine(line, invoice, view));
+  },
+  '/v1/credit_notes/:id/lines': (read) =>
+    listParts(read, load(read, 'credit_note').lines, renderCreditNoteLine),
+  '/v1/checkout/sessions/:id/line_items': (read) =>
+    listParts(read, load(read, 'checkout.session').lines, renderCheckoutLine),
+};
+
+export function answerRead(route: Route, read: Read): Fields {
+  const paths = read.query.array('expand');
+  const payload = route(read);
+  read.query.refuseUnknown();
+  for (const path of paths) expand(payload, path, (id) => read.state.find(id), read.view);
+  return payload;
+}
+
+function isVisible({ state, account }: Read, object: StripeObject): boolean {
+  if (account !== state.account) return false;
+  return object.kind !== 'event' || object.created >= state.now - EVENTS_KEPT_FOR;
+}
+
+function load<K extends Kind>(read: Read, kind: K, id = read.id, param?: string): ObjectOf<K> {
+  const object = read.state.find(id);
+  if (object?.kind !== kind || !isVisible(read, object)) throw noSuch(kind, id, param);
+  return object as ObjectOf<K>;
+}
+
+function list(read: Read, kind: ListedKind): Fields {
+  return paginate(read.query, {
+    url: read.url,
+    all: read.state.newestFirst(kind).filter((object) => isVisible(read, object)),
+    matches: listFilter(kind, read.query),
+    render: (object) => render(object, read.view),
+  });
+}
+
+function listSubscriptionItems(read: Read): Fields {
+  const id = read.query.text('subscription');
+  if (id === undefined) {
+    throw invalidParameter(
+      'subscription',
+      'Missing required param: subscription.',
+      'parameter_missing',
+    );
+  }
+  return listParts(read, load(read, 'subscription', id, 'subscription').items, render);
+}
+
+/** The parts of one object keep their own order, so the list continues the embedded one. */
+function listParts<T extends { id: string }>(
+  { query, url, view }: Read,
+  all: readonly T[],
+  renderPart: (part: T, view: View) => Fields,
+): Fields {
+  return paginate(query, { url, all, render: (part) => renderPart(part, view) });
+}

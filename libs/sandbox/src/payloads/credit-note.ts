@@ -1,0 +1,72 @@
+import { versionHas } from '../api-versions.js';
+import type { CreditNote } from '../model.js';
+import { CURRENCY, embeddedList, hostedUrl, nulls, type Payload, type View } from './common.js';
+import { describeLine } from './invoice-line.js';
+
+export function renderCreditNote(note: CreditNote, view: View): Payload {
+  const { id, invoice, type } = note;
+  const { total } = invoice;
+  return {
+    id,
+    object: 'credit_note',
+    amount: total,
+    amount_shipping: 0,
+    created: note.created,
+    currency: CURRENCY,
+    customer: invoice.customer.id,
+    discount_amount: 0,
+    discount_amounts: [],
+    effective_at: note.created,
+    invoice: invoice.id,
+    lines: embeddedList(`/v1/credit_notes/${id}/lines`, note.lines, (line) =>
+      renderCreditNoteLine(line, view),
+    ),
+    livemode: view.livemode,
+    metadata: {},
+    number: `${invoice.number}-CN-01`,
+    out_of_band_amount: type === 'post_payment' ? total : null,
+    pdf: hostedUrl('credit-note', id),
+    reason: 'order_change',
+    status: 'issued',
+    subtotal: total,
+    subtotal_excluding_tax: total,
+    total,
+    total_excluding_tax: total,
+    type,
+    ...nulls('customer_balance_transaction', 'memo', 'shipping_cost', 'voided_at'),
+    ...(versionHas(view.version, 'basilRemovals')
+      ? {
+          post_payment_amount: type === 'post_payment' ? total : 0,
+          pre_payment_amount: type === 'pre_payment' ? total : 0,
+          pretax_credit_amounts: [],
+          refunds: [],
+          total_taxes: [],
+        }
+      : { refund: null, tax_amounts: [] }),
+  };
+}
+
+export function renderCreditNoteLine(
+  { id, credited }: CreditNote['lines'][number],
+  view: View,
+): Payload {
+  const unitAmount = credited.proration ? null : credited.price.amount;
+  return {
+    id,
+    object: 'credit_note_line_item',
+    amount: credited.amount,
+    description: describeLine(credited),
+    discount_amount: 0,
+    discount_amounts: [],
+    invoice_line_item: credited.id,
+    livemode: view.livemode,
+    quantity: credited.quantity,
+    tax_rates: [],
+    type: 'invoice_line_item',
+    unit_amount: unitAmount,
+    unit_amount_decimal: unitAmount?.toString() ?? null,
+    ...(versionHas(view.version, 'basilRemovals')
+      ? { pretax_credit_amounts: [], taxes: [] }
+      : { amount_excluding_tax: credited.amount, tax_amounts: [] }),
+  };
+}

@@ -1,0 +1,62 @@
+import { versionHas } from '../api-versions.js';
+import type { Price } from '../model.js';
+import { CURRENCY, type Payload, type View } from './common.js';
+
+export function renderPrice(price: Price, view: View): Payload {
+  return {
+    id: price.id,
+    object: 'price',
+    active: true,
+    billing_scheme: 'per_unit',
+    created: price.created,
+    currency: CURRENCY,
+    custom_unit_amount: null,
+    livemode: view.livemode,
+    lookup_key: price.lookupKey,
+    metadata: {},
+    nickname: null,
+    product: price.product,
+    recurring: price.interval && recurrence(price, view),
+    tax_behavior: 'unspecified',
+    tiers_mode: null,
+    transform_quantity: null,
+    type: price.interval ? 'recurring' : 'one_time',
+    unit_amount: price.amount,
+    unit_amount_decimal: String(price.amount),
+  };
+}
+
+export function renderPlan(price: Price, view: View): Payload {
+  return {
+    id: price.id,
+    object: 'plan',
+    active: true,
+    amount: price.amount,
+    amount_decimal: String(price.amount),
+    billing_scheme: 'per_unit',
+    created: price.created,
+    currency: CURRENCY,
+    livemode: view.livemode,
+    metadata: {},
+    nickname: null,
+    product: price.product,
+    tiers_mode: null,
+    transform_usage: null,
+    ...recurrence(price, view),
+  };
+}
+
+export function productName(price: Price): string {
+  return price.lookupKey ?? price.product;
+}
+
+function recurrence(price: Price, { version }: View): object {
+  return {
+    ...(!versionHas(version, 'basilRemovals') && { aggregate_usage: null }),
+    interval: price.interval,
+    interval_count: 1,
+    ...(versionHas(version, 'basilFields') && { meter: null }),
+    trial_period_days: null,
+    usage_type: 'licensed',
+  };
+}
