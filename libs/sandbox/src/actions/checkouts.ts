@@ -27,15 +27,16 @@ interface Purchase {
   intent: PaymentIntent | null;
 }
 
-/** A checkout keeps to a fixed set of events, which the benchmark's load is defined by. */
+/** A paid checkout keeps to a fixed set of events, which defines the benchmark's load. */
 const OMITTED_EVENTS = ['invoice.updated', 'invoice.payment_succeeded', 'payment_intent.created'];
 
 export function runCheckout(
   state: AccountState,
   input: CheckoutInput,
 ): Purchase & { checkout: Checkout } {
-  return state.omitting(OMITTED_EVENTS, () => {
-    const checkout = openCheckout(state, input);
+  const checkout = openCheckout(state, input);
+  const omitted = checkout.customer.paymentOutcome === 'succeeds' ? OMITTED_EVENTS : [];
+  return state.omitting(omitted, () => {
     const purchase =
       checkout.mode === 'subscription' ? subscribe(state, checkout, input) : buy(state, checkout);
     if (purchase.intent?.status === 'requires_payment_method') leaveOpen(state, checkout, purchase);
