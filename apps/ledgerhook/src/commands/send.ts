@@ -43,6 +43,9 @@ function eventIn(file: string): { body: string } | { problem: string } {
 }
 
 export async function send(files: string[], url: string | undefined): Promise<void> {
+  if (url !== undefined && !(URL.canParse(url) && /^https?:/i.test(url))) {
+    throw new StartupError('--url must be a URL such as http://127.0.0.1:3000/webhooks/stripe');
+  }
   const endpoint = localWebhookEndpoint(processVariables());
   for (const file of files) {
     const event = eventIn(file);

@@ -1,5 +1,5 @@
-import { parseEnv } from 'node:util';
 import { IsIn, IsOptional, IsPort, Matches, ValidateBy, validateSync } from 'class-validator';
+import { parse } from 'dotenv';
 import { StartupError } from '../startup-error.js';
 import { readTextFile } from '../text.js';
 
@@ -96,7 +96,8 @@ const NEVER_EMPTY = new Set(['STRIPE_WEBHOOK_SECRET', 'APP_API_KEY', 'ADMIN_API_
 
 /** The process's variables, over those of `.env` in the working folder. */
 export function processVariables(): Variables {
-  return { ...(parseEnv(readTextFile('.env') ?? '') as Variables), ...process.env };
+  // Node's own parseEnv loses the setting after a line of spaces or an indented comment.
+  return { ...parse(readTextFile('.env') ?? ''), ...process.env };
 }
 
 export function checkEnvironment(variables: Variables): Environment {

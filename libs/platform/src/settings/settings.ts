@@ -3,7 +3,7 @@ import { isIPv6 } from 'node:net';
 import { join, resolve } from 'node:path';
 import { keptSecret } from '../embedded/data-dir.js';
 import { StartupError } from '../startup-error.js';
-import { readTextFile } from '../text.js';
+import { errorText, readTextFile } from '../text.js';
 import { checkEnvironment, commaList, type Environment, type Variables } from './environment.js';
 
 export type Mode = 'test' | 'live';
@@ -68,9 +68,13 @@ export class Settings {
     const given = environment[name];
     if (given !== undefined) return commaList(given);
     const { file, prefix } = GENERATED[name];
-    const kept = keptSecret(this.dataDir, file, () => prefix + randomBytes(24).toString('hex'));
-    this.secretFiles[name] = kept.path;
-    return [kept.value];
+    try {
+      const kept = keptSecret(this.dataDir, file, () => prefix + randomBytes(24).toString('hex'));
+      this.secretFiles[name] = kept.path;
+      return [kept.value];
+    } catch (error) {
+      throw new StartupError(errorText(error));
+    }
   }
 }
 
