@@ -1,20 +1,44 @@
-import { execFileSync } from 'node:child_process';
-import { chmodSync, readdirSync, statSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-const root = fileURLToPath(new URL('..', import.meta.url));
-const main = join(root, 'dist/apps/ledgerhook/src/main.js');
+const MAIN = 'dist/apps/ledgerhook/src/main.js';
+const NEST = 'node_modules/@nestjs/cli/bin/nest.js';
+// Written last, so that a build that failed or was interrupted never passes for a fresh one.
+const BUILT_FROM = 'dist/built-from.sha256';
 
-const sources = ['apps', 'libs']
-  .flatMap((folder) =>
-    readdirSync(join(root, folder), { recursive: true }).map((name) => join(folder, name)),
-  )
-  .concat('tsconfig.json', 'tsconfig.build.json', 'nest-cli.json');
-const builtAt = statSync(main, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-
-if (sources.some((source) => statSync(join(root, source)).mtimeMs > builtAt)) {
-  const nest = join(root, 'node_modules/@nestjs/cli/bin/nest.js');
-  execFileSync(process.execPath, [nest, 'build'], { cwd: root, stdio: ['ignore', 2, 2] });
-  chmodSync(main, 0o755);
+function digestOfSources() {
+  const sources = ['apps', 'libs']
+    .flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)))
+    .filter((path) => /(?<!\.spec)\.(ts|json)$/.test(path) && existsSync(path))
+    .concat('tsconfig.json', 'tsconfig.build.json', 'nest-cli.json');
+  const digest = createHash('sha256');
+  for (const path of sources.sort((a, b) => a.localeCompare(b)))
+    digest.update(`\0${path}\0`).update(readFileSync(path));
+  return digest.digest('hex');
 }
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+const digest = digestOfSources();
+if (existsSync(MAIN) && existsSync(BUILT_FROM) && readFileSync(BUILT_FROM, 'utf8') === digest) {
+  process.exit(0);
+}
+
+if (!existsSync(NEST)) {
+  // npm runs `prepare` after `npm ci --omit=dev` too, and sets NODE_ENV to say so.
+  const { npm_lifecycle_event: script, NODE_ENV } = process.env;
+  if (script === 'prepare' && NODE_ENV === 'production') process.exit(0);
+  console.error('Building Ledgerhook needs its development packages: npm install --include=dev');
+  process.exit(1);
+}
+
+rmSync('dist', { recursive: true, force: true });
+// Standard output stays clear for `npm pack --json` and for whatever runs after the build.
+if (spawnSync(process.execPath, [NEST, 'build'], { stdio: ['ignore', 2, 2] }).status !== 0) {
+  rmSync('dist', { recursive: true, force: true });
+  process.exit(1);
+}
+chmodSync(MAIN, 0o755);
+writeFileSync(BUILT_FROM, digest);
