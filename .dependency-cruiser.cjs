@@ -1,0 +1,93 @@
+// A lib may import only those after it.
+const LAYERS = [
+  'operations',
+  'reconciliation',
+  'webhook',
+  'billing',
+  'entitlements',
+  'outbox',
+  'platform',
+];
+const PURE = [
+  '^libs/billing/src/order/',
+  '^libs/entitlements/src/access/(terms|spans|source|decide)\\.ts$',
+  '^libs/entitlements/src/lookup/answers\\.ts$',
+];
+const SPEC = '\\.spec\\.ts$';
+
+const libs = (...names) => `^libs/(${names.join('|')})/`;
+const packages = (...names) => `(^|/)node_modules/(${names.join('|')})/`;
+const forbid = (name, from, to) => ({ name, severity: 'error', from, to });
+
+module.exports = {
+  forbidden: [
+    ...LAYERS.slice(1).map((lib, index) =>
+      forbid(
+        `${lib}-imports-no-higher-lib`,
+        { path: libs(lib) },
+        { path: libs(...LAYERS.slice(0, index + 1)) },
+      ),
+    ),
+    forbid(
+      'stripe-imports-only-platform',
+      { path: libs('stripe'), pathNot: SPEC },
+      { path: '^libs/', pathNot: libs('stripe', 'platform') },
+    ),
+    forbid(
+      'lower-libs-know-no-stripe',
+      { path: libs('entitlements', 'outbox', 'platform') },
+      { path: libs('stripe') },
+    ),
+    forbid(
+      'sdk-only-in-stripe-lib',
+      { path: '^(apps|libs)/', pathNot: [libs('stripe'), SPEC] },
+      { path: packages('stripe') },
+    ),
+    forbid(
+      'sandbox-and-client-stand-alone',
+      { path: libs('sandbox', 'client'), pathNot: SPEC },
+      { path: '^libs/', pathNot: '^libs/$1/' },
+    ),
+    forbid(
+      'no-lib-imports-sandbox',
+      { path: '^libs/', pathNot: [libs('sandbox'), SPEC] },
+      { path: libs('sandbox') },
+    ),
+    forbid(
+      'libs-only-through-index',
+      { path: '^((?:apps|libs)/[^/]+)/' },
+      { path: '^libs/', pathNot: ['^$1/', '^libs/[^/]+/src/index\\.ts$'] },
+    ),
+    forbid('no-lib-imports-an-app', { path: '^libs/' }, { path: '^apps/' }),
+    forbid(
+      'decisions-stay-pure',
+      { path: PURE, pathNot: SPEC },
+      {
+        path: [packages('@nestjs', 'typeorm', 'pg'), '\\.store\\.ts$'],
+        dependencyTypesNot: ['type-only'],
+      },
+    ),
+    forbid(
+      'source-imports-only-what-ships',
+      { path: '^(apps|libs)/', pathNot: SPEC },
+      { dependencyTypes: ['npm-dev', 'npm-no-pkg', 'npm-unknown'] },
+    ),
+    forbid(
+      'source-imports-no-test',
+      { path: '^(apps|libs)/', pathNot: SPEC },
+      { path: ['^test/', SPEC] },
+    ),
+    forbid('no-cycles', {}, { circular: true }),
+    // An import that does not resolve would slip past every rule above.
+    forbid('every-import-resolves', {}, { couldNotResolve: true }),
+  ],
+  options: {
+    doNotFollow: { path: ['node_modules', '^test/'] },
+    tsConfig: { fileName: 'tsconfig.json' },
+    tsPreCompilationDeps: true,
+    enhancedResolveOptions: {
+      exportsFields: ['exports'],
+      conditionNames: ['import', 'require', 'node', 'default'],
+    },
+  },
+};
