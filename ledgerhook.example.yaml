@@ -1,0 +1,47 @@
+# What each purchase gives. Copy this to ledgerhook.yaml and name your own prices.
+# A change holds for existing customers too, from the next start.
+
+# The Stripe metadata key that holds your application's own id for a customer.
+# Lookups take that id as well as Stripe's cus_...
+customerKey: tenant_id
+
+# Everyone holds this plan, known to Stripe or not.
+defaultPlan: free
+
+plans:
+  free:
+    features:
+      projects: 3
+
+  pro:
+    # Price ids, lookup keys or product ids. A price that no plan names gives nothing.
+    stripe: [price_pro_monthly, price_pro_yearly]
+    features:
+      sso: true # on or off
+      projects: 50 # a limit; the highest among the plans held counts
+      seats: { perUnit: 1 } # times the quantity that was bought
+
+  enterprise:
+    stripe: [prod_enterprise]
+    features:
+      sso: true
+      audit_log: true
+      projects: unlimited
+      seats: unlimited
+    # A plan may have access rules of its own.
+    access:
+      grace: 14d
+
+  extra_projects:
+    # An add-on's limits are added to those of the other plans.
+    addOn: true
+    stripe: [price_extra_projects]
+    features:
+      projects: { perUnit: 10 }
+
+# These are the defaults.
+access:
+  renewalLeeway: 24h # after a period's end, so that a late renewal locks nobody out
+  grace: 7d # after a payment fails
+  invoicedGrace: 30d # the same, where invoices are sent and not charged
+  collectionPaused: paid_period # or keep
