@@ -1,0 +1,60 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Tally, withService } from '../support/standalone.js';
+import { subscriptionEvent } from '../support/subscription-event.js';
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+const SHIPPED =
+  /^(package\.json|README\.md|LICENSE|docs\/.+|dist\/(apps|libs)\/.+(?<!\.spec)\.(js|d\.ts))$/;
+
+function npm(cwd, ...args) {
+  return execFileSync('npm', args, { cwd, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
+}
+
+const tally = new Tally();
+const folder = mkdtempSync(join(tmpdir(), 'ledgerhook-package-'));
+try {
+  const [{ filename, files }] = JSON.parse(
+    npm(ROOT, 'pack', '--json', '--pack-destination', folder),
+  );
+  await tally.check('the tarball holds only what runs, and its documents', () => {
+    assert.deepEqual(
+      files.map(({ path }) => path).filter((path) => !SHIPPED.test(path)),
+      [],
+    );
+  });
+
+  writeFileSync(join(folder, 'package.json'), '{ "private": true }');
+  npm(folder, 'install', '--no-audit', '--no-fund', '--loglevel=error', `./${filename}`);
+
+  await withService(['npx', '--no', 'ledgerhook', 'serve'], { cwd: folder }, async (service) => {
+    await tally.check('a signed subscription event gives access', async () => {
+      assert.equal((await service.deliver(subscriptionEvent('buyer'))).state, 'processed');
+      const { allowed, reason } = await service.lookUp('cus_buyer', 'prod_pro');
+      assert.deepEqual({ allowed, reason }, { allowed: true, reason: 'subscribed' });
+    });
+    await tally.check('another customer has none', async () => {
+      assert.equal((await service.lookUp('cus_other', 'prod_pro')).allowed, false);
+    });
+    await tally.check('the API’s pages are served', async () => {
+      for (const path of ['/docs', '/docs-json', '/docs/swagger-ui-bundle.js']) {
+        const reply = await fetch(service.url + path);
+        assert.equal(reply.status, 200, `${path}: ${await reply.text()}`);
+      }
+    });
+  });
+  await tally.check('Ctrl-C shuts PostgreSQL down', () => {
+    const cluster = join(folder, '.ledgerhook/postgres/data');
+    const left = ['PG_VERSION', 'postmaster.pid'].filter((name) => existsSync(join(cluster, name)));
+    assert.deepEqual(left, ['PG_VERSION']);
+  });
+} catch (error) {
+  tally.fail('packing, installing and serving', error);
+} finally {
+  rmSync(folder, { recursive: true, force: true });
+}
+tally.close();
