@@ -20,6 +20,7 @@ import { httpAdapter, serveOpenApi } from './http.js';
 
 const DRAIN_MS = 7000;
 const DISCONNECT_MS = 1000;
+const CLOSE_IDLE_EVERY_MS = 20;
 
 export interface Service {
   url: string;
@@ -37,6 +38,16 @@ function asStartupError(what: string): (error: unknown) => never {
 
 async function within(ms: number, work: Promise<unknown>): Promise<void> {
   await Promise.race([work, sleep(ms, null, { ref: false })]);
+}
+
+// Node closes idle connections only once. One that was busy just then would be kept alive after
+// its answer, and hold up the stop until its client let go.
+async function drain(app: NestFastifyApplication): Promise<void> {
+  const closing = setInterval(
+    () => app.getHttpServer().closeIdleConnections(),
+    CLOSE_IDLE_EVERY_MS,
+  );
+  await within(DRAIN_MS, app.close()).finally(() => clearInterval(closing));
 }
 
 async function listen(app: NestFastifyApplication, { port, host }: Settings): Promise<string> {
@@ -81,7 +92,7 @@ export async function startService(settings: Settings, clock = new Clock()): Pro
       httpAdapter(),
       { logger: log.forNest(), bodyParser: false, abortOnError: false },
     );
-    closers.push(() => within(DRAIN_MS, app.close()));
+    closers.push(() => drain(app));
     await app.get(AccessWriter).installPolicy(policy);
     if (settings.role !== 'worker') serveOpenApi(app);
     return {

@@ -1,0 +1,38 @@
+import { once } from 'node:events';
+import { Agent, request } from 'node:http';
+import { expect, test } from '@jest/globals';
+import { sign } from '../support/api.js';
+import { Ledgerhook } from '../support/ledgerhook.js';
+import { subscriptionEvent } from '../support/subscription-event.js';
+import { until } from '../support/wait.js';
+
+// In this process, since the exit of a child would close the connection whatever the service did.
+test('a stop answers the webhook in hand, then closes its kept-alive connection', async () => {
+  const ledgerhook = await Ledgerhook.start();
+  const body = JSON.stringify(subscriptionEvent('in_hand'));
+  const delivery = request(`${ledgerhook.url}/webhooks/stripe`, {
+    method: 'POST',
+    agent: new Agent({ keepAlive: true }),
+    headers: {
+      expect: '100-continue',
+      'content-type': 'application/json',
+      'stripe-signature': sign(body, ledgerhook.clock.nowSeconds()),
+    },
+  });
+  await once(delivery, 'continue');
+  const socket = delivery.socket!;
+
+  const stopped = ledgerhook.stop();
+  await until('no new request is taken', () =>
+    ledgerhook.request('/health/live').then(
+      () => false,
+      () => true,
+    ),
+  );
+  const [response] = await once(delivery.end(body), 'response');
+  response.resume();
+  await stopped;
+
+  expect(response.statusCode).toBe(200);
+  await until('the connection is closed', () => socket.destroyed, 5000);
+});
