@@ -28,6 +28,11 @@ program
     (await import('./commands/send.js')).send(files, url),
   );
 
+program
+  .command('demo')
+  .description('play a short billing story through the service, on a temporary database')
+  .action(async () => (await import('./commands/demo.js')).demo());
+
 try {
   await program.parseAsync();
 } catch (error) {
