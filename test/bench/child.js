@@ -1,0 +1,36 @@
+import { spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { until } from './interruption.js';
+
+const STOP_MS_MAX = 20_000;
+
+function peakRssMb(pid) {
+  if (process.platform !== 'linux') return undefined;
+  const [, kibibytes] = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'));
+  return (kibibytes * 1024) / 1e6;
+}
+
+/** Runs `work` while a server runs. `ready` matches its output once it listens, and finds the port. */
+export async function withServer([program, ...args], { cwd, env, ready }, work) {
+  const child = spawn(program, args, {
+    cwd,
+    env: { PATH: process.env.PATH, ...env },
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
+  let output = '';
+  child.stdout.on('data', (text) => (output += text));
+  child.on('error', (error) => (output += error.message));
+  const closed = new Promise((resolve) => child.on('close', resolve));
+  try {
+    const [, port] = await until(`${program} listens`, () => {
+      if (child.exitCode === null && child.signalCode === null) return ready.exec(output);
+      throw new Error(`${[program, ...args].join(' ')} did not start.\n${output}`);
+    });
+    return await work({ port: Number(port), peakRssMb: () => peakRssMb(child.pid) });
+  } finally {
+    child.kill('SIGTERM');
+    const lastResort = setTimeout(() => child.kill('SIGKILL'), STOP_MS_MAX);
+    await closed;
+    clearTimeout(lastResort);
+  }
+}

@@ -1,0 +1,22 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const POLL_MS = 10;
+const WAIT_MS_MAX = 300_000;
+
+const interruption = new AbortController();
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+  process.on(signal, () => interruption.abort());
+}
+
+/** Whatever takes long throws once this is aborted, so that every `finally` still cleans up. */
+export const interrupted = interruption.signal;
+
+export async function until(what, probe) {
+  const deadline = performance.now() + WAIT_MS_MAX;
+  while (performance.now() < deadline) {
+    const value = await probe();
+    if (value) return value;
+    await sleep(POLL_MS, null, { signal: interrupted });
+  }
+  throw new Error(`Gave up waiting until ${what}`);
+}

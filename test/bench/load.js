@@ -1,0 +1,44 @@
+import { createHash } from 'node:crypto';
+import { SandboxAccount } from '../../dist/libs/sandbox/src/index.js';
+
+export const API_VERSION = '2025-03-31.basil';
+export const PRICE = 'price_pro';
+
+const EVENTS_PER_CHECKOUT = 9;
+const SHUFFLED_AMONG = 50;
+const WARM_UP_CUSTOMERS = 200;
+
+// The sandbox's ids follow from its seed, so this order is the same in every run.
+function shuffled(events) {
+  return events
+    .map((event) => ({ event, key: createHash('sha256').update(event.id).digest().readUInt32BE() }))
+    .sort((a, b) => a.key - b.key)
+    .map(({ event }) => event);
+}
+
+function signUps(account, customers) {
+  const checkouts = [];
+  const bodies = [];
+  while (checkouts.length < customers) {
+    checkouts.push(account.checkout({ items: [{ price: PRICE }] }));
+    if (checkouts.length % SHUFFLED_AMONG === 0 || checkouts.length === customers) {
+      for (const event of shuffled(account.takeEvents())) {
+        bodies.push(Buffer.from(JSON.stringify(event, null, 2)));
+      }
+    }
+  }
+  if (bodies.length !== customers * EVENTS_PER_CHECKOUT) {
+    throw new Error(
+      `A checkout made ${bodies.length / customers} events, not ${EVENTS_PER_CHECKOUT}`,
+    );
+  }
+  return { checkouts, bodies };
+}
+
+export function buildLoad(customers) {
+  const startsAt = Math.floor(Date.now() / 1000);
+  const account = new SandboxAccount({ startsAt, apiVersion: API_VERSION, seed: 'bench' });
+  account.createPrice({ id: PRICE, amount: 5000 });
+  const warmUpBodies = signUps(account, WARM_UP_CUSTOMERS).bodies;
+  return { warmUpBodies, ...signUps(account, customers) };
+}

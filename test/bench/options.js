@@ -1,0 +1,18 @@
+import { resolve } from 'node:path';
+import { Command, InvalidArgumentError, Option } from 'commander';
+
+function count(text) {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It must be a whole number, 1 or more.');
+}
+
+export function readOptions() {
+  const { rounds, customers, only, profile } = new Command('npm run bench --')
+    .option('--rounds <count>', 'how often each side is measured', count, 3)
+    .option('--customers <count>', 'new customers, with nine events each', count, 2000)
+    .addOption(new Option('--only <side>', 'skip the peer').choices(['ledgerhook']))
+    .option('--profile <dir>', "write Ledgerhook's CPU profiles there")
+    .parse()
+    .opts();
+  return { rounds, customers, withPeer: !only, profile: profile && resolve(profile) };
+}

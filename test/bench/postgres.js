@@ -1,0 +1,48 @@
+import pg from 'pg';
+import { startEmbeddedPostgres } from '../../dist/libs/platform/src/embedded/embedded-postgres.js';
+
+async function query(connectionString, sql, values) {
+  const client = new pg.Client({ connectionString });
+  await client.connect();
+  try {
+    return (await client.query(sql, values)).rows;
+  } finally {
+    await client.end();
+  }
+}
+
+function databaseAt(url) {
+  return {
+    url,
+    query: (sql, values) => query(url, sql, values),
+    async bytes() {
+      const [{ bytes }] = await query(url, 'SELECT pg_database_size(current_database()) AS bytes');
+      return Number(bytes);
+    },
+  };
+}
+
+export async function startPostgres(folder) {
+  // The driver reads PG* by itself, whatever the URL says.
+  for (const name of Object.keys(process.env)) if (name.startsWith('PG')) delete process.env[name];
+  const server = await startEmbeddedPostgres(folder);
+  return {
+    stop: () => server.stop(),
+    async describe() {
+      const [{ version, fsync, commit }] = await query(
+        server.url,
+        `SELECT current_setting('server_version') AS version, current_setting('fsync') AS fsync,
+           current_setting('synchronous_commit') AS commit`,
+      );
+      return `PostgreSQL ${version} (fsync ${fsync}, synchronous_commit ${commit})`;
+    },
+    /** Dropped afterwards, so that its vacuuming costs the next turn nothing. */
+    async withNewDatabase(work) {
+      await query(server.url, 'CREATE DATABASE bench');
+      const url = Object.assign(new URL(server.url), { pathname: '/bench' }).href;
+      const result = await work(databaseAt(url));
+      await query(server.url, 'DROP DATABASE bench WITH (FORCE)');
+      return result;
+    },
+  };
+}
