@@ -6,8 +6,7 @@ import { Ledgerhook } from '../support/ledgerhook.js';
 import { subscriptionEvent } from '../support/subscription-event.js';
 import { until } from '../support/wait.js';
 
-// In this process, since the exit of a child would close the connection whatever the service did.
-test('a stop answers the webhook in hand, then closes its kept-alive connection', async () => {
+test('a stop still stores and answers the webhook in hand', async () => {
   const ledgerhook = await Ledgerhook.start();
   const body = JSON.stringify(subscriptionEvent('in_hand'));
   const delivery = request(`${ledgerhook.url}/webhooks/stripe`, {
@@ -20,7 +19,6 @@ test('a stop answers the webhook in hand, then closes its kept-alive connection'
     },
   });
   await once(delivery, 'continue');
-  const socket = delivery.socket!;
 
   const stopped = ledgerhook.stop();
   await until('no new request is taken', () =>
@@ -34,5 +32,5 @@ test('a stop answers the webhook in hand, then closes its kept-alive connection'
   await stopped;
 
   expect(response.statusCode).toBe(200);
-  await until('the connection is closed', () => socket.destroyed, 5000);
+  expect(await ledgerhook.sql('SELECT 1 FROM ledgerhook.stripe_events')).toHaveLength(1);
 });

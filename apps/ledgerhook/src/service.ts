@@ -41,7 +41,7 @@ async function within(ms: number, work: Promise<unknown>): Promise<void> {
 }
 
 // Node closes idle connections only once. One that was busy just then would be kept alive after
-// its answer, and hold up the stop until its client let go.
+// its answer, and hold up the stop for seconds.
 async function drain(app: NestFastifyApplication): Promise<void> {
   const closing = setInterval(
     () => app.getHttpServer().closeIdleConnections(),
