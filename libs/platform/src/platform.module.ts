@@ -8,7 +8,7 @@ import { HealthController } from './http/health.controller.js';
 import { ProblemFilter } from './http/problem.filter.js';
 import { Log } from './log.js';
 import { BackgroundWork, WAKE_UPS } from './queue/background-work.js';
-import type { QueueBackend } from './queue/queue-backend.js';
+import { QueueBackend } from './queue/queue-backend.js';
 import { WakeUpProcessor } from './queue/wake-up.processor.js';
 import { Settings } from './settings/settings.js';
 
@@ -36,6 +36,7 @@ export class PlatformModule {
         { provide: Clock, useValue: clock },
         { provide: Log, useValue: log },
         { provide: Database, useValue: database },
+        { provide: QueueBackend, useValue: queueBackend },
         { provide: APP_GUARD, useClass: ApiKeyGuard },
         { provide: APP_FILTER, useClass: ProblemFilter },
         BackgroundWork,

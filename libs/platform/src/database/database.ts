@@ -7,6 +7,7 @@ import {
   type QueryRunner,
 } from 'typeorm';
 import { errorText } from '../text.js';
+import { TolerantClient } from './client.js';
 import { MIGRATIONS } from './migrations/index.js';
 
 export const SCHEMA = 'ledgerhook';
@@ -86,7 +87,13 @@ export class Database {
       applicationName: 'ledgerhook',
       connectTimeoutMS: 3000,
       poolSize,
-      extra: { connectionString: url, types, keepAlive: true, keepAliveInitialDelayMillis: 5000 },
+      extra: {
+        Client: TolerantClient,
+        connectionString: url,
+        types,
+        keepAlive: true,
+        keepAliveInitialDelayMillis: 5000,
+      },
       // The pool drops an idle connection that broke, and the next query opens another.
       poolErrorHandler: () => {},
     });

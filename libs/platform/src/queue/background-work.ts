@@ -6,6 +6,7 @@ import { DatabaseOutage } from '../database/database.js';
 import { Log } from '../log.js';
 import { Settings } from '../settings/settings.js';
 import { errorText } from '../text.js';
+import { QueueBackend } from './queue-backend.js';
 
 export const WAKE_UPS = 'wake-ups';
 
@@ -49,6 +50,7 @@ export class BackgroundWork implements OnApplicationBootstrap, OnModuleDestroy {
 
   constructor(
     @InjectQueue(WAKE_UPS) private readonly queue: Queue,
+    private readonly backend: QueueBackend,
     private readonly settings: Settings,
     private readonly log: Log,
   ) {
@@ -79,7 +81,8 @@ export class BackgroundWork implements OnApplicationBootstrap, OnModuleDestroy {
       this.log.warnSparingly(`The ${of} is out of reach`, { error: errorText(error) });
   }
 
-  onApplicationBootstrap(): void {
+  async onApplicationBootstrap(): Promise<void> {
+    await this.backend.requireStarted(this.queue);
     if (this.settings.role === 'api') return;
     const sweep = (): void => this.tasks.forEach(({ drain }) => void drain.run());
     this.sweep = setInterval(sweep, SWEEP_EVERY_MS);

@@ -3,9 +3,12 @@ import {
   createRedisBackend,
   setDefaultBackendFactory,
   type ConnectionOptions,
+  type Queue,
   type QueueOptions,
+  type Worker,
 } from 'bullmq';
 import { Redis } from 'ioredis';
+import { TolerantClient } from '../database/client.js';
 import { SCHEMA } from '../database/database.js';
 
 const RECONNECT_MS = 1000;
@@ -29,6 +32,7 @@ export class QueueBackend {
       setDefaultBackendFactory(createPostgresBackend);
       const connection = {
         connectionString: databaseUrl,
+        Client: TolerantClient,
         schema: SCHEMA,
         migrate: true,
         max: 1,
@@ -37,6 +41,16 @@ export class QueueBackend {
       };
       this.options = { connection: connection as ConnectionOptions };
     }
+  }
+
+  /** Redis may come up after us. On PostgreSQL, BullMQ never gets over a failed first connection. */
+  async requireStarted(client: Pick<Queue, 'waitUntilReady'>): Promise<void> {
+    if (!this.redis) await client.waitUntilReady();
+  }
+
+  /** A gentle close waits for Redis, which may be away. No job holds anything worth waiting for. */
+  closeWorker(worker: Worker): Promise<void> {
+    return worker.close(this.redis !== null);
   }
 
   close(): void {

@@ -1,11 +1,23 @@
 import { OnWorkerEvent, Processor, WorkerHost } from '@nestjs/bullmq';
-import type { BeforeApplicationShutdown } from '@nestjs/common';
+import type { BeforeApplicationShutdown, OnApplicationBootstrap } from '@nestjs/common';
 import type { Job } from 'bullmq';
 import { BackgroundWork, WAKE_UPS } from './background-work.js';
+import { QueueBackend } from './queue-backend.js';
 
-@Processor(WAKE_UPS, { concurrency: 8 })
-export class WakeUpProcessor extends WorkerHost implements BeforeApplicationShutdown {
-  constructor(private readonly work: BackgroundWork) {
+const REST_MS = 1000;
+
+@Processor(WAKE_UPS, { runRetryDelay: REST_MS })
+export class WakeUpProcessor
+  extends WorkerHost
+  implements OnApplicationBootstrap, BeforeApplicationShutdown
+{
+  private started = false;
+  private resting: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly work: BackgroundWork,
+    private readonly backend: QueueBackend,
+  ) {
     super();
   }
 
@@ -15,13 +27,22 @@ export class WakeUpProcessor extends WorkerHost implements BeforeApplicationShut
     return Promise.resolve();
   }
 
+  // After most errors BullMQ asks for a job again at once, which in an outage starves the process.
   @OnWorkerEvent('error')
   onError(error: Error): void {
     this.work.reportOutage('queue', error);
+    if (this.worker.closing || this.worker.isPaused()) return;
+    void this.worker.pause(true);
+    this.resting = setTimeout(() => void this.worker.resume(), REST_MS);
   }
 
-  // A gentle close waits for Redis, which may be away, and no job holds anything worth waiting for.
+  onApplicationBootstrap(): Promise<void> {
+    this.started = true;
+    return this.backend.requireStarted(this.worker);
+  }
+
   async beforeApplicationShutdown(): Promise<void> {
-    await this.worker.close(true);
+    clearTimeout(this.resting);
+    if (this.started) await this.backend.closeWorker(this.worker);
   }
 }
