@@ -11,12 +11,16 @@ export interface StripeEvent {
   /** Empty for the account that owns the endpoint. */
   account: string;
   requestId: string | null;
+  /** In this API version, most refunds make no event of their own. */
+  hidesRefunds: boolean;
   objectType: string | null;
   objectId: string | null;
   customerId: string | null;
   /** Null for a thin event, which only names its object. */
   data: { object: unknown; previous: unknown } | null;
 }
+
+const REFUND_EVENTS_SINCE = '2024-10-28';
 
 const envelope = z.object({
   id: name,
@@ -70,6 +74,7 @@ export function readEvent(body: string): StripeEvent {
   } = parse(envelope, raw, 'event');
   const thin = style === 'v2.core.event';
   const data = field(raw, 'data');
+  const version = field(raw, 'api_version');
   const object = thin ? field(raw, 'related_object') : field(data, 'object');
   if (!thin && !isRecord(object)) throw missing('event', 'data.object');
   const objectType = idOf(field(object, thin ? 'type' : 'object'));
@@ -82,6 +87,7 @@ export function readEvent(body: string): StripeEvent {
     // A context is a path of accounts that ends with the one where the event happened.
     account: account ?? context?.split('/').at(-1) ?? '',
     requestId: idOf(field(thin ? field(raw, 'reason') : raw, 'request')),
+    hidesRefunds: typeof version === 'string' && version < REFUND_EVENTS_SINCE,
     objectType,
     objectId,
     customerId: objectType === 'customer' ? objectId : idOf(field(object, 'customer')),

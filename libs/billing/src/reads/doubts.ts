@@ -8,6 +8,7 @@ export type ReadReason =
   | 'thin_event'
   | 'unreadable_event'
   | 'incomplete_list'
+  | 'hidden_refunds'
   | 'unknown_status'
   | 'unsettled_tie'
   | 'missing_link';

@@ -156,7 +156,7 @@ export function readCreditNote(payload: unknown): Reading<CreditNoteFacts> {
 const payout = money.extend({
   arrival_date: seconds.nullish(),
   automatic: z.boolean().nullish(),
-  failure_code: name.nullish(),
+  failure_code: text.nullish(),
   trace_id: z.object({ value: text.nullish() }).nullish(),
 });
 
@@ -168,7 +168,7 @@ export function readPayout(payload: unknown): Reading<PayoutFacts> {
       ...moneyFacts(raw),
       arrivalDate: raw.arrival_date ?? null,
       automatic: raw.automatic ?? false,
-      failureCode: raw.failure_code ?? null,
+      failureCode: raw.failure_code || null,
     },
     links: known({ traceId: raw.trace_id?.value }),
   };

@@ -52,7 +52,10 @@ export function planEvent(
       type: parsed.type,
       previous,
     });
-    return { event, observations: observedByEvent(parsed, snapshots) };
+    const hidesRefunds =
+      parsed.hidesRefunds && parsed.type === 'charge.refunded' && snapshots.length === 1;
+    const doubt = hidesRefunds ? doubtOf(parsed, 'hidden_refunds') : undefined;
+    return { event, doubt, observations: observedByEvent(parsed, snapshots) };
   } catch (error) {
     if (!(error instanceof UnreadablePayload))
       return { event, conclusion: failed(event, errorText(error), now, jitter) };

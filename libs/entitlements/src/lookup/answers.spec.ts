@@ -1,0 +1,57 @@
+import { expect, test } from '@jest/globals';
+import { parsePolicy } from '../policy/policy-file.js';
+import { Policy } from '../policy/policy.js';
+import { Holdings } from './answers.js';
+
+const policy = new Policy(
+  1,
+  parsePolicy(
+    `defaultPlan: free
+plans:
+  free: { features: { n: 3 } }
+  flat: { features: { n: 10 } }
+  unit: { features: { n: { perUnit: 2 } } }
+  all: { features: { n: unlimited } }
+  flat_addon: { addOn: true, features: { n: 100 } }
+  unit_addon: { addOn: true, features: { n: { perUnit: 1000 } } }`,
+    'p.yaml',
+  ),
+);
+
+function holding(...held: [plan: string, quantity?: number, startsAt?: number, endsAt?: number][]) {
+  const sources = held.map(([plan, quantity = 1, startsAt = 0, endsAt = 100], index) => ({
+    id: `sub_${index}`,
+    type: 'subscription',
+    spans: [{ plan, quantity, startsAt, endsAt, reason: 'subscribed' }],
+  }));
+  return new Holdings('c', sources as never, policy);
+}
+
+test.each<[Parameters<typeof holding>, number | null]>([
+  [[], 3],
+  [[['flat'], ['flat']], 10],
+  [[['unit', 1]], 3],
+  [
+    [
+      ['unit', 4],
+      ['unit', 3],
+    ],
+    14,
+  ],
+  [[['unit', 4], ['flat']], 10],
+  [[['flat_addon']], 103],
+  [[['unit', 6], ['flat_addon'], ['unit_addon', 2]], 2112],
+  [[['all'], ['flat_addon']], null],
+])('%j gives a limit of %s', (held, limit) => {
+  expect(holding(...held).answer('n', 50).limit).toBe(limit);
+});
+
+test('access ends when the quantity wanted is no longer covered, over all sources', () => {
+  const holdings = holding(['flat', 1, 0, 100], ['unit', 3, 100, 200], ['flat', 1, 201, 300]);
+  const endOf = (quantity: number) => holdings.answer('n', 50, quantity).endsAt;
+  expect([3, 6, 10].map(endOf)).toEqual([
+    null,
+    new Date(200_000).toISOString(),
+    new Date(100_000).toISOString(),
+  ]);
+});
