@@ -1,9 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { afterAll, afterEach, beforeAll } from '@jest/globals';
 import { Clock, Settings, type Role } from '@ledgerhook/platform';
+import { serveSandbox, type SandboxAccount } from '@ledgerhook/sandbox';
 import { startService, type Service } from '../../apps/ledgerhook/src/service.js';
 import { Api, KEYS } from './api.js';
+import { startLine } from './network.js';
 import { newDatabase, newFolder, sql } from './postgres.js';
+import { startRedis } from './redis.js';
 
 export const POLICY = `
 customerKey: tenant_id
@@ -125,4 +129,36 @@ export class Ledgerhook extends Api {
     );
     return rows.map((row) => row.data);
   }
+}
+
+/** Starts something for one test, and stops it after that test. Call it at the top of a file. */
+export function perTest() {
+  const closers: (() => Promise<unknown>)[] = [];
+  afterEach(async () => {
+    for (const close of closers.splice(0).reverse()) await close();
+  });
+  const own = <T>(thing: T, close: (thing: T) => Promise<unknown>) => {
+    closers.push(() => close(thing));
+    return thing;
+  };
+  const stop = (ledgerhook: Ledgerhook) => ledgerhook.stop();
+  return {
+    own,
+    start: async (options?: Options) => own(await Ledgerhook.start(options), stop),
+    beside: async (first: Ledgerhook, options?: Options) => own(await first.beside(options), stop),
+    serve: async (account: SandboxAccount) =>
+      own(await serveSandbox(account), (server) => server.close()),
+    line: async (url: string) => own(await startLine(url), (line) => line.close()),
+    redis: async (port?: number) => own(await startRedis(port), (redis) => redis.kill()),
+  };
+}
+
+/** One service for all the tests of a file, which keep apart by their ids. */
+export function shared(options?: Options) {
+  const service = {} as { current: Ledgerhook };
+  beforeAll(async () => {
+    service.current = await Ledgerhook.start(options);
+  });
+  afterAll(() => service.current.stop());
+  return () => service.current;
 }
