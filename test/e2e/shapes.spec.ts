@@ -65,7 +65,7 @@ describe('API versions', () => {
       });
       await ledgerhook.stop();
     }
-    expect(results[0]!.facts.map(({ type }) => type).sort()).toEqual([
+    expect(results[0]!.facts.map(({ type }) => String(type)).sort()).toEqual([
       'charge',
       'checkout.session',
       'credit_note',

@@ -36,8 +36,8 @@ interface Story {
   account: SandboxAccount;
   customer: string;
   subscription: string;
-  at(moment: number): SandboxAccount;
-  latestInvoice(): string;
+  at: (moment: number) => SandboxAccount;
+  latestInvoice: () => string;
 }
 
 interface Case {
