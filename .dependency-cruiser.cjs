@@ -49,6 +49,16 @@ module.exports = {
       { path: '^libs/', pathNot: '^libs/$1/' },
     ),
     forbid(
+      'client-loads-only-standardwebhooks',
+      { path: libs('client'), pathNot: ['^libs/client/src/nestjs/', SPEC] },
+      { pathNot: ['^libs/client/src/[^/]+$', packages('standardwebhooks')] },
+    ),
+    forbid(
+      'guard-loads-only-nestjs-common',
+      { path: '^libs/client/src/nestjs/', pathNot: SPEC },
+      { pathNot: [libs('client'), packages('@nestjs/common')] },
+    ),
+    forbid(
       'no-lib-imports-sandbox',
       { path: '^libs/', pathNot: [libs('sandbox'), SPEC] },
       { path: libs('sandbox') },

@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Tally, withService } from '../support/standalone.js';
 import { subscriptionEvent } from '../support/subscription-event.js';
+import { checkApplication } from './check-application.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const SHIPPED =
@@ -45,6 +46,10 @@ try {
         const reply = await fetch(service.url + path);
         assert.equal(reply.status, 200, `${path}: ${await reply.text()}`);
       }
+    });
+    await checkApplication(tally, join(folder, filename), {
+      LEDGERHOOK_URL: service.url,
+      LEDGERHOOK_API_KEY: readFileSync(join(folder, '.ledgerhook/app-api-key'), 'utf8').trim(),
     });
   });
   await tally.check('Ctrl-C shuts PostgreSQL down', () => {

@@ -1,0 +1,177 @@
+import { assertWhole, headerValue, pathSegment, validCheck } from './arguments.js';
+import { Connection, type Call } from './connection.js';
+import { RequestRefused, ServiceUnreachable } from './errors.js';
+import { Fallbacks, type WhenUnreachable } from './fallbacks.js';
+import type {
+  Answer,
+  Check,
+  CheckoutState,
+  Entitlements,
+  ServiceAnswer,
+  Spending,
+} from './replies.js';
+import { answersAll, hasBalance, hasState, isAnswerTo, isEntitlementsOf } from './reply-shapes.js';
+
+const CHECKS_PER_REQUEST_MAX = 1000;
+
+export interface ClientOptions {
+  /** Where the service listens, such as `http://127.0.0.1:3000`. */
+  url: string;
+  /** The service's `APP_API_KEY`. */
+  apiKey: string;
+  /** What a check answers during an outage. There is no default: either mistake has a price. */
+  whenUnreachable: WhenUnreachable;
+  /** Hears of each outage that a check meets, for a log or a metric. */
+  onUnreachable?: (error: ServiceUnreachable) => void;
+  /** For a lookup; 1,000 if left out. */
+  timeoutMs?: number;
+  /** For a batch, a checkout's sync and a spend; 10,000 if left out. */
+  slowTimeoutMs?: number;
+}
+
+function customerPath(customer: string): string {
+  return `/v1/customers/${pathSegment('customer', customer)}`;
+}
+
+function checkoutPath(checkoutId: string): string {
+  return `/v1/checkouts/${pathSegment('checkoutId', checkoutId)}`;
+}
+
+function creditsPath(customer: string, name: string): string {
+  return `${customerPath(customer)}/credits/${pathSegment('name', name)}`;
+}
+
+/** `customer` is always a Stripe customer id or the application's own id. */
+export class LedgerhookClient {
+  private readonly connection: Connection;
+  private readonly fallbacks: Fallbacks;
+  private readonly onUnreachable: ClientOptions['onUnreachable'];
+  private readonly timeoutMs: number;
+  private readonly slowTimeoutMs: number;
+
+  constructor({ timeoutMs = 1000, slowTimeoutMs = 10_000, ...options }: ClientOptions) {
+    assertWhole('timeoutMs', timeoutMs, 1);
+    assertWhole('slowTimeoutMs', slowTimeoutMs, 1);
+    this.connection = new Connection(options.url, options.apiKey);
+    this.fallbacks = new Fallbacks(options.whenUnreachable);
+    this.onUnreachable = options.onUnreachable;
+    this.timeoutMs = timeoutMs;
+    this.slowTimeoutMs = slowTimeoutMs;
+  }
+
+  /** `quantity` is the total wanted, not the increase. */
+  async check(customer: string, feature: string, quantity?: number): Promise<Answer> {
+    const check = validCheck({ customer, feature, quantity });
+    const query = quantity === undefined ? '' : `?quantity=${quantity}`;
+    const reply = await this.replyOrOutage({
+      path: `${customerPath(customer)}/entitlements/${pathSegment('feature', feature)}${query}`,
+      timeoutMs: this.timeoutMs,
+      isOurs: (body) => isAnswerTo(check, body),
+    });
+    return reply instanceof ServiceUnreachable
+      ? this.fallbacks.answer(check, reply)
+      : this.accept(reply, quantity);
+  }
+
+  /** Any number of checks; the answers come in the same order. */
+  async checkMany(checks: readonly Check[]): Promise<Answer[]> {
+    const waiting = checks.map(validCheck);
+    const answers: Answer[] = [];
+    while (waiting.length > 0) {
+      const batch = waiting.splice(0, CHECKS_PER_REQUEST_MAX);
+      const reply = await this.replyOrOutage({
+        path: '/v1/entitlements/check',
+        json: { checks: batch },
+        timeoutMs: this.slowTimeoutMs,
+        isOurs: (body) => answersAll(batch, body),
+      });
+      // The later batches are not tried: each could wait out a time-out of its own.
+      if (reply instanceof ServiceUnreachable) {
+        const unanswered = [...batch, ...waiting];
+        return [...answers, ...unanswered.map((check) => this.fallbacks.answer(check, reply))];
+      }
+      answers.push(...batch.map((check, index) => this.accept(reply.data[index]!, check.quantity)));
+    }
+    return answers;
+  }
+
+  async entitlements(customer: string): Promise<Entitlements> {
+    const reply = await this.replyOrOutage({
+      path: `${customerPath(customer)}/entitlements`,
+      timeoutMs: this.timeoutMs,
+      isOurs: (body) => isEntitlementsOf(customer, body),
+    });
+    if (reply instanceof ServiceUnreachable) return this.fallbacks.entitlements(customer, reply);
+    this.fallbacks.lastKnown?.rememberEntitlements(reply);
+    const features = Object.entries(reply.features).map(
+      ([name, answer]) => [name, { ...answer, fallback: false }] as const,
+    );
+    return { ...reply, features: Object.fromEntries(features), fallback: false };
+  }
+
+  async checkoutState(checkoutId: string): Promise<CheckoutState> {
+    const { state } = await this.connection.call({
+      path: checkoutPath(checkoutId),
+      timeoutMs: this.timeoutMs,
+      isOurs: hasState,
+    });
+    return state;
+  }
+
+  /** Has the service read the checkout from Stripe now. It is rate-limited. */
+  async syncCheckout(checkoutId: string): Promise<CheckoutState> {
+    const { state } = await this.connection.call({
+      path: `${checkoutPath(checkoutId)}/sync`,
+      json: {},
+      timeoutMs: this.slowTimeoutMs,
+      isOurs: hasState,
+    });
+    return state;
+  }
+
+  async balance(customer: string, name: string): Promise<number> {
+    const { balance } = await this.connection.call({
+      path: creditsPath(customer, name),
+      timeoutMs: this.timeoutMs,
+      isOurs: hasBalance,
+    });
+    return balance;
+  }
+
+  /** After `ServiceUnreachable` the amount may have been spent: call again with the same key. */
+  async spend(
+    customer: string,
+    name: string,
+    { amount, idempotencyKey }: { amount: number; idempotencyKey: string },
+  ): Promise<Spending> {
+    assertWhole('amount', amount, 1);
+    try {
+      const { balance } = await this.connection.call({
+        path: `${creditsPath(customer, name)}/spend`,
+        json: { amount },
+        headers: { 'idempotency-key': headerValue('idempotencyKey', idempotencyKey) },
+        timeoutMs: this.slowTimeoutMs,
+        isOurs: hasBalance,
+      });
+      return { spent: true, balance };
+    } catch (error) {
+      if (error instanceof RequestRefused && error.status === 409) return { spent: false };
+      throw error;
+    }
+  }
+
+  private accept(answer: ServiceAnswer, quantity: number | undefined): Answer {
+    this.fallbacks.lastKnown?.rememberAnswer(answer, quantity);
+    return { ...answer, fallback: false };
+  }
+
+  private async replyOrOutage<Reply>(call: Call<Reply>): Promise<Reply | ServiceUnreachable> {
+    try {
+      return await this.connection.call(call);
+    } catch (error) {
+      if (!(error instanceof ServiceUnreachable)) throw error;
+      this.onUnreachable?.(error);
+      return error;
+    }
+  }
+}

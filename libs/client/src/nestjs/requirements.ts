@@ -1,0 +1,16 @@
+const REQUIREMENTS = 'ledgerhook:requirements';
+
+export interface Requirement<Request = unknown> {
+  feature: string;
+  quantity?: number | ((request: Request) => number | Promise<number>);
+}
+
+/** Not through `Reflector`: ours is not the class that another copy of NestJS can inject. */
+export function requirementsOf(classOrHandler: object): Requirement[] {
+  return (Reflect.getMetadata(REQUIREMENTS, classOrHandler) as Requirement[] | undefined) ?? [];
+}
+
+export function addRequirement(classOrHandler: object, requirement: Requirement): void {
+  const requirements = new Set([requirement, ...requirementsOf(classOrHandler)]);
+  Reflect.defineMetadata(REQUIREMENTS, [...requirements], classOrHandler);
+}

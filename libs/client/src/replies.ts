@@ -1,0 +1,96 @@
+export type Reason =
+  | 'default'
+  | 'trial'
+  | 'subscribed'
+  | 'renewing'
+  | 'grace'
+  | 'purchase'
+  | 'grant'
+  | 'not_entitled'
+  | 'processing'
+  | 'expired'
+  | 'canceled'
+  | 'payment_failed'
+  | 'paused'
+  | 'refunded'
+  | 'disputed'
+  | 'suspended'
+  | 'over_limit';
+
+export interface Source {
+  type: 'subscription' | 'purchase' | 'grant' | 'suspension';
+  id: string;
+}
+
+export interface Check {
+  customer: string;
+  feature: string;
+  /** The total wanted; 1 if left out. */
+  quantity?: number;
+}
+
+export interface ServiceAnswer {
+  customer: string;
+  feature: string;
+  allowed: boolean;
+  reason: Reason;
+  /** Null for an on/off or unlimited feature, or one not held. */
+  limit: number | null;
+  /** The end of unbroken access, leeway included; null for none. */
+  endsAt: string | null;
+  source: Source | null;
+  /** A payment behind this access is disputed. */
+  underReview: boolean;
+  /** A payment is under way. */
+  processing: boolean;
+  /** When the answer next changes, unless news arrives. */
+  validUntil: string | null;
+}
+
+/** What stood in for the service, or false where the service itself answered. */
+export type Fallback = false | 'deny' | 'allow' | 'last_known';
+
+export interface Answer extends Omit<ServiceAnswer, 'reason'> {
+  reason: Reason | 'unreachable';
+  fallback: Fallback;
+}
+
+export interface AccessWindow {
+  plan: string;
+  quantity: number;
+  startsAt: string;
+  endsAt: string | null;
+  reason: Reason;
+  source: Source;
+  estimated: boolean;
+}
+
+export interface OverdueBill {
+  /** In minor units. */
+  amount: number | null;
+  currency: string | null;
+  nextAttemptAt: string | null;
+  payUrl: string | null;
+  source: Source;
+}
+
+export interface ServiceEntitlements {
+  customer: string;
+  at: string;
+  version: number;
+  processing: boolean;
+  validUntil: string | null;
+  features: Record<string, ServiceAnswer>;
+  windows: AccessWindow[];
+  overdue: OverdueBill | null;
+}
+
+export interface Entitlements extends Omit<ServiceEntitlements, 'features'> {
+  /** Empty where `fallback` is `deny` or `allow`: only the service knows the features' names. */
+  features: Record<string, Answer>;
+  fallback: Fallback;
+}
+
+export type CheckoutState = 'unknown' | 'processing' | 'ready' | 'failed';
+
+export type Spending = { spent: true; balance: number } | { spent: false };

@@ -1,0 +1,33 @@
+// Enough to tell our replies from those of whatever else may answer at the URL.
+import type { Check, CheckoutState, ServiceAnswer, ServiceEntitlements } from './replies.js';
+
+export function fieldsOf(value: unknown): Record<string, unknown> {
+  return typeof value === 'object' && value !== null ? (value as Record<string, unknown>) : {};
+}
+
+export function isAnswerTo({ customer, feature }: Check, body: unknown): body is ServiceAnswer {
+  const fields = fieldsOf(body);
+  return (
+    typeof fields.allowed === 'boolean' &&
+    fields.customer === customer &&
+    fields.feature === feature
+  );
+}
+
+export function answersAll(checks: Check[], body: unknown): body is { data: ServiceAnswer[] } {
+  const { data } = fieldsOf(body);
+  return Array.isArray(data) && checks.every((check, index) => isAnswerTo(check, data[index]));
+}
+
+export function isEntitlementsOf(customer: string, body: unknown): body is ServiceEntitlements {
+  const fields = fieldsOf(body);
+  return fields.customer === customer && !!fields.features && Array.isArray(fields.windows);
+}
+
+export function hasState(body: unknown): body is { state: CheckoutState } {
+  return typeof fieldsOf(body).state === 'string';
+}
+
+export function hasBalance(body: unknown): body is { balance: number } {
+  return typeof fieldsOf(body).balance === 'number';
+}
