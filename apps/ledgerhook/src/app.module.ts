@@ -1,6 +1,6 @@
 import { Module, type DynamicModule } from '@nestjs/common';
 import { Difference } from '@ledgerhook/billing';
-import { EntitlementsModule, LookupsController } from '@ledgerhook/entitlements';
+import { EntitlementsModule, LookupsController, OfrepController } from '@ledgerhook/entitlements';
 import { EventsController, ObjectsController, StatusController } from '@ledgerhook/operations';
 import { AlertRecord } from '@ledgerhook/outbox';
 import { PlatformModule, type Platform } from '@ledgerhook/platform';
@@ -11,6 +11,7 @@ export const ENTITIES = [StoredEvent, Difference, AlertRecord];
 const API = [
   WebhookController,
   LookupsController,
+  OfrepController,
   StatusController,
   EventsController,
   ObjectsController,

@@ -5,6 +5,7 @@ export { EntitlementsModule } from './entitlements.module.js';
 export type { Answer } from './lookup/answers.js';
 export { LookupsController } from './lookup/lookups.controller.js';
 export type { Entitlements } from './lookup/lookups.js';
+export { OfrepController } from './ofrep/ofrep.controller.js';
 export { Policies } from './policy/policies.js';
 export { readPolicyFile } from './policy/policy-file.js';
 export type { Policy } from './policy/policy.js';
