@@ -10,8 +10,9 @@ const LAYERS = [
 ];
 const PURE = [
   '^libs/billing/src/order/',
-  '^libs/entitlements/src/access/(terms|spans|source|decide)\\.ts$',
-  '^libs/entitlements/src/lookup/answers\\.ts$',
+  '^libs/entitlements/src/access/(terms|spans|courses|derive|owner|source|decide)\\.ts$',
+  '^libs/entitlements/src/credits/(earnings|allowances|wallet)\\.ts$',
+  '^libs/entitlements/src/lookup/(answers|holdings|customer-view)\\.ts$',
 ];
 const SPEC = '\\.spec\\.ts$';
 

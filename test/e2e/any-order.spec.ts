@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { history, play } from '../support/histories.js';
 import { perTest, type Ledgerhook } from '../support/ledgerhook.js';
 import { hasRedis } from '../support/redis.js';
+import { SHOP_POLICY } from '../support/shop.js';
 import { DAY, items, newAccount, shuffled, START } from '../support/stripe.js';
 
 const SEED = Number(process.env.TEST_SEED ?? 20_270_301);
@@ -32,17 +33,20 @@ async function outcome(ledgerhook: Ledgerhook, stories: ReturnType<typeof play>[
       }
     }
   }
+  const credits = await ledgerhook.sql(
+    'SELECT key, holder, remaining FROM ledgerhook.credit_lots ORDER BY key',
+  );
   const onceOnly = await ledgerhook.sql(
     `SELECT key FROM ledgerhook.outbox_events WHERE type LIKE 'invoice.%' OR type = 'trial.ending' ORDER BY key`,
   );
-  return { objects, answers, onceOnly, dead: (await ledgerhook.status()).inbox.dead };
+  return { objects, answers, credits, onceOnly, dead: (await ledgerhook.status()).inbox.dead };
 }
 
-test(`every order of delivery gives the same objects and windows (seed ${SEED})`, async () => {
+test(`every order of delivery gives the same objects, windows and credits (seed ${SEED})`, async () => {
   const stories = fc.sample(history, { seed: SEED, numRuns: HISTORIES }).map(play);
   const all = stories.flatMap(({ events }) => events);
   const oneByOne = async (arrange: (events: SandboxEvent[], index: number) => SandboxEvent[]) => {
-    const ledgerhook = await start({ now: START + 1000 * DAY });
+    const ledgerhook = await start({ now: START + 1000 * DAY, policy: SHOP_POLICY });
     for (const round of inRounds(stories.map(({ events }, index) => arrange(events, index)))) {
       await ledgerhook.deliverTogether(round);
     }
@@ -84,7 +88,7 @@ test(`every order of delivery gives the same objects and windows (seed ${SEED})`
     await outcome(await oneByOne((events, index) => shuffled(events, SEED + index)), stories),
   ).toEqual(expected);
 
-  const first = await start({ now: START + 1000 * DAY });
+  const first = await start({ now: START + 1000 * DAY, policy: SHOP_POLICY });
   const second = await beside(first);
   await Promise.all([
     first.deliverTogether(shuffled(all, SEED), 32),

@@ -1,6 +1,7 @@
 import { API_VERSIONS, type SandboxAccount } from '@ledgerhook/sandbox';
 import fc from 'fast-check';
-import { DAY, HOUR, items, newAccount } from './stripe.js';
+import { newShop } from './shop.js';
+import { DAY, HOUR, items } from './stripe.js';
 
 interface Scene {
   account: SandboxAccount;
@@ -11,13 +12,14 @@ interface Scene {
   pick: number;
 }
 
-const PRICES = ['basic', 'pro', 'pro_yearly', 'basic_yearly', 'unnamed'];
+const PRICES = ['basic', 'pro', 'pro_yearly', 'basic_yearly', 'unnamed', 'strict', 'metered'];
+const ONE_TIME = ['export', 'pass', 'top_up'];
 
 const latestInvoice = ({ account, subscription }: Scene) =>
   account.retrieve(subscription).latest_invoice as string;
 const changeTo = (scene: Scene, proration: 'always_invoice' | 'create_prorations') => {
   const wanted = [
-    ...items(PRICES[scene.pick % 5]!, 1 + scene.pick),
+    ...items(PRICES[scene.pick % PRICES.length]!, 1 + scene.pick),
     ...(scene.pick > 6 ? items('extra') : []),
   ];
   const { charge } = scene.account.changeItems(scene.subscription, wanted, { proration });
@@ -45,6 +47,19 @@ const ACTIONS: Record<string, (scene: Scene) => unknown> = {
     account.updateCustomer(customer, { metadata: { tenant_id: `${customer}-${pick % 2}` } }),
   tag: ({ account, subscription, pick }) =>
     account.updateSubscription(subscription, { metadata: { tag: `${pick % 3}` } }),
+  buy: ({ account, customer, charges, pick }) => {
+    const { charge } = account.checkout({
+      customer,
+      items: items(ONE_TIME[pick % 3]!),
+      invoiceCreation: true,
+    });
+    if (charge) charges.unshift(charge);
+  },
+  undoneRefund: ({ account, charges, pick }) => {
+    const refund = account.refund(charges[pick % charges.length]!);
+    account.advance(DAY);
+    account.failRefund(refund);
+  },
   refund: ({ account, charges, pick }) =>
     account.refund(charges[pick % charges.length]!, pick % 2 ? 100 : undefined),
   dispute: ({ account, charges, pick }) => {
@@ -74,7 +89,7 @@ export type History = typeof history extends fc.Arbitrary<infer T> ? T : never;
 
 /** Acts a history out. An action that Stripe would refuse in that state is skipped. */
 export function play({ steps, trialDays, ...options }: History) {
-  const account = newAccount(options);
+  const account = newShop(options);
   const { customer, subscription, charge } = account.checkout({ items: items('pro'), trialDays });
   const scene = { account, customer, subscription: subscription!, charges: charge ? [charge] : [] };
   for (const { pause, action, pick } of steps) {

@@ -1,17 +1,37 @@
 import { Module, type DynamicModule } from '@nestjs/common';
-import { Difference } from '@ledgerhook/billing';
-import { EntitlementsModule, LookupsController, OfrepController } from '@ledgerhook/entitlements';
-import { EventsController, ObjectsController, StatusController } from '@ledgerhook/operations';
+import { BillingModule, Difference } from '@ledgerhook/billing';
+import {
+  ChecksController,
+  CreditEntry,
+  CreditsController,
+  EntitlementsModule,
+  LookupsController,
+  OfrepController,
+} from '@ledgerhook/entitlements';
+import {
+  AuditEntry,
+  CheckoutsController,
+  CustomersController,
+  OverridesController,
+  EventsController,
+  ObjectsController,
+  StatusController,
+} from '@ledgerhook/operations';
 import { AlertRecord } from '@ledgerhook/outbox';
 import { PlatformModule, type Platform } from '@ledgerhook/platform';
 import { StoredEvent, WebhookController, WebhookModule } from '@ledgerhook/webhook';
 
-export const ENTITIES = [StoredEvent, Difference, AlertRecord];
+export const ENTITIES = [StoredEvent, Difference, AlertRecord, CreditEntry, AuditEntry];
 
 const API = [
   WebhookController,
   LookupsController,
   OfrepController,
+  ChecksController,
+  CreditsController,
+  CheckoutsController,
+  CustomersController,
+  OverridesController,
   StatusController,
   EventsController,
   ObjectsController,
@@ -23,7 +43,12 @@ export class AppModule {
   static register(platform: Platform): DynamicModule {
     return {
       module: AppModule,
-      imports: [PlatformModule.register(platform), WebhookModule, EntitlementsModule],
+      imports: [
+        PlatformModule.register(platform),
+        WebhookModule,
+        BillingModule,
+        EntitlementsModule,
+      ],
       controllers: platform.settings.role === 'worker' ? [] : API,
     };
   }

@@ -33,6 +33,14 @@ program
   .description('play a short billing story through the service, on a temporary database')
   .action(async () => (await import('./commands/demo.js')).demo());
 
+program
+  .command('policy')
+  .description('work with policy files')
+  .command('check')
+  .description('validate a policy file, and show who would gain or lose what under it')
+  .argument('<file>', 'the policy file')
+  .action(async (file: string) => (await import('./commands/policy-check.js')).checkPolicy(file));
+
 try {
   await program.parseAsync();
 } catch (error) {

@@ -2,7 +2,7 @@ import 'reflect-metadata';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
-import { AccessWriter, readPolicyFile } from '@ledgerhook/entitlements';
+import { AccessSweeps, readPolicyFile } from '@ledgerhook/entitlements';
 import {
   Clock,
   codeOf,
@@ -93,7 +93,7 @@ export async function startService(settings: Settings, clock = new Clock()): Pro
       { logger: log.forNest(), bodyParser: false, abortOnError: false },
     );
     closers.push(() => drain(app));
-    await app.get(AccessWriter).installPolicy(policy);
+    await app.get(AccessSweeps).installPolicy(policy);
     if (settings.role !== 'worker') serveOpenApi(app);
     return {
       url: await listen(app, settings),

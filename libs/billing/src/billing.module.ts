@@ -3,11 +3,13 @@ import { EntitlementsModule } from '@ledgerhook/entitlements';
 import { OutboxModule } from '@ledgerhook/outbox';
 import { StripeApi } from '@ledgerhook/stripe';
 import { Billing } from './billing.js';
+import { Checkouts } from './purchases/checkouts.js';
+import { RenewalWatch } from './reads/renewal-watch.js';
 import { StripeReads } from './reads/stripe-reads.js';
 
 @Module({
   imports: [EntitlementsModule, OutboxModule],
-  providers: [Billing, StripeReads, StripeApi],
-  exports: [Billing, StripeReads],
+  providers: [Billing, Checkouts, RenewalWatch, StripeReads, StripeApi],
+  exports: [Billing, Checkouts, StripeReads],
 })
 export class BillingModule {}

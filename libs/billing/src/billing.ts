@@ -1,21 +1,13 @@
 import { Injectable } from '@nestjs/common';
-import {
-  AccessWriter,
-  ownerOf,
-  Policies,
-  type PayerNews,
-  type Policy,
-  type Source,
-} from '@ledgerhook/entitlements';
-import { Alerts, nextVersion, writeMessages, type Message } from '@ledgerhook/outbox';
+import { AccessWriter, Credits, Policies, type Policy } from '@ledgerhook/entitlements';
+import { Alerts, nextVersion, writeMessages, type Alert } from '@ledgerhook/outbox';
 import { Clock, distinct, groupBy, takeLock, type Transaction } from '@ledgerhook/platform';
-import type { Metadata } from '@ledgerhook/stripe';
-import equal from 'fast-deep-equal';
-import { changedMessage, onceOnlyMessages, type Draft } from './messages.js';
+import { addressed, changedMessage, onceOnlyMessages } from './messages.js';
 import { appendTransitions, loadHistories } from './mirror/history.store.js';
 import {
   absorb,
   historyNeededFrom,
+  is,
   type Change,
   type MirroredObject,
   type Outcome,
@@ -23,23 +15,27 @@ import {
 import { WorkingSet } from './mirror/working-set.js';
 import type { Observation } from './order/evidence.js';
 import type { Rule } from './order/tie.js';
+import { payerNews } from './payer-news.js';
+import { PaymentWeb } from './payments/payment-web.js';
+import { linksToFind } from './payments/unlinked.js';
+import { checkoutSale, lacksLineItems } from './purchases/checkout-sale.js';
+import { invoiceSale } from './purchases/invoice-sale.js';
+import type { SaleOutcome } from './purchases/sale-outcome.js';
 import { doubtsAfter, doubtsSettledBy, needsItsList, statusAlerts } from './reads/doubts.js';
 import { StripeReads } from './reads/stripe-reads.js';
 import { loadSubscriptionEvidence } from './subscriptions/load-evidence.js';
-import {
-  subscriptionAccess,
-  type SubscriptionAccess,
-} from './subscriptions/subscription-access.js';
+import { subscriptionAccess } from './subscriptions/subscription-access.js';
+
+const NEEDS_KEY =
+  'No event shows what a checkout without an invoice sold, and reading it needs STRIPE_SECRET_KEY.';
 
 export interface Verdict {
   outcome: Outcome;
   rule: Rule;
   /** A read has been asked for to complete a list. */
   awaitsRead: boolean;
-}
-
-function metadataOf(object: MirroredObject | undefined): Metadata | undefined {
-  return object && 'metadata' in object.facts ? object.facts.metadata : undefined;
+  /** What it could not do. */
+  caveat: string | null;
 }
 
 /** The one way in for evidence, whether it came by webhook or by a read. */
@@ -47,13 +43,14 @@ function metadataOf(object: MirroredObject | undefined): Metadata | undefined {
 export class Billing {
   constructor(
     private readonly access: AccessWriter,
+    private readonly credits: Credits,
     private readonly policies: Policies,
     private readonly reads: StripeReads,
     private readonly alerts: Alerts,
     private readonly clock: Clock,
   ) {}
 
-  /** Facts, windows and messages all commit with `tx`. Evidence that is already in changes nothing. */
+  /** Facts, windows, credits and messages all commit with `tx`. Evidence that is in already changes nothing. */
   async apply(
     tx: Transaction,
     observations: readonly Observation[],
@@ -69,11 +66,26 @@ export class Billing {
       now,
     );
 
-    const subscriptions = distinct(
-      (await loadSubscriptionEvidence(tx, changes, objects)).map(subscriptionAccess),
+    const web = new PaymentWeb(tx, objects);
+    await web.follow(changes.map(({ after }) => after));
+    const circles = distinct(changes.map(({ after }) => web.circleOf(after)));
+    await objects.load(circles.flat().flatMap(({ links }) => [links.subscription, links.customer]));
+    const evidence = await loadSubscriptionEvidence(tx, changes, objects, web);
+    const subscriptions = distinct(evidence.map(subscriptionAccess));
+    // An invoice's credits may have been waiting for its subscription.
+    const uncredited = evidence.flatMap(({ related }) =>
+      related.filter(({ type, credited }) => type === 'invoice' && !credited),
     );
-    for (const { update, marks } of subscriptions) objects.amend(update.id, marks);
+    const sales = this.salesAmong(
+      distinct([...circles.flat(), ...uncredited]),
+      objects,
+      web,
+      policy,
+    );
 
+    for (const { update, marks } of subscriptions) objects.amend(update.id, marks);
+    for (const { id, credited } of sales)
+      if (credited !== objects.get(id)!.credited) objects.amend(id, { credited });
     const drafts = changes.flatMap((change) => {
       const changed = changedMessage(change, policy, nextVersion(change.after.version, now));
       if (changed) objects.amend(changed.objectId, { version: changed.version });
@@ -81,17 +93,27 @@ export class Billing {
     });
     await objects.save();
 
-    const sources = await this.access.record(
+    const updates = distinct([
+      ...subscriptions.map(({ update }) => update),
+      ...sales.map(({ purchase }) => purchase),
+    ]);
+    const recorded = await this.access.record(
       tx,
-      await this.payerNews(changes, subscriptions, drafts, objects),
+      payerNews(changes, updates, drafts, objects, web),
+      policy,
+    );
+    await this.credits.settle(
+      tx,
+      sales.flatMap(({ earnings }) => earnings),
       policy,
     );
     await writeMessages(
       tx,
-      drafts.map((draft) => addressed(draft, objects, sources, policy)),
+      drafts.map((draft) => addressed(draft, objects, recorded, policy)),
       now,
     );
-    const alerts = [statusAlerts(changes), ...subscriptions];
+
+    const alerts = [statusAlerts(changes), this.keyAlerts(changes), ...subscriptions];
     await this.alerts.resolve(
       tx,
       alerts.flatMap(({ resolved }) => resolved),
@@ -102,23 +124,16 @@ export class Billing {
       alerts.flatMap(({ raised }) => raised),
       now,
     );
-    await this.reads.withdraw(tx, changes.flatMap(doubtsSettledBy));
-    await this.reads.request(
-      tx,
-      changes.flatMap((change) => doubtsAfter(change, (id) => !!objects.get(id))),
-    );
-
-    const verdicts = new Map<Observation, Verdict>();
-    for (const change of changes) {
-      const awaitsList = this.reads.possible && needsItsList(change);
-      change.observations.forEach((observation, index) =>
-        verdicts.set(observation, {
-          ...change.verdicts[index]!,
-          awaitsRead: awaitsList && observation.partial,
-        }),
-      );
-    }
-    return verdicts;
+    const links = circles.map(linksToFind);
+    await this.reads.withdraw(tx, [
+      ...changes.flatMap(doubtsSettledBy),
+      ...links.flatMap(({ settled }) => settled),
+    ]);
+    await this.reads.request(tx, [
+      ...changes.flatMap((change) => doubtsAfter(change, (id) => !!objects.get(id))),
+      ...[...sales, ...links].flatMap(({ doubts }) => doubts),
+    ]);
+    return this.verdictsOn(changes);
   }
 
   private async mirror(
@@ -146,56 +161,66 @@ export class Billing {
     });
   }
 
-  /** For each Stripe customer whose access may change, or who is about to be named in a message. */
-  private async payerNews(
-    changes: Change[],
-    subscriptions: SubscriptionAccess[],
-    drafts: Draft[],
+  private salesAmong(
+    candidates: MirroredObject[],
     objects: WorkingSet,
-  ): Promise<PayerNews[]> {
-    const updatesOf = groupBy(
-      subscriptions.map(({ update }) => update),
-      (update) => update.payer,
-    );
-    const changesOf = groupBy(changes, ({ after }) => after.links.customer ?? null);
-    const renamed = changes.filter(
-      ({ before, after }) =>
-        after.type === 'customer' && !equal(metadataOf(before) ?? {}, metadataOf(after)),
-    );
-    const payers = distinct([
-      ...updatesOf.keys(),
-      ...renamed.map(({ after }) => after.id),
-      ...drafts.map(({ objectId }) => objects.get(objectId)!.links.customer),
-    ]);
-    await objects.load(payers);
-    return payers.map((id) => ({
-      id,
-      metadata: metadataOf(objects.get(id)),
-      sources: updatesOf.get(id) ?? [],
-      evidence:
-        changesOf
-          .get(id)
-          ?.flatMap((change) => change.transitions.map(({ evidence }) => evidence.id)) ?? [],
-    }));
+    web: PaymentWeb,
+    policy: Policy,
+  ): SaleOutcome[] {
+    return candidates.flatMap((object) => {
+      const subscription = objects.get(object.links.subscription) as
+        MirroredObject<'subscription'> | undefined;
+      const context = {
+        circle: web.circleOf(object),
+        stepsOf: web.stepsOf,
+        subscription,
+        policy,
+        canRead: this.reads.possible,
+      };
+      if (is('invoice')(object)) return invoiceSale(object, context);
+      return is('checkout.session')(object) && object.facts.mode === 'payment'
+        ? checkoutSale(object, context)
+        : [];
+    });
   }
-}
 
-/** A message belongs to the application's own id where there is one, else to the Stripe customer. */
-function addressed(
-  { objectId, type, key, data }: Draft,
-  objects: WorkingSet,
-  sources: Map<string, Source>,
-  policy: Policy,
-): Message {
-  const object = objects.get(objectId)!;
-  const { customer, subscription, subscriptionMetadata } = object.links;
-  if (customer === undefined) return { type, key, data };
-  const source = sources.get(subscription ?? objectId);
-  const hints = {
-    subscription: subscriptionMetadata,
-    invoice: metadataOf(object),
-    payer: metadataOf(objects.get(customer)),
-  };
-  const owner = source ? source.owner : ownerOf(hints, policy);
-  return { type, key, data: { ...data, customer: owner ?? customer, stripeCustomer: customer } };
+  private keyAlerts(changes: Change[]): {
+    raised: Alert[];
+    resolved: Pick<Alert, 'kind' | 'subject'>[];
+  } {
+    const kind = 'needs_stripe_key';
+    const lacking = this.reads.possible
+      ? []
+      : changes.map(({ after }) => after).filter(lacksLineItems);
+    const completed = changes.filter(
+      ({ before, after }) => before && lacksLineItems(before) && !lacksLineItems(after),
+    );
+    return {
+      raised: lacking.map(({ id, links }) => ({
+        kind,
+        subject: id,
+        customer: links.customer ?? null,
+        message: `${id} gives nothing yet. ${NEEDS_KEY}`,
+      })),
+      resolved: completed.map(({ after }) => ({ kind, subject: after.id })),
+    };
+  }
+
+  private verdictsOn(changes: Change[]): Map<Observation, Verdict> {
+    const verdicts = new Map<Observation, Verdict>();
+    const { possible } = this.reads;
+    for (const change of changes) {
+      const lacksItems = lacksLineItems(change.after);
+      change.observations.forEach((observation, index) => {
+        const awaitsRead =
+          possible && (lacksItems || (observation.partial && needsItsList(change)));
+        verdicts.set(observation, {
+          ...change.verdicts[index]!,
+          awaitsRead,
+          caveat: lacksItems && !possible ? NEEDS_KEY : null,
+        });
+      });
+    }
+    return verdicts;
+  }
 }

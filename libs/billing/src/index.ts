@@ -6,3 +6,7 @@ export { Difference, DIFFERENCE_STATES } from './reads/differences.js';
 export type { Doubt } from './reads/doubts.js';
 export type { DueRead } from './reads/reads.store.js';
 export { READS_TASK, StripeReads } from './reads/stripe-reads.js';
+export { metadataOf } from './mirror/mirrored-object.js';
+export { loadObjects } from './mirror/objects.store.js';
+export { CHECKOUT_STATES, type CheckoutState } from './purchases/checkout-state.js';
+export { Checkouts } from './purchases/checkouts.js';

@@ -1,9 +1,10 @@
-import type { Policy } from '@ledgerhook/entitlements';
+import { ownerOf, type Policy, type Recorded } from '@ledgerhook/entitlements';
 import type { Message } from '@ledgerhook/outbox';
 import { isoOrNull } from '@ledgerhook/platform';
 import type { InvoiceFacts, MoneyFacts, SubscriptionFacts } from '@ledgerhook/stripe';
 import equal from 'fast-deep-equal';
-import type { Change } from './mirror/mirrored-object.js';
+import { metadataOf, type Change } from './mirror/mirrored-object.js';
+import type { WorkingSet } from './mirror/working-set.js';
 
 /** A message before it is known whom it is for. */
 export type Draft = Message & { objectId: string; version?: number };
@@ -87,4 +88,25 @@ export function onceOnlyMessages({ after: { id, type, links }, observations }: C
     }
     return drafts;
   });
+}
+
+/** A message belongs to the application's own id where there is one, else to the Stripe customer. */
+export function addressed(
+  { objectId, type, key, data }: Draft,
+  objects: WorkingSet,
+  { sources, links }: Recorded,
+  policy: Policy,
+): Message {
+  const object = objects.get(objectId)!;
+  const { customer, subscription, subscriptionMetadata } = object.links;
+  if (customer === undefined) return { type, key, data };
+  const source = sources.get(subscription ?? objectId);
+  const hints = {
+    subscription: subscriptionMetadata,
+    invoice: metadataOf(object),
+    payerLink: links.get(customer),
+    payer: metadataOf(objects.get(customer)),
+  };
+  const owner = source ? source.owner : ownerOf(hints, policy);
+  return { type, key, data: { ...data, customer: owner ?? customer, stripeCustomer: customer } };
 }

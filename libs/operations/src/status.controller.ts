@@ -7,6 +7,7 @@ import {
   ApiTags,
 } from '@nestjs/swagger';
 import { Difference, DIFFERENCE_STATES } from '@ledgerhook/billing';
+import { AccessCache } from '@ledgerhook/entitlements';
 import { AlertRecord, countMessages } from '@ledgerhook/outbox';
 import {
   Database,
@@ -75,14 +76,17 @@ export class StatusController {
   constructor(
     private readonly database: Database,
     private readonly inbox: Inbox,
+    private readonly cache: AccessCache,
   ) {}
 
   @Get('status')
   @ApiOperation({ summary: 'What is waiting, and what needs a person' })
   @ApiOkResponse({ schema: STATUS })
   async status(): Promise<Status> {
-    // The inbox first: what a finished event caused is then in the counts that follow.
+    // The inbox first: what a finished event caused is then in the counts that follow, and in the
+    // answers of this process.
     const inbox = await this.inbox.counts();
+    if (inbox.pending === 0) await this.cache.catchUp();
     const outbox = await countMessages(this.database);
     return this.database.read(async (manager) => ({
       inbox,

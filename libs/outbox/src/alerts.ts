@@ -4,7 +4,7 @@ import { Column, Entity, PrimaryColumn } from 'typeorm';
 import { nextVersion, writeMessages, type Message } from './outbox.store.js';
 
 export type AlertKind =
-  'unmapped_price' | 'unknown_status' | 'debit_failed' | 'paid_without_access';
+  'unmapped_price' | 'unknown_status' | 'debit_failed' | 'paid_without_access' | 'needs_stripe_key';
 
 /** Something that needs a person. One is open at a time for a kind and a subject. */
 export interface Alert {

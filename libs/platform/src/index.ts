@@ -19,13 +19,7 @@ export { PlatformModule, type Platform } from './platform.module.js';
 export { BackgroundWork } from './queue/background-work.js';
 export { QueueBackend } from './queue/queue-backend.js';
 export { processVariables, type Variables } from './settings/environment.js';
-export {
-  localWebhookEndpoint,
-  Settings,
-  type Mode,
-  type Role,
-  type SecretName,
-} from './settings/settings.js';
+export { Settings, type Mode, type Role, type SecretName } from './settings/settings.js';
 export { StartupError } from './startup-error.js';
 export { codeOf, errorText, readTextFile, storable } from './text.js';
 export {
@@ -37,3 +31,7 @@ export {
   MINUTE_SECONDS,
 } from './time.js';
 export { described, object, shapes } from './http/shapes.js';
+export { Coalesced } from './coalesced.js';
+export { Broadcast } from './queue/broadcast.js';
+export { bodyOf, fields } from './http/bodies.js';
+export { localDatabase, localWebhookEndpoint } from './settings/local-service.js';

@@ -8,6 +8,7 @@ import { HealthController } from './http/health.controller.js';
 import { ProblemFilter } from './http/problem.filter.js';
 import { Log } from './log.js';
 import { BackgroundWork, WAKE_UPS } from './queue/background-work.js';
+import { Broadcast } from './queue/broadcast.js';
 import { QueueBackend } from './queue/queue-backend.js';
 import { WakeUpProcessor } from './queue/wake-up.processor.js';
 import { Settings } from './settings/settings.js';
@@ -37,12 +38,13 @@ export class PlatformModule {
         { provide: Log, useValue: log },
         { provide: Database, useValue: database },
         { provide: QueueBackend, useValue: queueBackend },
+        { provide: Broadcast, useValue: queueBackend.broadcast },
         { provide: APP_GUARD, useClass: ApiKeyGuard },
         { provide: APP_FILTER, useClass: ProblemFilter },
         BackgroundWork,
         ...(settings.role === 'api' ? [] : [WakeUpProcessor]),
       ],
-      exports: [Settings, Clock, Log, Database, BackgroundWork],
+      exports: [Settings, Clock, Log, Database, BackgroundWork, Broadcast],
     };
   }
 }

@@ -112,7 +112,17 @@ export interface CheckoutFacts {
   amount: number | null;
   currency: string | null;
   clientReference: string | null;
+  /** A one-time purchase that gets an invoice too. */
+  createsInvoice: boolean;
   metadata: Metadata;
+}
+
+export interface LineItem {
+  id: string;
+  price: string;
+  product: string | null;
+  lookupKey: string | null;
+  quantity: number;
 }
 
 export interface FactsByType {
@@ -143,10 +153,14 @@ export interface Links {
   paymentIntent?: string;
   charge?: string;
   payUrl?: string;
-  /** Of an invoice's lines, by price id. */
+  /** Of an invoice's lines, by price id; empty for a price that has none. */
   lookupKeys?: Record<string, string>;
   subscriptionMetadata?: Metadata;
   traceId?: string;
+  /** What a checkout sold, which no event shows. */
+  lineItems?: LineItem[];
+  /** Stripe has been asked which invoices and checkouts this payment intent paid for. */
+  salesListed?: true;
 }
 
 export interface Snapshot {

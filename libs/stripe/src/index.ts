@@ -3,4 +3,4 @@ export type * from './facts.js';
 export { UnreadablePayload } from './readers/fields.js';
 export { SIGNATURE_TOLERANCE_SECONDS, signatureHeader, verifySignature } from './signature.js';
 export { isMirrored, readSnapshots } from './snapshots.js';
-export { StripeApi, StripeOutage, StripeRefusal, type Read } from './stripe-api.js';
+export { StripeApi, StripeOutage, StripeRefusal, type Extra, type Read } from './stripe-api.js';

@@ -3,19 +3,25 @@ import { Clock, Settings } from '@ledgerhook/platform';
 import pThrottle from 'p-throttle';
 import Stripe from 'stripe';
 import type { ObjectType, Snapshot } from './facts.js';
-import { UnreadablePayload } from './readers/fields.js';
+import { addLookupKeys, allPages, salesPaidBy, type List, type Payload } from './further-reads.js';
 import { readSnapshots } from './snapshots.js';
 
 // Stripe allows 25 a second in a sandbox and on any one endpoint, shared with the merchant.
 const CALLS_A_SECOND = 15;
 const TIMEOUT_MS = 10_000;
-const LIST_PAGES_MAX = 100;
 
 /** Stripe is down, slow or busy. The same read may well succeed later. */
 export class StripeOutage extends Error {}
 
 /** Stripe answered, and the answer is no. */
-export class StripeRefusal extends Error {}
+export class StripeRefusal extends Error {
+  constructor(
+    message: string,
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
 
 export interface Read {
   snapshots: Snapshot[];
@@ -25,8 +31,9 @@ export interface Read {
   requestId: string;
 }
 
-type List = { data: { id: string }[]; has_more: boolean };
-type Payload = Record<string, unknown>;
+/** The lookup keys of an invoice's prices, or what a payment intent paid for. */
+export type Extra = 'lookup_keys' | 'sales';
+
 type Reply = Stripe.Response<Payload>;
 
 const PATHS: Record<ObjectType, string> = {
@@ -43,13 +50,15 @@ const PATHS: Record<ObjectType, string> = {
   'checkout.session': 'checkout/sessions',
 };
 
-/** The list in this payload that is not whole, and where to get it. */
+/** The list that this payload lacks or has only in part, and where to get it. */
 function listToComplete(type: ObjectType, id: string, payload: Payload): [string, string] | null {
   const cut = (key: string): boolean => (payload[key] as List | undefined)?.has_more === true;
   if (type === 'subscription' && cut('items'))
     return ['items', `subscription_items?subscription=${id}&`];
   if (type === 'charge' && Number(payload.amount_refunded) > 0)
     return ['refunds', `refunds?charge=${id}&`];
+  if (type === 'checkout.session' && payload.mode === 'payment')
+    return ['line_items', `${PATHS[type]}/${id}/line_items?`];
   return cut('lines') ? ['lines', `${PATHS[type]}/${id}/lines?`] : null;
 }
 
@@ -64,7 +73,7 @@ function classified(error: unknown, path: string): unknown {
   }
   if (status === 401) return new StripeRefusal(`${answer} Check STRIPE_SECRET_KEY.`);
   if (status === 403) return new StripeRefusal(`${answer} Let STRIPE_SECRET_KEY read it.`);
-  return new StripeRefusal(answer);
+  return new StripeRefusal(answer, status);
 }
 
 function connect(key: string, base: URL | null): Stripe {
@@ -109,33 +118,28 @@ export class StripeApi {
     return calls;
   }
 
-  /** Reads a whole object, with every page of its lists. */
-  async read(type: ObjectType, objectId: string, account: string): Promise<Read> {
+  /** Reads a whole object, with every page of its lists, and perhaps something more about it. */
+  async read(type: ObjectType, objectId: string, account: string, extra?: Extra): Promise<Read> {
     const id = encodeURIComponent(objectId);
     const first = await this.get(`${PATHS[type]}/${id}`, account);
-    const payload: Payload = { ...first.reply };
     let { through } = first;
+    const get = async (path: string): Promise<Payload> => {
+      const next = await this.get(path, account);
+      through = next.through;
+      return next.reply;
+    };
 
+    const payload: Payload = { ...first.reply };
     const incomplete = listToComplete(type, id, payload);
-    if (incomplete) {
-      const [key, path] = incomplete;
-      const whole: List = { data: [], has_more: true };
-      for (let page = 0; whole.has_more; page++) {
-        if (page === LIST_PAGES_MAX) {
-          throw new UnreadablePayload(`The ${type} has over ${LIST_PAGES_MAX * 100} ${key}.`);
-        }
-        const last = whole.data.at(-1);
-        const after = last ? `&starting_after=${encodeURIComponent(last.id)}` : '';
-        const next = await this.get(`${path}limit=100${after}`, account);
-        const { data, has_more } = next.reply as unknown as List;
-        whole.data.push(...data);
-        whole.has_more = has_more;
-        through = next.through;
-      }
-      payload[key] = whole;
+    if (incomplete) payload[incomplete[0]] = { data: await allPages(incomplete[1], get) };
+    const snapshots = readSnapshots(type, payload);
+    if (extra === 'lookup_keys') await addLookupKeys(snapshots[0]!, get);
+    if (extra === 'sales') {
+      snapshots.push(...(await salesPaidBy(id, get)));
+      snapshots[0]!.links.salesListed = true;
     }
-    const requestId = first.reply.lastResponse.requestId ?? `read_${this.clock.nowMs()}`;
-    return { snapshots: readSnapshots(type, payload), from: first.from, through, requestId };
+    const requestId = first.reply.lastResponse.requestId ?? 'read';
+    return { snapshots, from: first.from, through, requestId };
   }
 
   private async get(

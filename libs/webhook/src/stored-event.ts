@@ -30,7 +30,7 @@ export class StoredEvent {
   @Column('text', { name: 'secret_fingerprint' }) secretFingerprint!: string;
   @Column('text') state!: EventState;
   @Column('text', { nullable: true }) outcome!: string | null;
-  /** Why it is ignored, dead or still pending. */
+  /** Why it is ignored, dead or still pending, or what it could not do. */
   @Column('text', { nullable: true }) reason!: string | null;
   @Column('jsonb') attempts!: Attempt[];
   @Column('timestamptz', { name: 'next_attempt_at', nullable: true }) nextAttemptAt!: Date | null;

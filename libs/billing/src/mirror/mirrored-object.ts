@@ -1,5 +1,5 @@
 import { compareText } from '@ledgerhook/platform';
-import type { Facts, FactsByType, Links, ObjectType } from '@ledgerhook/stripe';
+import type { Facts, FactsByType, Links, Metadata, ObjectType } from '@ledgerhook/stripe';
 import equal from 'fast-deep-equal';
 import type { Evidence, Observation } from '../order/evidence.js';
 import type { Rule } from '../order/tie.js';
@@ -22,6 +22,8 @@ export interface MirroredObject<Type extends ObjectType = ObjectType> {
   replayFrom: number | null;
   /** For a subscription: invoices from up to this second bear on its access. */
   troubledUntil: number | null;
+  /** For an invoice or a checkout: its credits have been given, if it had any. */
+  credited: boolean;
   /** Of its last `changed` message. */
   version: number;
 }
@@ -60,6 +62,10 @@ export function is<Type extends ObjectType>(
   type: Type,
 ): (object: MirroredObject | undefined) => object is MirroredObject<Type> {
   return (object): object is MirroredObject<Type> => object?.type === type;
+}
+
+export function metadataOf(object: MirroredObject | undefined): Metadata | undefined {
+  return object && 'metadata' in object.facts ? object.facts.metadata : undefined;
 }
 
 /** From which second the history is needed to take these in; null for all of it. */
@@ -172,6 +178,7 @@ export function absorb(
         ? (before?.replayFrom ?? null)
         : (replayPoint(steps, read?.id) ?? replayedFrom),
     troubledUntil: before?.troubledUntil ?? null,
+    credited: before?.credited ?? false,
     version: before?.version ?? 0,
   };
   return { before, after, observations, verdicts, transitions, steps, replayedFrom };

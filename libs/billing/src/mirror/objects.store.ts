@@ -2,7 +2,7 @@ import type { Queryable, Transaction } from '@ledgerhook/platform';
 import type { MirroredObject } from './mirrored-object.js';
 
 const SELECT = `SELECT id, account, type, facts, links, as_of AS "asOf", rule, confirmation,
-  failed_at AS "failedAt", replay_from AS "replayFrom", troubled_until AS "troubledUntil", version
+  failed_at AS "failedAt", replay_from AS "replayFrom", troubled_until AS "troubledUntil", credited, version
   FROM ledgerhook.stripe_objects`;
 
 export function loadObjects(
@@ -26,12 +26,24 @@ export function loadOfSubscriptions(
   );
 }
 
-export function loadOfInvoices(
+export interface PaymentKeys {
+  invoice: string[];
+  paymentIntent: string[];
+  charge: string[];
+}
+
+/** Those that have one of `ids` or link to one of `keys`, apart from those that are `known`. */
+export function loadLinked(
   tx: Transaction,
-  invoiceIds: readonly string[],
+  ids: string[],
+  keys: PaymentKeys,
+  known: string[],
 ): Promise<MirroredObject[]> {
-  if (invoiceIds.length === 0) return Promise.resolve([]);
-  return tx.query(`${SELECT} WHERE invoice_id = ANY($1)`, [invoiceIds]);
+  return tx.query(
+    `${SELECT} WHERE (id = ANY($1) OR invoice_id = ANY($2) OR payment_intent_id = ANY($3) OR charge_id = ANY($4))
+       AND id <> ALL($5)`,
+    [ids, keys.invoice, keys.paymentIntent, keys.charge, known],
+  );
 }
 
 export async function saveObjects(
@@ -44,17 +56,22 @@ export async function saveObjects(
     customer: object.links.customer,
     subscription: object.links.subscription,
     invoice: object.links.invoice,
+    paymentIntent: object.links.paymentIntent,
+    charge: object.links.charge,
   }));
   await tx.query(
     `INSERT INTO ledgerhook.stripe_objects (id, account, type, status, customer_id, subscription_id,
-       invoice_id, facts, links, as_of, rule, confirmation, failed_at, replay_from, troubled_until, version)
+       invoice_id, payment_intent_id, charge_id, facts, links, as_of, rule, confirmation, failed_at,
+       replay_from, troubled_until, credited, version)
      SELECT * FROM json_to_recordset($1) AS object(id text, account text, type text, status text,
-       customer text, subscription text, invoice text, facts json, links json, "asOf" bigint,
+       customer text, subscription text, invoice text, "paymentIntent" text, charge text,
+       facts json, links json, "asOf" bigint,
        rule text, confirmation json, "failedAt" bigint, "replayFrom" bigint, "troubledUntil" bigint,
-       version bigint)
+       credited boolean, version bigint)
      ON CONFLICT (id) DO UPDATE SET status = excluded.status, customer_id = excluded.customer_id,
        subscription_id = excluded.subscription_id, invoice_id = excluded.invoice_id,
-       facts = excluded.facts, links = excluded.links, as_of = excluded.as_of, rule = excluded.rule,
+       payment_intent_id = excluded.payment_intent_id, charge_id = excluded.charge_id,
+       credited = excluded.credited, facts = excluded.facts, links = excluded.links, as_of = excluded.as_of, rule = excluded.rule,
        confirmation = excluded.confirmation, failed_at = excluded.failed_at,
        replay_from = excluded.replay_from, troubled_until = excluded.troubled_until,
        version = excluded.version`,

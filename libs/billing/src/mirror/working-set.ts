@@ -13,6 +13,11 @@ export class WorkingSet {
     return id === undefined ? undefined : this.objects.get(id);
   }
 
+  /** Whether it has been looked for, found or not. */
+  knows(id: string): boolean {
+    return this.objects.has(id);
+  }
+
   all(): MirroredObject[] {
     return distinct(this.objects.values());
   }

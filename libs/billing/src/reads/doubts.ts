@@ -9,6 +9,10 @@ export type ReadReason =
   | 'unreadable_event'
   | 'incomplete_list'
   | 'hidden_refunds'
+  | 'line_items'
+  | 'lookup_keys'
+  | 'unlinked_payment'
+  | 'renewal_overdue'
   | 'unknown_status'
   | 'unsettled_tie'
   | 'missing_link';
@@ -53,7 +57,8 @@ export function doubtsAfter(change: Change, isMirrored: (id: string) => boolean)
 
 export function doubtsSettledBy({ before, after }: Change): Pick<Doubt, 'objectId' | 'reason'>[] {
   const reasons: ReadReason[] = [];
-  if (!before && after.type === 'subscription') reasons.push('missing_link');
+  if (!before && ['subscription', 'invoice', 'charge'].includes(after.type))
+    reasons.push('missing_link');
   if (before?.rule === 'provisional' && after.rule !== 'provisional') reasons.push('unsettled_tie');
   if (before && lacksList(before) && !lacksList(after)) reasons.push('incomplete_list');
   return reasons.map((reason) => ({ objectId: after.id, reason }));

@@ -19,6 +19,7 @@ export async function insertReads(
        account text, type text, reason text, "affectsAccess" boolean, "dueAt" timestamptz)
      ORDER BY "objectId", "dueAt"
      ON CONFLICT (object_id) DO UPDATE SET requests = known.requests + 1,
+       affects_access = known.affects_access OR excluded.affects_access,
        reason = CASE WHEN excluded.reason IN ('unsettled_tie', 'missing_link') THEN known.reason ELSE excluded.reason END,
        due_at = CASE WHEN known.postponements > 0 THEN known.due_at ELSE least(known.due_at, excluded.due_at) END`,
     [JSON.stringify(reads)],

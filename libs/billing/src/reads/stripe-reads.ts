@@ -7,7 +7,7 @@ import {
   DAY_SECONDS,
   type Transaction,
 } from '@ledgerhook/platform';
-import { StripeApi, StripeOutage, type Read } from '@ledgerhook/stripe';
+import { StripeApi, StripeOutage, type Extra, type Read } from '@ledgerhook/stripe';
 import { countPaymentsSince } from '../mirror/objects.store.js';
 import { closeDifferences, openDifferences } from './differences.js';
 import type { Doubt, ReadReason } from './doubts.js';
@@ -34,6 +34,12 @@ const BUDGET_FLOOR = 5000;
 const BUDGET_PER_PAYMENT = 250;
 
 const NO_ACCESS_AT_STAKE = new Set(['payout', 'payment_intent']);
+const EXTRAS: Partial<Record<ReadReason, Extra>> = {
+  lookup_keys: 'lookup_keys',
+  unlinked_payment: 'sales',
+};
+/** The next event usually settles these. */
+const MAY_WAIT = new Set<ReadReason>(['unsettled_tie', 'missing_link', 'unlinked_payment']);
 
 const WITHOUT_KEY: Partial<Record<ReadReason, string>> = {
   unsettled_tie: 'Events of one second disagree, and nothing shows which came last.',
@@ -56,7 +62,7 @@ export class StripeReads {
     return this.api.hasKey;
   }
 
-  /** Without a key, what stays in doubt becomes an open difference. */
+  /** Without a key, a doubt becomes an open difference; a checkout's line items wait for one. */
   async request(tx: Transaction, doubts: readonly Doubt[]): Promise<void> {
     if (!this.possible) {
       const differences = doubts.flatMap(({ objectId, reason }) => {
@@ -65,18 +71,19 @@ export class StripeReads {
           ? [{ kind: reason, objectId, detail: `${cause} Asking Stripe needs STRIPE_SECRET_KEY.` }]
           : [];
       });
-      return openDifferences(tx, differences, this.clock.now());
+      await openDifferences(tx, differences, this.clock.now());
     }
-    if (doubts.length === 0) return;
-    const mayWait = ({ reason }: Doubt): boolean =>
-      reason === 'unsettled_tie' || reason === 'missing_link';
-    const reads = doubts.map((doubt) => ({
-      ...doubt,
-      affectsAccess: !NO_ACCESS_AT_STAKE.has(doubt.type),
-      dueAt: new Date(this.clock.nowMs() + (mayWait(doubt) ? NEXT_EVENT_WAIT_MS : 0)),
-    }));
+    const reads = doubts
+      .filter(({ reason }) => this.possible || reason === 'line_items')
+      .map((doubt) => ({
+        ...doubt,
+        affectsAccess: !NO_ACCESS_AT_STAKE.has(doubt.type) || doubt.reason === 'unlinked_payment',
+        dueAt: new Date(this.clock.nowMs() + (MAY_WAIT.has(doubt.reason) ? NEXT_EVENT_WAIT_MS : 0)),
+      }));
+    if (reads.length === 0) return;
     await insertReads(tx, reads);
-    if (!doubts.every(mayWait)) tx.afterCommit(() => this.work.wake(READS_TASK));
+    if (reads.some(({ reason }) => !MAY_WAIT.has(reason)))
+      tx.afterCommit(() => this.work.wake(READS_TASK));
   }
 
   async withdraw(
@@ -107,17 +114,24 @@ export class StripeReads {
     let waitMs = HOUR_MS;
     if (due.affectsAccess || (await this.withinBudget())) {
       try {
-        return await this.api.read(due.type, due.objectId, due.account);
+        return await this.readNow(due.type, due.objectId, due.account, EXTRAS[due.reason]);
       } catch (error) {
         if (!(error instanceof StripeOutage)) throw error;
         this.work.reportOutage('Stripe API', error);
         waitMs = backoffMs(due.postponements + 1, 1000, 20_000, Math.random());
-      } finally {
-        await countCalls(this.database, this.api.takeCallCount(), this.clock.now());
       }
     }
     await postponeRead(this.database, due.objectId, new Date(this.clock.nowMs() + waitMs));
     return null;
+  }
+
+  /** Counted against the budget, but never held back by it. */
+  async readNow(...what: Parameters<StripeApi['read']>): Promise<Read> {
+    try {
+      return await this.api.read(...what);
+    } finally {
+      await countCalls(this.database, this.api.takeCallCount(), this.clock.now());
+    }
   }
 
   async succeeded(tx: Transaction, due: DueRead): Promise<void> {

@@ -38,7 +38,7 @@ export function itemsBilledBy(invoice: Invoice): TermItem[] {
           {
             price,
             product,
-            lookupKey: invoice.links.lookupKeys?.[price] ?? null,
+            lookupKey: invoice.links.lookupKeys?.[price] || null,
             quantity,
             through: periodEnd,
           },

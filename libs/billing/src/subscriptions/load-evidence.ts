@@ -1,4 +1,4 @@
-import { distinct, groupBy, type Transaction } from '@ledgerhook/platform';
+import { groupBy, type Transaction } from '@ledgerhook/platform';
 import type { SubscriptionFacts } from '@ledgerhook/stripe';
 import { loadHistories } from '../mirror/history.store.js';
 import {
@@ -8,27 +8,22 @@ import {
   type Change,
   type MirroredObject,
 } from '../mirror/mirrored-object.js';
-import { loadOfInvoices, loadOfSubscriptions } from '../mirror/objects.store.js';
+import { loadOfSubscriptions } from '../mirror/objects.store.js';
 import type { WorkingSet } from '../mirror/working-set.js';
 import { timelineOf, type Step } from '../order/timeline.js';
+import { claimsOn, newestReversal } from '../payments/claims.js';
+import { isReversal, type PaymentWeb } from '../payments/payment-web.js';
 import { failedMethodOf } from './failed-debits.js';
+import type { Invoice } from './invoices.js';
+import type { ReversedInvoice } from './reversed-periods.js';
 import { bearsOnAccess, type SubscriptionEvidence } from './subscription-access.js';
 import { isUntroubled } from './subscription-terms.js';
 
 /** The subscriptions whose terms these changes may alter, and whether that takes the whole history. */
-async function affectedBy(changes: Change[], objects: WorkingSet): Promise<Map<string, boolean>> {
-  const changed = changes.filter(changesFacts).map((change) => change.after);
-  const failedInvoiceIds = distinct(
-    changed.filter(failedMethodOf).map(({ links }) => links.invoice),
-  );
-  await objects.load(failedInvoiceIds);
-  const invoices = [...changed, ...failedInvoiceIds.map((id) => objects.get(id))].filter(
-    is('invoice'),
-  );
-  await objects.load(invoices.map(({ links }) => links.subscription));
-
+function affectedBy(changes: Change[], objects: WorkingSet, web: PaymentWeb): Map<string, boolean> {
+  const changed = new Set(changes.filter(changesFacts).map((change) => change.after));
   const affected = new Map<string, boolean>();
-  for (const { links } of changed.filter(is('checkout.session'))) {
+  for (const { links } of [...changed].filter(is('checkout.session'))) {
     if (links.subscription) affected.set(links.subscription, false);
   }
   for (const { after, steps, replayedFrom, transitions } of changes) {
@@ -36,11 +31,34 @@ async function affectedBy(changes: Change[], objects: WorkingSet): Promise<Map<s
     const troubled = steps.some(({ facts }) => !isUntroubled(facts as SubscriptionFacts));
     affected.set(after.id, replayedFrom === null || troubled);
   }
-  for (const invoice of invoices) {
-    const id = invoice.links.subscription;
-    if (id && bearsOnAccess(invoice, objects.get(id))) affected.set(id, true);
+  for (const { after: object, before } of changes) {
+    if (!changed.has(object) && !isReversal(object)) continue;
+    const circle = web.circleOf(object);
+    const isReversed = circle.some(isReversal) || (!!before && isReversal(before));
+    const isNews =
+      changed.has(object) && (object.type === 'invoice' || failedMethodOf(object) !== null);
+    for (const invoice of isReversed || isNews ? circle.filter(is('invoice')) : []) {
+      const id = invoice.links.subscription;
+      if (id && (isReversed || bearsOnAccess(invoice, objects.get(id)))) affected.set(id, true);
+    }
   }
   return affected;
+}
+
+function reversedInvoices(
+  invoices: Invoice[],
+  steps: Step<SubscriptionFacts>[],
+  web: PaymentWeb,
+): ReversedInvoice[] {
+  return invoices.flatMap((invoice) => {
+    const circle = web.circleOf(invoice);
+    const claims = claimsOn(invoice, circle, web.stepsOf);
+    if (claims.length === 0) return [];
+    const lookupKeys = new Map(
+      steps.flatMap(({ facts }) => facts.items.map((item) => [item.price, item.lookupKey])),
+    );
+    return [{ invoice, claims, newsAt: newestReversal(circle), lookupKeys }];
+  });
 }
 
 /** Loads as little of each affected subscription's past as its terms depend on. */
@@ -48,8 +66,9 @@ export async function loadSubscriptionEvidence(
   tx: Transaction,
   changes: Change[],
   objects: WorkingSet,
+  web: PaymentWeb,
 ): Promise<SubscriptionEvidence[]> {
-  const affected = await affectedBy(changes, objects);
+  const affected = affectedBy(changes, objects, web);
   if (affected.size === 0) return [];
   const changeOf = new Map(changes.map((change) => [change.after.id, change]));
   const wanted = [...affected].map(([id, whole]) => {
@@ -65,31 +84,31 @@ export async function loadSubscriptionEvidence(
   );
   const withInvoices = wanted.filter(({ from }) => from === null).map(({ id }) => id);
   objects.adopt(await loadOfSubscriptions(tx, [...affected.keys()], withInvoices));
-  const voided = objects
-    .all()
-    .filter((object) => object.type === 'invoice' && object.facts.status === 'void');
-  objects.adopt(
-    await loadOfInvoices(
-      tx,
-      voided.map(({ id }) => id),
-    ),
-  );
   const ofSubscription = groupBy(objects.all(), ({ links }) => links.subscription ?? null);
-  const ofInvoice = groupBy(objects.all(), ({ links }) => links.invoice ?? null);
+  await web.follow(
+    withInvoices.flatMap((id) => ofSubscription.get(id)?.filter(is('invoice')) ?? []),
+  );
 
-  return wanted.map(({ id, subscription, from, steps }) => {
+  return wanted.map(({ id, subscription, from, ...known }) => {
     const related = (ofSubscription.get(id) ?? []).filter(
       ({ type }) => from === null || type !== 'invoice',
     );
+    const invoices = related.filter(is('invoice'));
     const evidence =
-      subscription && !steps ? [...(histories.get(id) ?? []), ...confirmationOf(subscription)] : [];
+      subscription && !known.steps
+        ? [...(histories.get(id) ?? []), ...confirmationOf(subscription)]
+        : [];
+    const steps = (known.steps ??
+      timelineOf('subscription', evidence)) as Step<SubscriptionFacts>[];
+    const payments = invoices.flatMap((invoice) => web.circleOf(invoice));
     return {
       id,
       subscription,
       from,
-      steps: (steps ?? timelineOf('subscription', evidence)) as Step<SubscriptionFacts>[],
+      steps,
       related,
-      payments: related.flatMap((object) => ofInvoice.get(object.id) ?? []),
+      payments,
+      reversed: reversedInvoices(invoices, steps, web),
     };
   });
 }

@@ -4,8 +4,10 @@ import { compareText } from '@ledgerhook/platform';
 import type { SubscriptionFacts } from '@ledgerhook/stripe';
 import { is, type MirroredObject } from '../mirror/mirrored-object.js';
 import { replayPoint, type Step } from '../order/timeline.js';
+import { withClaims } from '../payments/claimed-terms.js';
 import { failedDebits, type FailedDebit } from './failed-debits.js';
 import { paidAt, type Invoice } from './invoices.js';
+import { lastTroubleOf, periodClaims, type ReversedInvoice } from './reversed-periods.js';
 import { isUntroubled, subscriptionTerms } from './subscription-terms.js';
 import { unseenSubscriptionTerms } from './unseen-subscription.js';
 
@@ -20,6 +22,8 @@ export interface SubscriptionEvidence {
   from: number | null;
   related: MirroredObject[];
   payments: MirroredObject[];
+  /** What became of its invoices' payments. */
+  reversed: ReversedInvoice[];
 }
 
 export interface SubscriptionAccess {
@@ -39,10 +43,17 @@ export function bearsOnAccess(
   return facts.created <= (subscription.troubledUntil ?? -Infinity);
 }
 
-function troubledUntil(steps: Step<SubscriptionFacts>[], debits: FailedDebit[]): number | null {
+function troubledUntil(
+  steps: Step<SubscriptionFacts>[],
+  debits: FailedDebit[],
+  reversed: ReversedInvoice[],
+): number | null {
+  const quietFrom = Math.max(
+    ...debits.map(({ periodEnd }) => periodEnd),
+    ...reversed.map(lastTroubleOf),
+  );
   const last = steps.findLastIndex(
-    ({ facts, second }) =>
-      !isUntroubled(facts) || debits.some(({ periodEnd }) => second < periodEnd),
+    ({ facts, second }) => !isUntroubled(facts) || second < quietFrom,
   );
   return last < 0 ? null : (steps[last + 1]?.second ?? STILL_TROUBLED);
 }
@@ -56,6 +67,7 @@ function ownerHints(
     .sort((a, b) => compareText(a.id, b.id))[0];
   return {
     subscription: subscription?.facts.metadata ?? invoices.at(-1)?.links.subscriptionMetadata ?? {},
+    aliases: checkout ? [checkout.id] : [],
     checkout: checkout?.facts.metadata ?? {},
     clientReference: checkout?.facts.clientReference ?? null,
     ...(from === null && {
@@ -108,7 +120,7 @@ function alerts(
 
 /** All that follows for access from what we know of one subscription. Null without a customer. */
 export function subscriptionAccess(evidence: SubscriptionEvidence): SubscriptionAccess | null {
-  const { id, subscription, steps, from, related, payments } = evidence;
+  const { id, subscription, steps, from, related, payments, reversed } = evidence;
   const payer = (subscription ?? related.find(({ links }) => links.customer))?.links.customer;
   if (payer === undefined) return null;
 
@@ -116,14 +128,19 @@ export function subscriptionAccess(evidence: SubscriptionEvidence): Subscription
     .filter(is('invoice'))
     .sort((a, b) => a.facts.created - b.facts.created || compareText(a.id, b.id));
   const debits = subscription ? failedDebits(steps, invoices, payments) : [];
-  const terms = subscription
+  const unclaimed = subscription
     ? subscriptionTerms({ steps, whole: from === null, invoices, failedDebits: debits })
     : unseenSubscriptionTerms(invoices, related.filter(is('checkout.session')));
 
-  const troubled = from === null ? troubledUntil(steps, debits) : subscription!.troubledUntil;
+  const terms = withClaims(unclaimed, reversed.flatMap(periodClaims));
+  const troubled =
+    from === null ? troubledUntil(steps, debits, reversed) : subscription!.troubledUntil;
   const replayFrom =
     replayPoint(steps, subscription?.confirmation?.id, troubled ?? -Infinity) ?? from;
-  const newsAt = subscription?.asOf ?? Math.max(...related.map((object) => object.asOf));
+  const newsAt = Math.max(
+    ...(subscription ? [subscription] : related).map(({ asOf }) => asOf),
+    ...reversed.map((invoice) => invoice.newsAt),
+  );
   return {
     update: {
       id,

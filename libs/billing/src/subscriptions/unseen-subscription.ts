@@ -8,6 +8,11 @@ import { itemsBilledBy, paidAt, periodLines, type Invoice } from './invoices.js'
 const HEAD_START_SECONDS = 5 * MINUTE_SECONDS;
 const BANK_DEBIT_SECONDS = 14 * DAY_SECONDS;
 
+/** After this, a completed checkout that has given nothing is no longer taken to be under way. */
+export function processingUntil({ facts, asOf }: MirroredObject<'checkout.session'>): number {
+  return asOf + (facts.paymentStatus === 'unpaid' ? BANK_DEBIT_SECONDS : DAY_SECONDS);
+}
+
 function processing(startsAt: number, stopsAt: number): Term {
   return { startsAt, estimated: false, standing: 'processing', items: [], stopsAt };
 }
@@ -22,12 +27,7 @@ export function unseenSubscriptionTerms(
 ): Term[] {
   const terms = checkouts
     .filter(({ facts }) => facts.status === 'complete')
-    .map(({ facts, asOf, failedAt }) =>
-      processing(
-        asOf,
-        failedAt ?? asOf + (facts.paymentStatus === 'unpaid' ? BANK_DEBIT_SECONDS : DAY_SECONDS),
-      ),
-    );
+    .map((checkout) => processing(checkout.asOf, checkout.failedAt ?? processingUntil(checkout)));
   for (const invoice of invoices) {
     const items = itemsBilledBy(invoice);
     if (paidAt(invoice) === Infinity || items.length === 0) continue;

@@ -1,159 +1,160 @@
-import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import { Alerts, writeMessages, type Alert } from '@ledgerhook/outbox';
-import {
-  BackgroundWork,
-  byId,
-  Clock,
-  Database,
-  distinct,
-  groupBy,
-  Settings,
-  takeLock,
-  type Transaction,
-} from '@ledgerhook/platform';
+import { byId, Clock, distinct, groupBy, type Transaction } from '@ledgerhook/platform';
 import equal from 'fast-deep-equal';
-import { Policies } from '../policy/policies.js';
-import type { PolicyDocument } from '../policy/policy-schema.js';
+import { AccessCache } from '../lookup/access-cache.js';
+import { loadLinks, loadSuspensions } from '../operators/operators.store.js';
 import type { Policy } from '../policy/policy.js';
-import { changesAccess, customersOf, decideAccess, type SourceChange } from './decide.js';
+import { customersOf, decideAccess, type SourceChange } from './decide.js';
 import { loadCustomerAccess, saveDecisions } from './decisions.store.js';
+import { pricesPaidFor } from './derive.js';
+import { linkableIds, ownerOf, withContext, type OwnerHints } from './owner.js';
 import {
   rederived,
+  reviewMoment,
   underPolicy,
   updated,
-  type OwnerHints,
   type Source,
   type SourceUpdate,
 } from './source.js';
-import {
-  loadSources,
-  payersBehindPolicy,
-  savePastTerms,
-  saveSources,
-  type PastTerm,
-} from './sources.store.js';
-import { pricesPaidFor } from './spans.js';
+import { loadSources, savePastTerms, saveSources, type PastTerm } from './sources.store.js';
 
-const POLICY_SWEEP_BATCH = 500;
-
-/** News of a Stripe customer's sources or metadata, and the evidence that brought it. */
+/** News of a payer's sources or metadata, and the evidence that brought it. */
 export interface PayerNews {
   id: string;
+  /** Left undefined, it stays as it was. */
   metadata: OwnerHints['payer'];
   sources: SourceUpdate[];
   evidence: string[];
 }
 
+export interface Recorded {
+  /** Those of the payers, as they are now. */
+  sources: Map<string, Source>;
+  /** The operators' links of the payers and their sources. */
+  links: Map<string, string>;
+}
+
+/** Every method needs the apply lock. */
 @Injectable()
-export class AccessWriter implements OnModuleInit {
+export class AccessWriter {
   constructor(
-    private readonly database: Database,
-    private readonly policies: Policies,
     private readonly alerts: Alerts,
-    private readonly work: BackgroundWork,
-    private readonly settings: Settings,
+    private readonly cache: AccessCache,
     private readonly clock: Clock,
   ) {}
 
-  onModuleInit(): void {
-    this.work.register('policy', () => this.sweepPolicy());
-  }
-
-  async installPolicy(document: PolicyDocument | null): Promise<void> {
-    await this.database.transaction(async (tx) => {
-      await takeLock(tx, 'apply');
-      const { policyFile } = this.settings;
-      const { before, after } = await this.policies.install(
-        tx,
-        document,
-        policyFile,
-        this.clock.now(),
-      );
-      // A lookup can derive windows afresh, but it cannot find a source under its old owner.
-      if (before.customerKey !== after.customerKey) while (await this.catchUp(tx, after));
-    });
-  }
-
-  /** Needs the apply lock. Gives the sources of these payers as they are afterwards. */
-  async record(
-    tx: Transaction,
-    news: readonly PayerNews[],
-    policy: Policy,
-  ): Promise<Map<string, Source>> {
-    const stored = await loadSources(
-      tx,
-      news.map((payer) => payer.id),
-    );
-    const sources = byId(stored);
-    const storedByPayer = groupBy(stored, (source) => source.payer);
-    const changes: SourceChange[] = [];
+  async record(tx: Transaction, news: readonly PayerNews[], policy: Policy): Promise<Recorded> {
+    if (news.length === 0) return { sources: new Map(), links: new Map() };
+    const newsOf = byId(news);
+    const loaded = await loadSources(tx, [...newsOf.keys()]);
+    const stored = byId(loaded.filter(({ payer }) => newsOf.has(payer)));
+    const drafts = new Map(stored);
     const past: PastTerm[] = [];
     const rewritten: string[] = [];
-
-    for (const { id, metadata, evidence, sources: updates } of news) {
-      const revised = new Map<string, Source>();
-      for (const source of storedByPayer.get(id) ?? []) revised.set(source.id, source);
-      for (const update of updates) {
-        const before = sources.get(update.id);
-        const after = updated(before, update, policy);
-        revised.set(update.id, after.source);
-        past.push(...after.past.map((term) => ({ sourceId: update.id, term })));
-        if (update.from === null && before?.completeFrom != null) rewritten.push(update.id);
-      }
-      for (const source of revised.values()) {
-        const before = sources.get(source.id);
-        const after =
-          metadata && !equal(source.ownerHints.payer ?? {}, metadata)
-            ? rederived(
-                { ...source, ownerHints: { ...source.ownerHints, payer: metadata } },
-                policy,
-              )
-            : underPolicy(source, policy);
-        if (equal(before, after)) continue;
-        sources.set(after.id, after);
-        changes.push({ before, after, evidence });
-      }
+    for (const update of news.flatMap((payer) => payer.sources)) {
+      const before = stored.get(update.id);
+      const { source, past: terms } = updated(before, update);
+      // A checkout that has yet to show what it sold is no source until it does.
+      if (!before && source.terms.length === 0) continue;
+      drafts.set(update.id, source);
+      past.push(...terms.map((term) => ({ sourceId: update.id, term })));
+      if (update.from === null && before?.completeFrom != null) rewritten.push(update.id);
     }
 
+    const { sources, links } = await this.inContext(tx, drafts, newsOf, policy);
+    const changes = [...sources.values()]
+      .map((after) => ({
+        before: stored.get(after.id),
+        after,
+        evidence: newsOf.get(after.payer)!.evidence,
+      }))
+      .filter(({ before, after }) => !equal(before, after));
+    const now = this.clock.nowSeconds();
     await saveSources(
       tx,
-      changes.map((change) => change.after),
+      changes.map(({ after }) => ({ ...after, reviewAt: reviewMoment(after, policy, now) })),
     );
     await savePastTerms(tx, rewritten, past);
     await this.watchPrices(tx, changes, policy);
-    await this.decide(tx, changes.filter(changesAccess), sources, policy);
-    return sources;
-  }
 
-  private async decide(
-    tx: Transaction,
-    changes: SourceChange[],
-    sourcesOfPayers: Map<string, Source>,
-    policy: Policy,
-  ): Promise<void> {
-    if (changes.length === 0) return;
-    const now = this.clock.now();
     const changesOf = groupBy(
       changes.flatMap((change) => customersOf(change).map((customer) => ({ customer, change }))),
       ({ customer }) => customer,
     );
     // An owner may also have sources that someone else pays for.
-    const owners = distinct(changes.flatMap(({ before, after }) => [before?.owner, after.owner]));
-    const all = [
-      ...byId([...(await loadSources(tx, owners)), ...sourcesOfPayers.values()]).values(),
-    ].map((source) => underPolicy(source, policy));
-    const paidBy = groupBy(all, (source) => source.payer);
-    const ownedBy = groupBy(all, (source) => source.owner);
-    const stored = byId(await loadCustomerAccess(tx, [...changesOf.keys()]));
+    const others = await loadSources(
+      tx,
+      [...changesOf.keys()].filter((id) => !newsOf.has(id)),
+    );
+    const all = byId([...loaded, ...others, ...sources.values()]).values();
+    await this.decide(
+      tx,
+      [...changesOf.keys()],
+      [...all],
+      (id) => changesOf.get(id)!.map(({ change }) => change),
+      policy,
+    );
+    return { sources, links };
+  }
 
-    const decided = [...changesOf].map(([customer, entries]) => {
-      const sources = distinct([...(paidBy.get(customer) ?? []), ...(ownedBy.get(customer) ?? [])]);
-      const ownChanges = entries.map((entry) => entry.change);
-      return decideAccess(customer, stored.get(customer), sources, ownChanges, policy, now);
+  /** For customers one of whose windows has opened or lapsed by time alone. */
+  async recordPassingTime(tx: Transaction, customers: string[], policy: Policy): Promise<void> {
+    await this.decide(tx, customers, await loadSources(tx, customers), () => [], policy);
+  }
+
+  /** Finds each source's owner, by the operators' links too, and then its suspensions. */
+  private async inContext(
+    tx: Transaction,
+    drafts: Map<string, Source>,
+    newsOf: Map<string, PayerNews>,
+    policy: Policy,
+  ): Promise<Recorded> {
+    const stripeIds = [...drafts.values()].flatMap(({ id, ownerHints }) =>
+      linkableIds(id, ownerHints),
+    );
+    const links = await loadLinks(tx, [...newsOf.keys(), ...stripeIds]);
+    const owned = [...drafts.values()].map((draft) => {
+      const parent = drafts.get(draft.ownerHints.parent ?? '')?.ownerHints;
+      const ownerHints = withContext(draft, newsOf.get(draft.payer)!.metadata, parent, links);
+      return { draft, ownerHints, owner: ownerOf(ownerHints, policy) };
     });
-    const customers = decided.map(({ access }) => access);
-    await saveDecisions(tx, customers, distinct(decided.map(({ decision }) => decision)), now);
+    const customers = distinct(owned.flatMap(({ draft, owner }) => [draft.payer, owner]));
+    const suspensionsOf = groupBy(await loadSuspensions(tx, customers), ({ customer }) => customer);
+    const sources = owned.map(({ draft, ownerHints, owner }) => {
+      const suspensions = distinct([draft.payer, owner]).flatMap(
+        (id) => suspensionsOf.get(id) ?? [],
+      );
+      return rederived({ ...draft, ownerHints, suspensions }, policy);
+    });
+    return { sources: byId(sources), links };
+  }
+
+  private async decide(
+    tx: Transaction,
+    customers: string[],
+    sources: Source[],
+    changesOf: (customer: string) => SourceChange[],
+    policy: Policy,
+  ): Promise<void> {
+    if (customers.length === 0) return;
+    const now = this.clock.now();
+    const current = sources.map((source) => underPolicy(source, policy));
+    const paidBy = groupBy(current, (source) => source.payer);
+    const ownedBy = groupBy(current, (source) => source.owner);
+    const stored = byId(await loadCustomerAccess(tx, customers));
+    const decided = customers.map((id) => {
+      const own = distinct([...(paidBy.get(id) ?? []), ...(ownedBy.get(id) ?? [])]);
+      return decideAccess(id, stored.get(id), own, changesOf(id), policy, now);
+    });
+    await saveDecisions(
+      tx,
+      decided.map(({ access }) => access),
+      distinct(decided.map(({ decision }) => decision)),
+      now,
+    );
     await writeMessages(tx, distinct(decided.map(({ message }) => message)), now);
+    tx.afterCommit(() => this.cache.changed(customers));
   }
 
   private async watchPrices(
@@ -176,22 +177,5 @@ export class AccessWriter implements OnModuleInit {
     }
     await this.alerts.resolve(tx, [...mapped.values()], this.clock.now());
     await this.alerts.raise(tx, [...unmapped.values()], this.clock.now());
-  }
-
-  private async sweepPolicy(): Promise<boolean> {
-    const { generation } = await this.policies.inForce(this.database);
-    if ((await payersBehindPolicy(this.database, generation, 1)).length === 0) return false;
-    return this.database.transaction(async (tx) => {
-      await takeLock(tx, 'apply');
-      return this.catchUp(tx, await this.policies.inForce(tx));
-    });
-  }
-
-  private async catchUp(tx: Transaction, policy: Policy): Promise<boolean> {
-    const payers = distinct(await payersBehindPolicy(tx, policy.generation, POLICY_SWEEP_BATCH));
-    const evidence = [`policy_${policy.generation}`];
-    const news = payers.map((id) => ({ id, metadata: undefined, sources: [], evidence }));
-    await this.record(tx, news, policy);
-    return payers.length > 0;
   }
 }

@@ -2,7 +2,8 @@ import { hash } from 'node:crypto';
 import { nextVersion, type Message } from '@ledgerhook/outbox';
 import { distinct } from '@ledgerhook/platform';
 import equal from 'fast-deep-equal';
-import { Holdings, presentMoment, type Answer } from '../lookup/answers.js';
+import type { Answer } from '../lookup/answers.js';
+import { Holdings, presentMoment } from '../lookup/holdings.js';
 import type { Policy } from '../policy/policy.js';
 import type { CustomerAccess, Decision } from './decisions.store.js';
 import type { Source } from './source.js';
@@ -15,7 +16,7 @@ export interface SourceChange {
 }
 
 /** Whether other windows are given, or to someone else. Setting old terms aside changes neither. */
-export function changesAccess({ before, after }: SourceChange): boolean {
+function changesAccess({ before, after }: SourceChange): boolean {
   const from = Math.max(before?.completeFrom ?? -Infinity, after.completeFrom ?? -Infinity);
   const windows = (source: Source | undefined): Span[] =>
     source?.spans.filter((span) => isWindow(span) && (span.endsAt ?? Infinity) > from) ?? [];
@@ -40,7 +41,16 @@ function digestOf(features: Record<string, Answer>): string {
   return hash('sha1', JSON.stringify(held), 'base64');
 }
 
-/** The new version of one customer's access, its record, and a message if it differs by now. */
+export interface Decided {
+  access: CustomerAccess;
+  decision?: Decision;
+  message?: Message;
+}
+
+/**
+ * One customer's access after `changes`, or with none after time has passed: its version, its
+ * record, and a message if it differs from what the last one told.
+ */
 export function decideAccess(
   customer: string,
   stored: CustomerAccess | undefined,
@@ -48,30 +58,39 @@ export function decideAccess(
   changes: readonly SourceChange[],
   policy: Policy,
   now: Date,
-): { access: CustomerAccess; decision?: Decision; message?: Message } {
-  const version = nextVersion(stored?.version ?? 0, now);
-  const access = { id: customer, version, announced: stored?.announced ?? null };
+): Decided {
+  const unchanged = stored ?? { id: customer, version: 0, announced: null, nextChangeAt: null };
+  const version = nextVersion(unchanged.version, now);
+  const causes = changes.filter(changesAccess);
+  if (changes.length > 0 && causes.length === 0) return { access: unchanged };
+
   // Records and messages go by the application's id; the Stripe customer stands in for want of one.
-  const isAddressed = changes.some(
-    ({ before, after }) => (after.owner ?? after.payer) === customer || before?.owner === customer,
-  );
-  if (!isAddressed) return { access };
+  const isAddressed =
+    sources.some(({ owner, payer }) => (owner ?? payer) === customer) ||
+    causes.some(({ before }) => before?.owner === customer);
+  if (!isAddressed) return { access: { ...unchanged, version, nextChangeAt: null } };
 
   const at = presentMoment(sources, now.getTime() / 1000);
   const holdings = new Holdings(customer, sources, policy);
+  const features = holdings.features(at);
+  const announced = digestOf(features);
+  const told = unchanged.announced ?? digestOf(new Holdings(customer, [], policy).features(at));
+  const nextChangeAt = holdings.nextBoundary(at);
+  if (causes.length === 0 && announced === told) return { access: { ...unchanged, nextChangeAt } };
+
   const decision = {
     customer,
     version,
     generation: policy.generation,
-    evidence: distinct(changes.flatMap((change) => change.evidence)),
+    evidence: distinct(causes.flatMap((change) => change.evidence)),
     windows: holdings.windowsFrom(-Infinity),
   };
-  const features = holdings.features(at);
-  const announced = digestOf(features);
-  const told = access.announced ?? digestOf(new Holdings(customer, [], policy).features(at));
+  const access = { id: customer, version, announced, nextChangeAt };
   if (announced === told) return { access, decision };
-
   const data = { customer, version, features };
-  const message: Message = { type: 'entitlements.changed', key: `${customer}:${version}`, data };
-  return { access: { ...access, announced }, decision, message };
+  return {
+    access,
+    decision,
+    message: { type: 'entitlements.changed', key: `${customer}:${version}`, data },
+  };
 }

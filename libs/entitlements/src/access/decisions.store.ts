@@ -1,4 +1,4 @@
-import type { Transaction } from '@ledgerhook/platform';
+import type { Queryable, Transaction } from '@ledgerhook/platform';
 import type { AccessWindow } from '../lookup/answers.js';
 
 export interface CustomerAccess {
@@ -6,6 +6,8 @@ export interface CustomerAccess {
   version: number;
   /** A digest of the access that the last message told of. */
   announced: string | null;
+  /** When it may next change by time alone, in Unix seconds. */
+  nextChangeAt: number | null;
 }
 
 /** What the service decided at the time. It is never changed, whatever it learns later. */
@@ -22,11 +24,25 @@ export function loadCustomerAccess(
   customers: readonly string[],
 ): Promise<CustomerAccess[]> {
   return tx.query(
-    'SELECT customer AS id, version, announced FROM ledgerhook.customer_access WHERE customer = ANY($1)',
+    `SELECT customer AS id, version, announced, next_change_at AS "nextChangeAt"
+     FROM ledgerhook.customer_access WHERE customer = ANY($1)`,
     [customers],
   );
 }
 
+export async function customersDueToChange(
+  database: Queryable,
+  now: number,
+  limit: number,
+): Promise<string[]> {
+  const rows = await database.query<{ customer: string }>(
+    'SELECT customer FROM ledgerhook.customer_access WHERE next_change_at <= $1 ORDER BY next_change_at LIMIT $2',
+    [now, limit],
+  );
+  return rows.map((row) => row.customer);
+}
+
+/** Each customer gets a new stamp. Under the apply lock, stamps rise in the order of commits. */
 export async function saveDecisions(
   tx: Transaction,
   customers: readonly CustomerAccess[],
@@ -35,9 +51,11 @@ export async function saveDecisions(
 ): Promise<void> {
   await tx.query(
     `WITH versions AS (
-       INSERT INTO ledgerhook.customer_access (customer, version, announced)
-       SELECT * FROM json_to_recordset($1) AS customer(id text, version bigint, announced text)
-       ON CONFLICT (customer) DO UPDATE SET version = excluded.version, announced = excluded.announced
+       INSERT INTO ledgerhook.customer_access (customer, version, announced, next_change_at)
+       SELECT * FROM json_to_recordset($1)
+         AS customer(id text, version bigint, announced text, "nextChangeAt" bigint)
+       ON CONFLICT (customer) DO UPDATE SET version = excluded.version, announced = excluded.announced,
+         next_change_at = excluded.next_change_at, stamp = excluded.stamp
      )
      INSERT INTO ledgerhook.access_decisions (customer, version, generation, evidence, windows, decided_at)
      SELECT *, $3 FROM json_to_recordset($2)

@@ -1,30 +1,25 @@
-import { ID_LENGTH_MAX } from '@ledgerhook/platform';
+import { HOUR_SECONDS } from '@ledgerhook/platform';
 import type { Policy } from '../policy/policy.js';
-import { deriveSpans, type Span } from './spans.js';
+import { deriveSpans } from './derive.js';
+import { ownerOf, type OwnerHints } from './owner.js';
+import { suspended, type Span, type Suspension } from './spans.js';
 import { setAsideOldTerms, spliceTerms, type Term } from './terms.js';
 
-type Metadata = Record<string, string>;
+export type SourceType = 'subscription' | 'purchase' | 'grant';
 
-export type SourceType = 'subscription';
-
-/** Everything that may hold the application's own id for a purchase. */
-export interface OwnerHints {
-  subscription?: Metadata;
-  checkout?: Metadata;
-  invoice?: Metadata;
-  payer?: Metadata;
-  clientReference?: string | null;
-}
-
-/** One thing that gives access, such as a subscription. */
+/** One thing that gives access. */
 export interface Source {
   id: string;
   type: SourceType;
-  /** The Stripe customer. */
+  /** The Stripe customer; for a guest, the checkout; for a grant, the id that it was given to. */
   payer: string;
   /** The application's own id. */
   owner: string | null;
   ownerHints: OwnerHints;
+  /** Those of its payer and of its owner. */
+  suspensions: Suspension[];
+  /** When its first term began. */
+  since: number;
   /** Answers about moments before this need the past terms too. */
   completeFrom: number | null;
   /** The second of the newest evidence, by Stripe's clock. */
@@ -49,20 +44,16 @@ export interface SourceUpdate {
   newsAt: number;
 }
 
-/** The client reference comes last, since a buyer can set it. */
-export function ownerOf(hints: OwnerHints, { customerKey }: Policy): string | null {
-  const metadata = [hints.subscription, hints.checkout, hints.invoice, hints.payer];
-  const named = customerKey === null ? [] : metadata.map((values) => values?.[customerKey]);
-  const usable = (id: unknown): id is string =>
-    typeof id === 'string' && id !== '' && id.length <= ID_LENGTH_MAX;
-  return [...named, hints.clientReference].find(usable) ?? null;
-}
-
+/** Gives the source its owner and its spans. */
 export function rederived(source: Source, policy: Policy): Source {
+  const spans = source.suspensions.reduce(
+    suspended,
+    deriveSpans(source.terms, policy, source.completeFrom),
+  );
   return {
     ...source,
     owner: ownerOf(source.ownerHints, policy),
-    spans: deriveSpans(source.terms, policy, source.completeFrom),
+    spans,
     generation: policy.generation,
   };
 }
@@ -71,27 +62,46 @@ export function underPolicy(source: Source, policy: Policy): Source {
   return source.generation === policy.generation ? source : rederived(source, policy);
 }
 
+/** The source with its new terms, not yet derived, and the terms that it sets aside. */
 export function updated(
   stored: Source | undefined,
-  { id, type, payer, ownerHints, from, keepFrom, newsAt, ...update }: SourceUpdate,
-  policy: Policy,
+  update: SourceUpdate,
 ): { source: Source; past: Term[] } {
+  const { id, type, payer, ownerHints, from, keepFrom, newsAt } = update;
   const terms = spliceTerms(stored?.terms ?? [], from, update.terms);
-  const { kept, past, completeFrom } = setAsideOldTerms(
-    terms,
-    keepFrom ?? terms.at(-2)?.startsAt ?? -Infinity,
-  );
+  // Only a subscription gathers terms without end.
+  const recent = type === 'subscription' ? (keepFrom ?? terms.at(-2)?.startsAt) : undefined;
+  const { kept, past, completeFrom } = setAsideOldTerms(terms, recent ?? -Infinity);
+  const earlier = from === null ? undefined : stored;
   const source: Source = {
     id,
     type,
     payer,
     owner: null,
     ownerHints: { ...stored?.ownerHints, ...ownerHints },
-    completeFrom: completeFrom ?? (from === null ? null : (stored?.completeFrom ?? null)),
+    suspensions: [],
+    since: earlier?.since ?? terms[0]?.startsAt ?? newsAt,
+    completeFrom: completeFrom ?? earlier?.completeFrom ?? null,
     newsAt,
     terms: kept,
     spans: [],
-    generation: policy.generation,
+    generation: 0,
   };
-  return { source: rederived(source, policy), past };
+  return { source, past };
+}
+
+/**
+ * When to ask Stripe about a subscription whose renewal has not shown: an hour into the leeway, or
+ * halfway through a short one. Null where none is expected, or the leeway has run out already.
+ */
+export function reviewMoment({ terms }: Source, policy: Policy, now: number): number | null {
+  const last = terms.at(-1);
+  if (last?.standing !== 'trial' && last?.standing !== 'subscribed') return null;
+  const moments = last.items.flatMap((item) => {
+    const leeway = policy.planFor(item)?.access.renewalLeeway;
+    const renews = (last.stopsAt ?? Infinity) > item.through && item.pausedAfter === undefined;
+    if (leeway === undefined || !renews || item.through + leeway <= now) return [];
+    return [item.through + Math.min(HOUR_SECONDS, Math.ceil(leeway / 2))];
+  });
+  return moments.length > 0 ? Math.min(...moments) : null;
 }

@@ -2,8 +2,30 @@ import type { Queryable, Transaction } from '@ledgerhook/platform';
 import type { Source } from './source.js';
 import type { Term } from './terms.js';
 
-export const SOURCE_COLUMNS = `id, type, payer, owner, owner_hints AS "ownerHints",
+export const SOURCE_COLUMNS = `id, type, payer, owner, owner_hints AS "ownerHints", suspensions, since,
   complete_from AS "completeFrom", news_at AS "newsAt", terms, spans, generation`;
+
+export async function loadSource(database: Queryable, id: string): Promise<Source | undefined> {
+  const [source] = await database.query<Source>(
+    `SELECT ${SOURCE_COLUMNS} FROM ledgerhook.access_sources WHERE id = $1`,
+    [id],
+  );
+  return source;
+}
+
+/** In order of payer, and all of each payer's. */
+export function loadSourcesAfter(
+  database: Queryable,
+  payer: string,
+  payers: number,
+): Promise<Source[]> {
+  return database.query(
+    `SELECT ${SOURCE_COLUMNS} FROM ledgerhook.access_sources WHERE payer = ANY(ARRAY(
+       SELECT DISTINCT payer FROM ledgerhook.access_sources WHERE payer > $1 ORDER BY payer LIMIT $2
+     )) ORDER BY payer`,
+    [payer, payers],
+  );
+}
 
 /** Those that these customers pay for or own. */
 export function loadSources(database: Queryable, customers: readonly string[]): Promise<Source[]> {
@@ -26,19 +48,47 @@ export async function payersBehindPolicy(
   return rows.map((row) => row.payer);
 }
 
-export async function saveSources(tx: Transaction, sources: readonly Source[]): Promise<void> {
+export async function saveSources(
+  tx: Transaction,
+  sources: readonly (Source & { reviewAt: number | null })[],
+): Promise<void> {
   if (sources.length === 0) return;
   await tx.query(
-    `INSERT INTO ledgerhook.access_sources
-       (id, type, payer, owner, owner_hints, complete_from, news_at, terms, spans, generation)
+    `INSERT INTO ledgerhook.access_sources (id, type, payer, owner, owner_hints, suspensions, since,
+       complete_from, news_at, review_at, terms, spans, generation)
      SELECT * FROM json_to_recordset($1) AS source(id text, type text, payer text, owner text,
-       "ownerHints" json, "completeFrom" bigint, "newsAt" bigint, terms json, spans json, generation int)
+       "ownerHints" json, suspensions json, since bigint, "completeFrom" bigint, "newsAt" bigint,
+       "reviewAt" bigint, terms json, spans json, generation int)
      ON CONFLICT (id) DO UPDATE SET payer = excluded.payer, owner = excluded.owner,
-       owner_hints = excluded.owner_hints, complete_from = excluded.complete_from,
-       news_at = excluded.news_at, terms = excluded.terms, spans = excluded.spans,
+       owner_hints = excluded.owner_hints, suspensions = excluded.suspensions,
+       since = excluded.since, complete_from = excluded.complete_from, news_at = excluded.news_at,
+       review_at = excluded.review_at, terms = excluded.terms, spans = excluded.spans,
        generation = excluded.generation`,
     [JSON.stringify(sources)],
   );
+}
+
+export async function isAnyReviewDue(database: Queryable, now: number): Promise<boolean> {
+  const due = await database.query(
+    'SELECT FROM ledgerhook.access_sources WHERE review_at <= $1 ORDER BY review_at LIMIT 1',
+    [now],
+  );
+  return due.length > 0;
+}
+
+/** The subscriptions whose renewal is overdue. Each is given once, until news of it comes. */
+export async function takeDueReviews(
+  tx: Transaction,
+  now: number,
+  limit: number,
+): Promise<string[]> {
+  const rows = await tx.query<{ id: string }>(
+    `UPDATE ledgerhook.access_sources SET review_at = NULL WHERE id = ANY(ARRAY(
+       SELECT id FROM ledgerhook.access_sources WHERE review_at <= $1 ORDER BY review_at LIMIT $2
+     )) RETURNING id`,
+    [now, limit],
+  );
+  return rows.map((row) => row.id);
 }
 
 export interface PastTerm {

@@ -5,12 +5,27 @@ export interface Priced {
   price: string;
   product: string | null;
   lookupKey: string | null;
+  /** An operator's grant names its plan, and has no price. */
+  plan?: string;
+}
+
+/** `unpaid` is a payment that was taken off its invoice again. */
+export type ReversalKind = 'refund' | 'dispute_open' | 'dispute_lost' | 'unpaid';
+
+/** The payment for an item came back, or may. The plan's rules say whether that ends it. */
+export interface Reversal {
+  kind: ReversalKind;
+  /** Where the payment bought only an increase: the item without it. */
+  instead: TermItem | null;
 }
 
 export interface TermItem extends Priced {
   quantity: number;
-  /** The end of its trial or period. */
+  /** The end of its trial or period. For a one-time purchase, when it was paid. */
   through: number;
+  /** The invoice line of a one-time purchase. */
+  line?: string;
+  reversals?: Reversal[];
   /** In an overdue term: this much of it was paid for before the trouble. */
   paidThrough?: number;
   /** Collection is paused, and this is the end of the period in which the pause began. */
@@ -41,11 +56,23 @@ export interface Term {
   startsAt: number;
   /** No event showed this change, so its time is a guess. */
   estimated: boolean;
-  standing: 'trial' | 'subscribed' | 'overdue' | 'processing' | 'paused' | 'canceled' | 'expired';
+  standing:
+    | 'trial'
+    | 'subscribed'
+    | 'overdue'
+    | 'purchase'
+    | 'grant'
+    | 'processing'
+    | 'payment_failed'
+    | 'paused'
+    | 'canceled'
+    | 'expired';
   items: TermItem[];
   /** A scheduled cancellation; or, while processing, when the payment can no longer succeed. */
   stopsAt: number | null;
   overdue?: Overdue;
+  /** One of the source's payments is in dispute. */
+  underReview?: true;
   /** Known only from an invoice, whose lines may lack the lookup keys of their prices. */
   provisional?: true;
 }

@@ -9,10 +9,10 @@ import {
   ApiTags,
 } from '@nestjs/swagger';
 import { OpenTo, shapes, validId } from '@ledgerhook/platform';
-import type { Answer } from './answers.js';
+import type { Answer, Entitlements } from './answers.js';
 import { parseLookupQuery } from './lookup-query.js';
 import { ANSWER, ENTITLEMENTS } from './lookup.schemas.js';
-import { Lookups, type Entitlements } from './lookups.js';
+import { Lookups } from './lookups.js';
 
 @ApiTags('Entitlements')
 @ApiBearerAuth()

@@ -38,12 +38,10 @@ const name = z
 const count = z.int({ error: 'must be a whole number' }).min(0, 'must not be negative');
 const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable');
 
-const feature = z.union(
-  [z.boolean(), count, z.literal('unlimited'), z.strictObject({ perUnit: count })],
-  {
-    error: 'must be true, false, a whole number, unlimited or { perUnit: NUMBER }',
-  },
-);
+const perUnit = z.strictObject({ perUnit: count });
+const feature = z.union([z.boolean(), count, z.literal('unlimited'), perUnit], {
+  error: 'must be true, false, a whole number, unlimited or { perUnit: NUMBER }',
+});
 
 const access = section(
   z
@@ -66,7 +64,12 @@ const plan = z.strictObject({
   ),
   duration: duration(DURATION_SECONDS_MAX).optional(),
   features: section(z.record(name, feature, { error: 'must map each feature to its value' })),
-  credits: section(z.record(name, count)),
+  credits: section(
+    z.record(
+      name,
+      z.union([count, perUnit], { error: 'must be a whole number or { perUnit: NUMBER }' }),
+    ),
+  ),
   allowances: section(
     z.record(
       name,
@@ -96,4 +99,5 @@ export const policySchema = z.strictObject(
 
 export type PolicyDocument = z.output<typeof policySchema>;
 export type FeatureValue = z.output<typeof feature>;
+export type PlanDocument = z.output<typeof plan>;
 export type AccessRules = Required<PolicyDocument['access']>;

@@ -1,6 +1,6 @@
 import { DAY_SECONDS, HOUR_SECONDS } from '@ledgerhook/platform';
 import type { Priced } from '../access/terms.js';
-import type { AccessRules, FeatureValue, PolicyDocument } from './policy-schema.js';
+import type { AccessRules, FeatureValue, PlanDocument, PolicyDocument } from './policy-schema.js';
 
 const DEFAULT_ACCESS: AccessRules = {
   renewalLeeway: 24 * HOUR_SECONDS,
@@ -17,6 +17,10 @@ export interface Plan {
   /** Only those that it gives. */
   features: ReadonlyMap<string, Exclude<FeatureValue, false>>;
   access: AccessRules;
+  /** How long a one-time purchase of it lasts, in seconds. */
+  duration: number;
+  credits: PlanDocument['credits'];
+  allowances: PlanDocument['allowances'];
 }
 
 /** Without a document, each Stripe product is a plan with one feature, both named by its id. */
@@ -24,6 +28,9 @@ export class Policy {
   readonly customerKey: string | null;
   readonly defaultPlan: Plan | null;
   readonly features = new Set<string>();
+  /** The names of credits and of allowances. */
+  readonly credits = new Set<string>();
+  private readonly mayUseLookupKeys: boolean;
   private readonly plans = new Map<string, Plan>();
   private readonly plansByStripeId = new Map<string, Plan>();
 
@@ -38,23 +45,44 @@ export class Policy {
         if (value !== false) features.set(feature, value);
       }
       const access = { ...DEFAULT_ACCESS, ...document?.access, ...written.access };
-      const plan = { name, addOn: written.addOn, features, access };
+      const { addOn, duration = Infinity, credits, allowances } = written;
+      const plan = { name, addOn, features, access, duration, credits, allowances };
+      for (const credit of [...Object.keys(credits), ...Object.keys(allowances)])
+        this.credits.add(credit);
       this.plans.set(name, plan);
       for (const id of written.stripe) this.plansByStripeId.set(id, plan);
     }
+    this.mayUseLookupKeys = [...this.plansByStripeId.keys()].some(
+      (id) => !/^(price|prod)_/.test(id),
+    );
     this.customerKey = document?.customerKey ?? null;
     this.defaultPlan = document?.defaultPlan === undefined ? null : this.plan(document.defaultPlan);
   }
 
   plan(name: string): Plan | null {
     if (this.document) return this.plans.get(name) ?? null;
-    return { name, addOn: false, features: new Map([[name, true]]), access: DEFAULT_ACCESS };
+    const features = new Map([[name, true as const]]);
+    return {
+      name,
+      addOn: false,
+      features,
+      access: DEFAULT_ACCESS,
+      duration: Infinity,
+      credits: {},
+      allowances: {},
+    };
   }
 
-  planFor({ price, lookupKey, product }: Priced): Plan | null {
+  planFor({ plan, price, lookupKey, product }: Priced): Plan | null {
+    if (plan !== undefined) return this.plan(plan);
     if (!this.document) return this.plan(product ?? price);
     const plans = this.plansByStripeId;
     return plans.get(price) ?? plans.get(lookupKey ?? '') ?? plans.get(product ?? '') ?? null;
+  }
+
+  /** Whether the plan of this price cannot be told without its lookup key. */
+  needsLookupKey(price: string): boolean {
+    return this.mayUseLookupKeys && !this.plansByStripeId.has(price);
   }
 
   names(feature: string): boolean {

@@ -7,6 +7,7 @@ import { checkClusterVersion, createCluster, DATABASE_USER } from './cluster.js'
 import { keptSecret, prepareDataDir } from './data-dir.js';
 import { tryLock } from './file-lock.js';
 import { type Layout, prepareLayout } from './layout.js';
+import { readPidFile } from './pid-file.js';
 import type { Installation } from './program.js';
 import { HOST, startServer } from './server.js';
 import { startWatchdog } from './watchdog.js';
@@ -49,17 +50,31 @@ export async function startEmbeddedPostgres(dataDir: string): Promise<EmbeddedPo
     installation = install(binaryPackage, layout);
     if (!existsSync(layout.cluster)) await createCluster(installation, password);
     const server = await startServer(installation);
-    const login = `${DATABASE_USER}:${encodeURIComponent(password)}`;
     let stopped: Promise<void> | undefined;
     return {
-      // Without sslmode, a client would follow PGSSLMODE.
-      url: `postgres://${login}@${HOST}:${server.port}/postgres?sslmode=disable`,
+      url: urlOf(password, server.port),
       stop: () => (stopped ??= server.stop().finally(release)),
     };
   } catch (error) {
     await release();
     throw error;
   }
+}
+
+/** Joins the server that a running Ledgerhook has in this folder, or starts it. Null if it has no data. */
+export async function visitEmbeddedPostgres(dataDir: string): Promise<EmbeddedPostgres | null> {
+  if (!existsSync(join(dataDir, PASSWORD_FILE))) return null;
+  const layout = prepareLayout(dataDir);
+  const ownerLock = tryLock(layout.ownerLock);
+  if (ownerLock !== undefined) closeSync(ownerLock);
+  const running = ownerLock === undefined ? readPidFile(layout.pidFile) : undefined;
+  if (!running) return startEmbeddedPostgres(dataDir);
+  return { url: urlOf(keptPassword(dataDir, layout), running.port), stop: () => Promise.resolve() };
+}
+
+// Without sslmode, a client would follow PGSSLMODE.
+function urlOf(password: string, port: number): string {
+  return `postgres://${DATABASE_USER}:${encodeURIComponent(password)}@${HOST}:${port}/postgres?sslmode=disable`;
 }
 
 function keptPassword(dataDir: string, layout: Layout): string {

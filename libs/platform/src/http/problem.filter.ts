@@ -8,7 +8,7 @@ import { errorText } from '../text.js';
 /** Answers with an RFC 9457 problem document. */
 export function sendProblem(reply: FastifyReply, status: number, detail: string): void {
   if (status === 401) reply.header('www-authenticate', 'Bearer');
-  if (status === 503) reply.header('retry-after', '5');
+  if (status === 503 || status === 429) reply.header('retry-after', '5');
   void reply
     .status(status)
     .type('application/problem+json')

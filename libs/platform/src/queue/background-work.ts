@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { InjectQueue } from '@nestjs/bullmq';
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import type { Queue } from 'bullmq';
+import { Coalesced } from '../coalesced.js';
 import { DatabaseOutage } from '../database/database.js';
 import { Log } from '../log.js';
 import { Settings } from '../settings/settings.js';
@@ -15,28 +16,6 @@ const WAKE_UP_GAP_MS = 10;
 
 /** Does one batch of what PostgreSQL says is due, and says whether there may be more. */
 export type Step = () => Promise<boolean>;
-
-/** Runs `work` one call at a time. Calls that come meanwhile are served by one more run. */
-class Coalesced {
-  running: Promise<void> | null = null;
-  private wanted = false;
-
-  constructor(private readonly work: () => Promise<void>) {}
-
-  run(): Promise<void> {
-    this.wanted = true;
-    this.running ??= this.loop();
-    return this.running;
-  }
-
-  private async loop(): Promise<void> {
-    while (this.wanted) {
-      this.wanted = false;
-      await this.work();
-    }
-    this.running = null;
-  }
-}
 
 /**
  * What is owed lives in PostgreSQL; a BullMQ job only tells some worker to look now. Every worker

@@ -10,12 +10,14 @@ import {
 import { Redis } from 'ioredis';
 import { TolerantClient } from '../database/client.js';
 import { SCHEMA } from '../database/database.js';
+import { PostgresBroadcast, RedisBroadcast, type Broadcast } from './broadcast.js';
 
 const RECONNECT_MS = 1000;
 
-/** The one place that knows which backend BullMQ runs on. The choice holds for the process. */
+/** The one place that knows which backend BullMQ and the broadcast run on. The choice holds for the process. */
 export class QueueBackend {
   readonly options: QueueOptions;
+  readonly broadcast: Broadcast;
   private readonly redis: Redis | null = null;
 
   constructor(databaseUrl: string, redisUrl: string | null) {
@@ -28,6 +30,7 @@ export class QueueBackend {
       // The queue and the worker report these errors; without a listener ioredis prints them too.
       this.redis.on('error', () => {});
       this.options = { connection: this.redis, prefix: 'ledgerhook' };
+      this.broadcast = new RedisBroadcast(this.redis);
     } else {
       setDefaultBackendFactory(createPostgresBackend);
       const connection = {
@@ -40,6 +43,7 @@ export class QueueBackend {
         options: '-c synchronous_commit=off',
       };
       this.options = { connection: connection as ConnectionOptions };
+      this.broadcast = new PostgresBroadcast(databaseUrl);
     }
   }
 
@@ -54,6 +58,7 @@ export class QueueBackend {
   }
 
   close(): void {
+    this.broadcast.close();
     this.redis?.disconnect();
   }
 }

@@ -1,15 +1,14 @@
 import { randomBytes } from 'node:crypto';
-import { isIPv6 } from 'node:net';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { keptSecret } from '../embedded/data-dir.js';
 import { StartupError } from '../startup-error.js';
-import { errorText, readTextFile } from '../text.js';
+import { errorText } from '../text.js';
 import { checkEnvironment, commaList, type Environment, type Variables } from './environment.js';
 
 export type Mode = 'test' | 'live';
 export type Role = 'all' | 'api' | 'worker';
 
-const GENERATED = {
+export const GENERATED = {
   STRIPE_WEBHOOK_SECRET: { file: 'webhook-secret', prefix: 'whsec_' },
   APP_API_KEY: { file: 'app-api-key', prefix: 'lh_app_' },
   ADMIN_API_KEY: { file: 'admin-api-key', prefix: 'lh_admin_' },
@@ -101,19 +100,4 @@ function conflicts(environment: Environment, role: Role): string[] {
     if (environment[name] === undefined) problems.push(`${name} must be set when DATABASE_URL is.`);
   }
   return problems;
-}
-
-/** Where a service with these variables takes webhooks. Needs no other setting, and generates none. */
-export function localWebhookEndpoint(variables: Variables): { url: string; secret: string } {
-  const { HOST, PORT, DATA_DIR, STRIPE_WEBHOOK_SECRET } = checkEnvironment(variables);
-  const secrets =
-    STRIPE_WEBHOOK_SECRET ?? readTextFile(join(DATA_DIR, GENERATED.STRIPE_WEBHOOK_SECRET.file));
-  if (secrets === null) {
-    throw new StartupError(
-      'There is no secret to sign with. Set STRIPE_WEBHOOK_SECRET, or run this in the folder where the service runs.',
-    );
-  }
-  const host =
-    HOST === '0.0.0.0' || HOST === '::' ? '127.0.0.1' : isIPv6(HOST) ? `[${HOST}]` : HOST;
-  return { url: `http://${host}:${PORT}/webhooks/stripe`, secret: commaList(secrets)[0]! };
 }

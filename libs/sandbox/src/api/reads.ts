@@ -35,6 +35,7 @@ export const ROUTES: Record<string, Route> = {
       [`${collectionPath(kind)}/:id`, (read) => render(load(read, kind), read.view)],
     ]),
   ),
+  '/v1/prices/:id': (read) => render(load(read, 'price'), read.view),
   '/v1/subscription_items': listSubscriptionItems,
   '/v1/subscription_items/:id': (read) => render(load(read, 'subscription_item'), read.view),
   '/v1/invoices/:id/lines': (read) => {

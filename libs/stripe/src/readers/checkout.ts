@@ -1,6 +1,18 @@
 import { z } from 'zod';
 import type { CheckoutFacts } from '../facts.js';
-import { amount, known, metadata, name, parse, reference, text, type Reading } from './fields.js';
+import {
+  amount,
+  count,
+  known,
+  list,
+  metadata,
+  name,
+  parse,
+  reference,
+  text,
+  type Reading,
+} from './fields.js';
+import { price } from './subscription.js';
 
 const schema = z.object({
   id: name,
@@ -15,11 +27,28 @@ const schema = z.object({
   subscription: reference.nullish(),
   invoice: reference.nullish(),
   payment_intent: reference.nullish(),
+  invoice_creation: z.object({ enabled: z.boolean() }).nullish(),
+  line_items: list(
+    z.object({ id: name, price: price.nullish(), quantity: count.nullish() }),
+  ).nullish(),
   metadata,
 });
 
 export function readCheckout(payload: unknown): Reading<CheckoutFacts> {
   const raw = parse(schema, payload, 'checkout session');
+  const lineItems = raw.line_items?.data.flatMap(({ id, price, quantity }) =>
+    price
+      ? [
+          {
+            id,
+            price: price.id,
+            product: price.product ?? null,
+            lookupKey: price.lookup_key ?? null,
+            quantity: quantity ?? 1,
+          },
+        ]
+      : [],
+  );
   return {
     id: raw.id,
     facts: {
@@ -30,6 +59,7 @@ export function readCheckout(payload: unknown): Reading<CheckoutFacts> {
       amount: raw.amount_total,
       currency: raw.currency ?? null,
       clientReference: raw.client_reference_id ?? null,
+      createsInvoice: raw.invoice_creation?.enabled ?? false,
       metadata: raw.metadata,
     },
     links: known({
@@ -37,6 +67,7 @@ export function readCheckout(payload: unknown): Reading<CheckoutFacts> {
       subscription: raw.subscription,
       invoice: raw.invoice,
       paymentIntent: raw.payment_intent,
+      lineItems: raw.line_items?.has_more ? null : lineItems,
     }),
   };
 }

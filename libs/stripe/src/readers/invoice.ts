@@ -95,7 +95,7 @@ export function readInvoice(payload: unknown): Reading<InvoiceFacts> {
   const raw = parse(schema, payload, 'invoice');
   const details = raw.parent?.subscription_details ?? raw.subscription_details;
   const lookupKeys = raw.lines.data.flatMap(({ price }) =>
-    price?.lookup_key ? [[price.id, price.lookup_key] as const] : [],
+    price ? [[price.id, price.lookup_key ?? ''] as const] : [],
   );
   const truncated = raw.lines.has_more ?? false;
   return {

@@ -26,7 +26,7 @@ export interface Conclusion extends EventRef {
 
 export function processed(
   { seq, failures }: EventRef,
-  { outcome, rule }: { outcome: string; rule: string },
+  { outcome, rule, caveat }: { outcome: string; rule: string; caveat: string | null },
   now: Date,
 ): Conclusion {
   const attempts = [{ at: now.toISOString(), outcome, rule }];
@@ -35,7 +35,7 @@ export function processed(
     failures,
     state: 'processed',
     outcome,
-    reason: null,
+    reason: caveat,
     nextAttemptAt: null,
     attempts,
   };

@@ -70,6 +70,8 @@ CREATE TABLE ledgerhook.stripe_objects (
   customer_id text COLLATE "C",
   subscription_id text COLLATE "C",
   invoice_id text COLLATE "C",
+  payment_intent_id text COLLATE "C",
+  charge_id text COLLATE "C",
   facts json NOT NULL,
   links json NOT NULL,
   as_of bigint NOT NULL,
@@ -78,10 +80,13 @@ CREATE TABLE ledgerhook.stripe_objects (
   failed_at bigint,
   replay_from bigint,
   troubled_until bigint,
+  credited boolean NOT NULL,
   version bigint NOT NULL
 ) WITH (fillfactor = 85);
 CREATE INDEX stripe_objects_subscription ON ledgerhook.stripe_objects (subscription_id, type) WHERE subscription_id IS NOT NULL;
 CREATE INDEX stripe_objects_invoice ON ledgerhook.stripe_objects (invoice_id) WHERE invoice_id IS NOT NULL;
+CREATE INDEX stripe_objects_payment_intent ON ledgerhook.stripe_objects (payment_intent_id) WHERE payment_intent_id IS NOT NULL;
+CREATE INDEX stripe_objects_charge ON ledgerhook.stripe_objects (charge_id) WHERE charge_id IS NOT NULL;
 
 CREATE TABLE ledgerhook.object_history (
   object_id text COLLATE "C" NOT NULL,
@@ -142,8 +147,11 @@ CREATE TABLE ledgerhook.access_sources (
   payer text COLLATE "C" NOT NULL,
   owner text COLLATE "C",
   owner_hints json NOT NULL,
+  suspensions json NOT NULL,
+  since bigint NOT NULL,
   complete_from bigint,
   news_at bigint NOT NULL,
+  review_at bigint,
   terms json NOT NULL,
   spans json NOT NULL,
   generation integer NOT NULL
@@ -151,6 +159,7 @@ CREATE TABLE ledgerhook.access_sources (
 CREATE INDEX access_sources_payer ON ledgerhook.access_sources (payer);
 CREATE INDEX access_sources_owner ON ledgerhook.access_sources (owner) WHERE owner IS NOT NULL;
 CREATE INDEX access_sources_generation ON ledgerhook.access_sources (generation);
+CREATE INDEX access_sources_review ON ledgerhook.access_sources (review_at) WHERE review_at IS NOT NULL;
 
 CREATE TABLE ledgerhook.past_terms (
   source_id text COLLATE "C" NOT NULL,
@@ -162,8 +171,82 @@ CREATE TABLE ledgerhook.past_terms (
 CREATE TABLE ledgerhook.customer_access (
   customer text COLLATE "C" PRIMARY KEY,
   version bigint NOT NULL,
-  announced text
+  announced text,
+  next_change_at bigint,
+  stamp bigserial NOT NULL
+);
+CREATE INDEX customer_access_stamp ON ledgerhook.customer_access (stamp);
+CREATE INDEX customer_access_next_change ON ledgerhook.customer_access (next_change_at) WHERE next_change_at IS NOT NULL;
+
+CREATE TABLE ledgerhook.links (
+  stripe_id text COLLATE "C" PRIMARY KEY,
+  customer text COLLATE "C" NOT NULL
+);
+
+CREATE TABLE ledgerhook.suspensions (
+  id text COLLATE "C" PRIMARY KEY,
+  customer text COLLATE "C" NOT NULL,
+  starts_at bigint NOT NULL,
+  ends_at bigint CHECK (ends_at >= starts_at)
+);
+CREATE INDEX suspensions_customer ON ledgerhook.suspensions (customer);
+
+CREATE TABLE ledgerhook.audit_log (
+  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  at timestamptz NOT NULL,
+  action text NOT NULL,
+  subject text COLLATE "C" NOT NULL,
+  customer text COLLATE "C",
+  note text,
+  detail json NOT NULL
+);
+CREATE INDEX audit_log_customer ON ledgerhook.audit_log (customer) WHERE customer IS NOT NULL;
+CREATE INDEX audit_log_action ON ledgerhook.audit_log (action, at);
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE ON ledgerhook.audit_log
+  FOR EACH STATEMENT EXECUTE FUNCTION ledgerhook.refuse_change();
+
+CREATE TABLE ledgerhook.credit_lots (
+  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  key text COLLATE "C" NOT NULL,
+  name text COLLATE "C" NOT NULL,
+  holder text COLLATE "C" NOT NULL,
+  remaining bigint NOT NULL CHECK (remaining >= 0),
+  withheld bigint CHECK (withheld >= 0),
+  UNIQUE (key, name)
 ) WITH (fillfactor = 85);
+CREATE INDEX credit_lots_holder ON ledgerhook.credit_lots (holder, name);
+
+CREATE TABLE ledgerhook.allowance_use (
+  holder text COLLATE "C" NOT NULL,
+  name text COLLATE "C" NOT NULL,
+  every text NOT NULL,
+  used bigint NOT NULL CHECK (used >= 0),
+  last_used_at bigint NOT NULL,
+  PRIMARY KEY (holder, name, every)
+) WITH (fillfactor = 85);
+
+CREATE TABLE ledgerhook.credit_entries (
+  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  at timestamptz NOT NULL,
+  holder text COLLATE "C" NOT NULL,
+  name text COLLATE "C" NOT NULL,
+  kind text NOT NULL,
+  lot text,
+  amount bigint NOT NULL,
+  reference text
+);
+CREATE INDEX credit_entries_holder ON ledgerhook.credit_entries (holder, name, id);
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE ON ledgerhook.credit_entries
+  FOR EACH STATEMENT EXECUTE FUNCTION ledgerhook.refuse_change();
+
+CREATE TABLE ledgerhook.credit_spends (
+  customer text COLLATE "C" NOT NULL,
+  key text COLLATE "C" NOT NULL,
+  name text NOT NULL,
+  amount bigint NOT NULL,
+  balance bigint NOT NULL,
+  PRIMARY KEY (customer, key)
+);
 
 CREATE TABLE ledgerhook.access_decisions (
   customer text COLLATE "C" NOT NULL,

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { parsePolicy } from '../policy/policy-file.js';
 import { Policy } from '../policy/policy.js';
-import { Holdings } from './answers.js';
+import { Holdings } from './holdings.js';
 
 const policy = new Policy(
   1,

@@ -1,0 +1,52 @@
+import { policyImpact, readPolicyFile } from '@ledgerhook/entitlements';
+import {
+  Clock,
+  Database,
+  errorText,
+  localDatabase,
+  processVariables,
+  StartupError,
+} from '@ledgerhook/platform';
+
+const count = (number: number, noun: string): string =>
+  `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
+
+async function report(
+  database: Database,
+  document: Parameters<typeof policyImpact>[1],
+): Promise<string[]> {
+  const [schema] = await database.query<{ exists: boolean }>(
+    `SELECT to_regclass('ledgerhook.policies') IS NOT NULL AS exists`,
+  );
+  if (!schema!.exists) return ['The database is empty, so there is nobody to compare.'];
+  const { customers, impacts } = await policyImpact(database, document, new Clock().nowSeconds());
+  if (impacts.length === 0)
+    return [`Nobody would gain or lose anything, of ${count(customers, 'customer')}.`];
+  return [
+    `Against the policy in force, of ${count(customers, 'customer')}:`,
+    ...impacts.flatMap(({ change, count: affected, examples }) => [
+      `  ${affected.toLocaleString('en')} would ${change}`,
+      // Ids come from Stripe's metadata, and must not steer the terminal.
+      `    ${examples.join(', ').replaceAll(/\p{Cc}/gu, '?')}${affected > examples.length ? ', ...' : ''}`,
+    ]),
+  ];
+}
+
+/** Changes nothing, and works whether or not the service is running. */
+export async function checkPolicy(file: string): Promise<void> {
+  const document = readPolicyFile(file);
+  if (document === null) throw new StartupError(`There is no file ${file}.`);
+  console.log(`${file} is valid, with ${count(Object.keys(document.plans).length, 'plan')}.`);
+
+  const unusable = (error: unknown): never => {
+    throw new StartupError(`The database cannot be read to compare customers: ${errorText(error)}`);
+  };
+  const server = await localDatabase(processVariables()).catch(unusable);
+  if (!server) return console.log('There is no database here yet, so there is nobody to compare.');
+  try {
+    const database = await Database.connect(server.url, 2, []).catch(unusable);
+    console.log((await report(database, document).finally(() => database.close())).join('\n'));
+  } finally {
+    await server.stop();
+  }
+}

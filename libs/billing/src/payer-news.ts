@@ -1,0 +1,40 @@
+import type { PayerNews, SourceUpdate } from '@ledgerhook/entitlements';
+import { distinct, groupBy } from '@ledgerhook/platform';
+import equal from 'fast-deep-equal';
+import type { Draft } from './messages.js';
+import { metadataOf, type Change } from './mirror/mirrored-object.js';
+import type { WorkingSet } from './mirror/working-set.js';
+import type { PaymentWeb } from './payments/payment-web.js';
+
+/** For each payer whose access may change, or who is about to be named in a message. */
+export function payerNews(
+  changes: Change[],
+  updates: SourceUpdate[],
+  drafts: Draft[],
+  objects: WorkingSet,
+  web: PaymentWeb,
+): PayerNews[] {
+  const updatesOf = groupBy(updates, (update) => update.payer);
+  const changesOf = groupBy(changes, ({ after }) => web.payerOf(after) ?? null);
+  const renamed = changes.filter(
+    ({ before, after }) =>
+      after.type === 'customer' && !equal(metadataOf(before) ?? {}, metadataOf(after)),
+  );
+  const payers = distinct([
+    ...updatesOf.keys(),
+    ...renamed.map(({ after }) => after.id),
+    ...drafts.map(({ objectId }) => objects.get(objectId)!.links.customer),
+  ]);
+  return payers.map((id) => {
+    const customer = objects.get(id);
+    return {
+      id,
+      metadata: customer?.type === 'customer' ? metadataOf(customer) : undefined,
+      sources: updatesOf.get(id) ?? [],
+      evidence:
+        changesOf
+          .get(id)
+          ?.flatMap(({ observations }) => observations.map(({ evidence }) => evidence.id)) ?? [],
+    };
+  });
+}

@@ -1,0 +1,133 @@
+import { distinct, groupBy, type Transaction } from '@ledgerhook/platform';
+import { loadHistories } from '../mirror/history.store.js';
+import { confirmationOf, type MirroredObject } from '../mirror/mirrored-object.js';
+import { loadLinked, type PaymentKeys } from '../mirror/objects.store.js';
+import type { WorkingSet } from '../mirror/working-set.js';
+import { timelineOf, type Step } from '../order/timeline.js';
+
+type Key = [kind: keyof PaymentKeys, id: string];
+
+const OWN_KEY: Partial<Record<string, Key[0]>> = {
+  invoice: 'invoice',
+  payment_intent: 'paymentIntent',
+  charge: 'charge',
+};
+
+function keysOf({ id, type, links: { invoice, paymentIntent, charge } }: MirroredObject): Key[] {
+  const own = OWN_KEY[type];
+  const keys: Key[] = own ? [[own, id]] : [];
+  if (invoice) keys.push(['invoice', invoice]);
+  if (paymentIntent) keys.push(['paymentIntent', paymentIntent]);
+  if (charge) keys.push(['charge', charge]);
+  return keys;
+}
+
+/** It tells of money that went back, or may. */
+export function isReversal({ type, facts }: MirroredObject): boolean {
+  if ('amountRefunded' in facts) return (facts.amountRefunded ?? 0) > 0;
+  return type === 'refund' || type === 'dispute' || type === 'credit_note';
+}
+
+/**
+ * Invoices and checkouts, their payments, and the refunds and disputes of those. Each API version
+ * links them differently and any of them may arrive first, so they are followed in all directions.
+ */
+export class PaymentWeb {
+  private readonly followed = new Set<string>();
+  private readonly circles = new Map<string, MirroredObject[]>();
+  private readonly timelines = new Map<string, Step[]>();
+
+  constructor(
+    private readonly tx: Transaction,
+    private readonly objects: WorkingSet,
+  ) {}
+
+  /** Loads all that is linked to these, however indirectly. */
+  async follow(seeds: MirroredObject[]): Promise<void> {
+    const fresh = seeds.filter(({ id }) => !this.circles.has(id));
+    if (fresh.length === 0) return;
+    for (let next = fresh; next.length > 0;) next = await this.loadNeighbours(next);
+    this.drawCircles(fresh);
+    await this.loadTimelines(distinct(fresh.map(({ id }) => this.circles.get(id)!)).flat());
+  }
+
+  /** All that is linked to an object that has been followed, itself included. */
+  circleOf({ id }: MirroredObject): MirroredObject[] {
+    return this.circles.get(id)!;
+  }
+
+  /** A refund or a dispute names no customer, and a guest's checkout stands in for one. */
+  payerOf(object: MirroredObject): string | undefined {
+    const circle = this.circleOf(object);
+    const named =
+      object.links.customer ?? circle.find(({ links }) => links.customer)?.links.customer;
+    return named ?? circle.find(({ type }) => type === 'checkout.session')?.id;
+  }
+
+  /** Of a reversal or of a one-time checkout. */
+  readonly stepsOf = <F extends MirroredObject['facts']>({
+    id,
+  }: {
+    id: string;
+    facts: F;
+  }): Step<F>[] => this.timelines.get(id) as Step<F>[];
+
+  private async loadNeighbours(of: MirroredObject[]): Promise<MirroredObject[]> {
+    const keys: PaymentKeys = { invoice: [], paymentIntent: [], charge: [] };
+    const ids: string[] = [];
+    for (const [kind, id] of of.flatMap(keysOf)) {
+      if (this.followed.has(id)) continue;
+      this.followed.add(id);
+      keys[kind].push(id);
+      ids.push(id);
+    }
+    if (ids.length === 0) return [];
+    const unknown = ids.filter((id) => !this.objects.knows(id));
+    const linked = (object: MirroredObject): boolean =>
+      keysOf(object).some(([, id]) => this.followed.has(id));
+    const known = this.objects.all().filter(linked);
+    const loaded = await loadLinked(
+      this.tx,
+      unknown,
+      keys,
+      known.map(({ id }) => id),
+    );
+    this.objects.adopt(loaded);
+    return [...known, ...loaded];
+  }
+
+  private drawCircles(seeds: MirroredObject[]): void {
+    const holders = groupBy(
+      this.objects.all().flatMap((object) => keysOf(object).map(([, key]) => ({ key, object }))),
+      ({ key }) => key,
+    );
+    for (const seed of seeds) {
+      if (this.circles.has(seed.id)) continue;
+      const circle = [seed];
+      this.circles.set(seed.id, circle);
+      for (const member of circle) {
+        for (const { object } of keysOf(member).flatMap(([, key]) => holders.get(key) ?? [])) {
+          if (this.circles.has(object.id)) continue;
+          this.circles.set(object.id, circle);
+          circle.push(object);
+        }
+      }
+    }
+  }
+
+  private async loadTimelines(objects: MirroredObject[]): Promise<void> {
+    const wanted = objects.filter(
+      (object) => isReversal(object) || ('mode' in object.facts && object.facts.mode === 'payment'),
+    );
+    const histories = await loadHistories(
+      this.tx,
+      wanted.map(({ id }) => ({ id, from: null })),
+    );
+    for (const object of wanted) {
+      this.timelines.set(
+        object.id,
+        timelineOf(object.type, [...histories.get(object.id)!, ...confirmationOf(object)]),
+      );
+    }
+  }
+}

@@ -1,0 +1,30 @@
+import { isWindow, type Source } from '@ledgerhook/entitlements';
+import type { MirroredObject } from '../mirror/mirrored-object.js';
+
+export const CHECKOUT_STATES = ['unknown', 'processing', 'ready', 'failed'] as const;
+export type CheckoutState = (typeof CHECKOUT_STATES)[number];
+
+/** Only Stripe's word that no money came makes it `failed`: a buyer who sees that may pay again. */
+export function checkoutState(
+  checkout: MirroredObject<'checkout.session'> | undefined,
+  sources: Source[],
+  now: number,
+): CheckoutState {
+  if (!checkout) return 'unknown';
+  const { id, facts, links, failedAt } = checkout;
+  const own = sources.filter((source) =>
+    [id, links.subscription, links.invoice].includes(source.id),
+  );
+  const isPaid = facts.status === 'complete' && facts.paymentStatus !== 'unpaid';
+  const isLost = own.some(({ terms }) =>
+    ['payment_failed', 'expired'].includes(terms.at(-1)?.standing ?? ''),
+  );
+  if (facts.status === 'expired' || (!isPaid && (failedAt !== null || isLost))) return 'failed';
+
+  const hasGiven = ({ spans, completeFrom, newsAt }: Source): boolean =>
+    completeFrom !== null ||
+    spans.some((span) => isWindow(span) && span.startsAt <= Math.max(now, newsAt));
+  return own.some(hasGiven) || (facts.mode === 'setup' && facts.status === 'complete')
+    ? 'ready'
+    : 'processing';
+}

@@ -1,0 +1,118 @@
+import type { Earning, SourceUpdate, Term } from '@ledgerhook/entitlements';
+import { distinct } from '@ledgerhook/platform';
+import { is } from '../mirror/mirrored-object.js';
+import { withClaims } from '../payments/claimed-terms.js';
+import { claimsOn, newestReversal, type Claim } from '../payments/claims.js';
+import { paidAt, type Invoice } from '../subscriptions/invoices.js';
+import { standingReversals, type SaleContext, type SaleOutcome } from './sale-outcome.js';
+import { lacksLookupKey, soldItem, soldLines, type PricedLine } from './sold-items.js';
+
+function purchaseOf(
+  invoice: Invoice,
+  lines: PricedLine[],
+  claims: Claim[],
+  awaitsKeys: boolean,
+  { circle, subscription }: SaleContext,
+): SourceUpdate | null {
+  const { id, facts, links } = invoice;
+  if (lines.length === 0 || links.customer === undefined) return null;
+  const startsAt = paidAt(invoice);
+  const items = lines.map((line) => soldItem(line, invoice, subscription, startsAt));
+  const bought: Term = {
+    startsAt,
+    estimated: false,
+    standing: 'purchase',
+    items,
+    stopsAt: null,
+    ...(awaitsKeys && { provisional: true }),
+  };
+  const itemClaims = claims.map(({ line, ...claim }) => ({
+    ...claim,
+    leaves: (item: Term['items'][0]) => ((line ?? item.line) === item.line ? null : undefined),
+  }));
+  const checkout = circle.find(is('checkout.session'));
+  return {
+    id,
+    type: 'purchase',
+    payer: links.customer,
+    ownerHints: {
+      aliases: distinct([checkout?.id, checkout?.links.paymentIntent, links.paymentIntent]),
+      parent: links.subscription ?? null,
+      invoice: facts.metadata,
+      // On a subscription's invoice, it shares these with the subscription.
+      ...(!links.subscription && {
+        checkout: checkout?.facts.metadata ?? {},
+        clientReference: checkout?.facts.clientReference ?? null,
+      }),
+    },
+    from: null,
+    terms: startsAt === Infinity ? [] : withClaims([bought], itemClaims),
+    keepFrom: null,
+    newsAt: Math.max(invoice.asOf, newestReversal(circle)),
+  };
+}
+
+/** A trial is billed at nothing, and is no paid period. A free price's periods are. */
+function isTrial(
+  { recurring, amount, periodStart }: PricedLine,
+  { subscription }: SaleContext,
+): boolean {
+  return (
+    recurring && amount === 0 && (periodStart ?? 0) < (subscription?.facts.trialEnd ?? -Infinity)
+  );
+}
+
+export function invoiceSale(invoice: Invoice, context: SaleContext): SaleOutcome {
+  const { id, account, facts, links, credited } = invoice;
+  const { circle, stepsOf, subscription, policy, canRead } = context;
+  const isPaid = facts.status === 'paid';
+  const hasCredits = policy.credits.size > 0;
+  const claims = claimsOn(invoice, circle, stepsOf);
+  const lines = soldLines(invoice).filter(
+    (line) => !line.recurring || links.subscription !== undefined,
+  );
+  const unkeyed = isPaid
+    ? lines.filter((line) => lacksLookupKey(line, invoice, subscription, policy))
+    : [];
+  const awaitsSubscription = (line: PricedLine): boolean =>
+    line.recurring && !subscription && (line.amount === 0 || unkeyed.includes(line));
+  const awaitsKeys =
+    canRead &&
+    unkeyed.some((line) => !line.recurring || (hasCredits && !credited && !!subscription));
+
+  const earning = lines.filter(
+    (line) =>
+      !isTrial(line, context) &&
+      !awaitsSubscription(line) &&
+      !(awaitsKeys && unkeyed.includes(line)),
+  );
+  const earnings = earning.map((line): Earning => ({
+    key: line.recurring
+      ? `${links.subscription}:${line.price}:${line.periodStart}`
+      : `${id}:${line.id}`,
+    sourceId: line.recurring ? links.subscription! : id,
+    item: soldItem(line, invoice, subscription, 0),
+    recurring: line.recurring,
+    isNew: isPaid && !credited,
+    reversals: isPaid ? standingReversals(claims, line.id) : ['unpaid'],
+  }));
+  // A price with no plan keeps it open, so that a replay gives its credits once a plan names it.
+  const isSettled =
+    !facts.truncated &&
+    !awaitsKeys &&
+    !lines.some(awaitsSubscription) &&
+    earnings.every(({ item }) => policy.planFor(item));
+  return {
+    id,
+    purchase: purchaseOf(
+      invoice,
+      lines.filter((line) => !line.recurring),
+      claims,
+      awaitsKeys,
+      context,
+    ),
+    earnings: hasCredits && (isPaid || credited) ? earnings : [],
+    credited: credited || (isPaid && (!hasCredits || isSettled)),
+    doubts: awaitsKeys ? [{ objectId: id, type: 'invoice', account, reason: 'lookup_keys' }] : [],
+  };
+}

@@ -1,0 +1,41 @@
+import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { isAnyReviewDue, takeDueReviews } from '@ledgerhook/entitlements';
+import { BackgroundWork, Clock, Database, takeLock } from '@ledgerhook/platform';
+import { loadObjects } from '../mirror/objects.store.js';
+import { StripeReads } from './stripe-reads.js';
+
+const BATCH = 500;
+
+/** Asks Stripe about a subscription that should have renewed, before its leeway runs out. */
+@Injectable()
+export class RenewalWatch implements OnModuleInit {
+  constructor(
+    private readonly database: Database,
+    private readonly reads: StripeReads,
+    private readonly work: BackgroundWork,
+    private readonly clock: Clock,
+  ) {}
+
+  onModuleInit(): void {
+    if (this.reads.possible) this.work.register('renewals', () => this.step());
+  }
+
+  private async step(): Promise<boolean> {
+    if (!(await isAnyReviewDue(this.database, this.clock.nowSeconds()))) return false;
+    return this.database.transaction(async (tx) => {
+      await takeLock(tx, 'apply');
+      const ids = await takeDueReviews(tx, this.clock.nowSeconds(), BATCH);
+      const due = await loadObjects(tx, ids);
+      await this.reads.request(
+        tx,
+        due.map(({ id, type, account }) => ({
+          objectId: id,
+          type,
+          account,
+          reason: 'renewal_overdue',
+        })),
+      );
+      return ids.length === BATCH;
+    });
+  }
+}

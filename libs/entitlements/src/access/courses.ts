@@ -1,0 +1,67 @@
+import type { Plan } from '../policy/policy.js';
+import type { Reason } from './spans.js';
+import type { ReversalKind, Term, TermItem } from './terms.js';
+
+/** Each reason holds until its moment, from where the one before it left off. */
+export type Course = [reason: Reason, until: number][];
+
+function leg(reason: Reason, until = Infinity): Course[0] {
+  return [reason, until];
+}
+
+/** The access rules: what one item of a term gives under its plan, if no news comes. */
+export function courseOf(
+  { standing, overdue, stopsAt }: Term,
+  item: TermItem,
+  { access, duration }: Plan,
+): Course {
+  switch (standing) {
+    case 'trial':
+    case 'subscribed':
+      return item.pausedAfter !== undefined && access.collectionPaused === 'paid_period'
+        ? [leg(standing, item.pausedAfter), leg('paused')]
+        : [
+            leg(standing, item.through),
+            leg('renewing', item.through + access.renewalLeeway),
+            leg('expired'),
+          ];
+    case 'overdue': {
+      const grace = overdue!.invoiced ? access.invoicedGrace : access.grace;
+      const graceEndsAt = (overdue!.graceFrom ?? -Infinity) + grace;
+      return [
+        leg('subscribed', item.paidThrough ?? -Infinity),
+        leg('grace', graceEndsAt),
+        leg('payment_failed'),
+      ];
+    }
+    case 'purchase':
+      return [leg('purchase', item.through + duration), leg('expired')];
+    case 'processing':
+      return [leg('processing', stopsAt ?? Infinity), leg('expired')];
+    default:
+      return [leg(standing)];
+  }
+}
+
+export function cutShort(course: Course, at: number, reason: Reason): Course {
+  if (at === Infinity) return course;
+  return [...course.map(([held, until]) => leg(held, Math.min(until, at))), leg(reason)];
+}
+
+/** Why what a payment bought is taken back, or null where the plan lets it stay. */
+export function reasonToTakeBack(
+  kind: ReversalKind,
+  { access }: Plan,
+  recurring: boolean,
+): Reason | null {
+  switch (kind) {
+    case 'refund':
+      return !recurring || access.subscriptionRefund === 'revoke' ? 'refunded' : null;
+    case 'dispute_open':
+      return access.openDispute === 'suspend' ? 'disputed' : null;
+    case 'dispute_lost':
+      return 'disputed';
+    case 'unpaid':
+      return 'payment_failed';
+  }
+}

@@ -1,0 +1,120 @@
+import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { BackgroundWork, Broadcast, Coalesced, Database, Settings } from '@ledgerhook/platform';
+import DataLoader from 'dataloader';
+import { LRUCache } from 'lru-cache';
+import { Policies } from '../policy/policies.js';
+import type { CustomerView } from './customer-view.js';
+import { pollStamps } from './lookups.store.js';
+import { loadViews } from './views.js';
+
+const POLL_EVERY_MS = 500;
+const TRUSTED_FOR_MS = 2000;
+const CHANGES_A_POLL_MAX = 5000;
+const LOAD_AT_ONCE_MAX = 1000;
+// One for each customer and one for each span: about 50 MB, and 25,000 subscribers.
+const CACHE_SIZE = 100_000;
+
+/**
+ * Customers' access, in this process's memory. It is trusted for two seconds from the start of its
+ * last complete poll for changes, so it cannot stay wrong whatever dies.
+ */
+@Injectable()
+export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly views = new LRUCache<string, CustomerView>({
+    max: CACHE_SIZE,
+    maxSize: CACHE_SIZE,
+    sizeCalculation: ({ sources }) => sources.reduce((size, { spans }) => size + spans.length, 1),
+  });
+  private readonly loading = new Map<string, Promise<CustomerView>>();
+  private readonly loader: DataLoader<string, CustomerView>;
+  private readonly polling = new Coalesced(() => this.poll());
+  private seen = { stamp: 0, generation: 0 };
+  // By the monotonic clock, which no correction of the time of day can move.
+  private trustedUntil = 0;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly database: Database,
+    policies: Policies,
+    private readonly broadcast: Broadcast,
+    private readonly work: BackgroundWork,
+    private readonly settings: Settings,
+  ) {
+    this.loader = new DataLoader((customers) => loadViews(database, policies, customers), {
+      cache: false,
+      maxBatchSize: LOAD_AT_ONCE_MAX,
+      batchScheduleFn: setImmediate,
+    });
+  }
+
+  async onApplicationBootstrap(): Promise<void> {
+    if (this.settings.role === 'worker') return;
+    this.timer = setInterval(() => void this.polling.run(), POLL_EVERY_MS);
+    this.broadcast.listen(() => void (this.timer && this.polling.run()));
+    await this.polling.run();
+  }
+
+  onModuleDestroy(): void {
+    clearInterval(this.timer);
+    this.timer = undefined;
+  }
+
+  view(customer: string): CustomerView | Promise<CustomerView> {
+    if (performance.now() >= this.trustedUntil) return this.loader.load(customer);
+    return this.views.get(customer) ?? this.loading.get(customer) ?? this.load(customer);
+  }
+
+  /** Called after the commit, by whichever process made the change. */
+  changed(customers: readonly string[]): void {
+    this.forget(customers);
+    this.broadcast.send();
+  }
+
+  /** After this, the process answers with everything that was committed before the call. */
+  async catchUp(): Promise<void> {
+    await this.poll();
+  }
+
+  private load(customer: string): Promise<CustomerView> {
+    const loading = this.loader.load(customer);
+    this.loading.set(customer, loading);
+    // A load that overlaps an invalidation may have read the older state, and is not kept.
+    const isCurrent = (): boolean =>
+      this.loading.get(customer) === loading && this.loading.delete(customer);
+    loading.then((view) => isCurrent() && this.views.set(customer, view), isCurrent);
+    return loading;
+  }
+
+  private forget(customers: readonly string[]): void {
+    for (const customer of customers) {
+      this.views.delete(customer);
+      this.loading.delete(customer);
+    }
+  }
+
+  private async poll(): Promise<void> {
+    const startedAt = performance.now();
+    const { seen } = this;
+    try {
+      const { generation, latest, changed } = await pollStamps(
+        this.database,
+        seen.stamp,
+        CHANGES_A_POLL_MAX,
+      );
+      // A stamp that has gone down tells of a restore from backup.
+      if (
+        generation !== seen.generation ||
+        latest < seen.stamp ||
+        changed.length === CHANGES_A_POLL_MAX
+      ) {
+        this.views.clear();
+        this.loading.clear();
+      }
+      this.forget(changed);
+      this.seen = { stamp: latest, generation };
+      this.trustedUntil = Math.max(this.trustedUntil, startedAt + TRUSTED_FOR_MS);
+    } catch (error) {
+      this.work.reportOutage('database', error);
+    }
+  }
+}

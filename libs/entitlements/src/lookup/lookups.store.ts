@@ -1,0 +1,47 @@
+import type { Queryable } from '@ledgerhook/platform';
+import type { Source } from '../access/source.js';
+import { SOURCE_COLUMNS } from '../access/sources.store.js';
+import { LATEST_GENERATION } from '../policy/policies.js';
+
+export interface StoredAccess {
+  generation: number;
+  versions: Record<string, number> | null;
+  sources: Source[] | null;
+}
+
+/** One statement, so that the versions, the sources and the policy belong together. */
+export async function loadAccess(
+  database: Queryable,
+  customers: readonly string[],
+): Promise<StoredAccess> {
+  const [row] = await database.query<StoredAccess>(
+    `SELECT ${LATEST_GENERATION} AS generation,
+       (SELECT json_object_agg(customer, version) FROM ledgerhook.customer_access WHERE customer = ANY($1)) AS versions,
+       (SELECT json_agg(source) FROM (
+          SELECT ${SOURCE_COLUMNS} FROM ledgerhook.access_sources WHERE payer = ANY($1) OR owner = ANY($1)
+        ) source) AS sources`,
+    [customers],
+  );
+  return row!;
+}
+
+export interface Stamps {
+  generation: number;
+  latest: number;
+  /** The customers with a stamp above the one asked about, up to the limit. */
+  changed: string[];
+}
+
+export async function pollStamps(
+  database: Queryable,
+  after: number,
+  limit: number,
+): Promise<Stamps> {
+  const [row] = await database.query<Stamps>(
+    `SELECT ${LATEST_GENERATION} AS generation,
+       (SELECT coalesce(max(stamp), 0) FROM ledgerhook.customer_access) AS latest,
+       ARRAY(SELECT customer FROM ledgerhook.customer_access WHERE stamp > $1 ORDER BY stamp LIMIT $2) AS changed`,
+    [after, limit],
+  );
+  return row!;
+}

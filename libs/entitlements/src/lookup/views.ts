@@ -1,0 +1,44 @@
+import { distinct, groupBy, type Queryable } from '@ledgerhook/platform';
+import { rederived, underPolicy } from '../access/source.js';
+import { loadPastTerms } from '../access/sources.store.js';
+import type { Policies } from '../policy/policies.js';
+import { CustomerView } from './customer-view.js';
+import { loadAccess } from './lookups.store.js';
+
+/** Windows of an older policy are derived afresh, so a new one holds before the sweep gets there. */
+export async function loadViews(
+  database: Queryable,
+  policies: Policies,
+  customers: readonly string[],
+): Promise<CustomerView[]> {
+  const stored = await loadAccess(database, customers);
+  const policy = await policies.ofGeneration(database, stored.generation);
+  const sources = (stored.sources ?? []).map((source) => underPolicy(source, policy));
+  const versions = new Map(Object.entries(stored.versions ?? {}));
+  const paidBy = groupBy(sources, ({ payer }) => payer);
+  const ownedBy = groupBy(sources, ({ owner }) => owner);
+  return customers.map((id) => {
+    const own = distinct([...(paidBy.get(id) ?? []), ...(ownedBy.get(id) ?? [])]);
+    return new CustomerView(id, versions.get(id) ?? 0, own, policy);
+  });
+}
+
+/** The same, with the terms that were set aside. */
+export async function withPast(
+  database: Queryable,
+  { customer, version, sources, policy }: CustomerView,
+): Promise<CustomerView> {
+  const pastOf = groupBy(
+    await loadPastTerms(
+      database,
+      sources.map(({ id }) => id),
+    ),
+    (row) => row.sourceId,
+  );
+  const whole = sources.map((source) => {
+    const past = pastOf.get(source.id)?.map((row) => row.term) ?? [];
+    const terms = [...past, ...source.terms].sort((a, b) => a.startsAt - b.startsAt);
+    return rederived({ ...source, terms, completeFrom: null }, policy);
+  });
+  return new CustomerView(customer, version, whole, policy);
+}

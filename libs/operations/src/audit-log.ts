@@ -1,0 +1,46 @@
+import type { Transaction } from '@ledgerhook/platform';
+import { Column, Entity, PrimaryColumn } from 'typeorm';
+
+export type Action =
+  'grant' | 'revoke' | 'suspend' | 'lift' | 'link' | 'adjust_credits' | 'sync_checkout';
+
+/** Something that a person or an application did. It is written with its effect, and never changed. */
+@Entity('audit_log')
+export class AuditEntry {
+  @PrimaryColumn('bigint') id!: number;
+  @Column('timestamptz') at!: Date;
+  @Column('text') action!: Action;
+  @Column('text') subject!: string;
+  @Column('text', { nullable: true }) customer!: string | null;
+  @Column('text', { nullable: true }) note!: string | null;
+  @Column('json') detail!: object;
+}
+
+export async function audit(
+  tx: Transaction,
+  entries: readonly (Pick<AuditEntry, 'action' | 'subject' | 'customer'> &
+    Partial<Pick<AuditEntry, 'note' | 'detail'>>)[],
+  now: Date,
+): Promise<void> {
+  await tx.query(
+    `INSERT INTO ledgerhook.audit_log (action, subject, customer, note, detail, at)
+     SELECT action, subject, customer, note, coalesce(detail, '{}'), $2
+     FROM json_to_recordset($1) AS entry(action text, subject text, customer text, note text, detail json)`,
+    [JSON.stringify(entries), now],
+  );
+}
+
+/** How often this was done since a moment, in all and to one subject. */
+export async function countActions(
+  tx: Transaction,
+  action: Action,
+  subject: string,
+  since: Date,
+): Promise<{ all: number; ofSubject: number }> {
+  const [counts] = await tx.query<{ all: number; ofSubject: number }>(
+    `SELECT count(*) AS all, count(*) FILTER (WHERE subject = $2) AS "ofSubject"
+     FROM ledgerhook.audit_log WHERE action = $1 AND at > $3`,
+    [action, subject, since],
+  );
+  return counts!;
+}

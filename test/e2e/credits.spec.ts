@@ -1,0 +1,226 @@
+import { describe, expect, test } from '@jest/globals';
+import { APP_KEY } from '../support/api.js';
+import { perTest, shared, type Ledgerhook } from '../support/ledgerhook.js';
+import { newShop, SHOP_POLICY } from '../support/shop.js';
+import { advanceTo, APRIL, DAY, edited, HOUR, items, MAY, START } from '../support/stripe.js';
+
+const service = shared({ now: START, policy: SHOP_POLICY });
+const { start, beside } = perTest();
+
+let serial = 0;
+const balance = async (on: Ledgerhook, customer: string, name = 'calls') =>
+  (await on.call(`/v1/customers/${customer}/credits/${name}`, { key: APP_KEY })).balance;
+const spend = (
+  on: Ledgerhook,
+  customer: string,
+  amount: unknown,
+  { key = `key-${++serial}`, name = 'calls' } = {},
+) =>
+  on.request(`/v1/customers/${customer}/credits/${name}/spend`, {
+    key: APP_KEY,
+    json: { amount },
+    headers: { 'idempotency-key': key },
+  });
+
+async function bought(price: string, quantity = 1, on = service()) {
+  const account = newShop();
+  const ids = account.checkout({ items: items(price, quantity), invoiceCreation: true });
+  const events = account.takeEvents();
+  await on.deliverTogether(events);
+  return { account, ...ids, events, news: () => on.deliver(...account.takeEvents()) };
+}
+
+describe('credits', () => {
+  test('come once for each paid period, and never for a proration or a second event', async () => {
+    const { account, customer, subscription, events, news } = await bought('metered');
+    await service().deliver(...events.map((event) => edited(event)));
+    expect(await balance(service(), customer)).toBe(1000);
+
+    account.advance(DAY);
+    account.changeItems(subscription!, items('metered', 4), { proration: 'always_invoice' });
+    advanceTo(account, APRIL + HOUR - 1);
+    await news();
+    expect(await balance(service(), customer)).toBe(1000);
+    account.advance(1);
+    await news();
+    expect(await balance(service(), customer)).toBe(2000);
+  });
+
+  test.each([false, true])('do not come for a trial (events reversed: %s)', async (reversed) => {
+    const account = newShop();
+    const { customer } = account.checkout({ items: items('metered'), trialDays: 7 });
+    account.advance(8 * DAY);
+    const events = account.takeEvents();
+    await service().deliver(...(reversed ? events.reverse() : events));
+    expect(await balance(service(), customer)).toBe(1000);
+  });
+
+  test('go back with the purchase as far as they are unspent, and return if the refund fails', async () => {
+    const { account, customer, charge, news } = await bought('top_up', 3);
+    await spend(service(), customer, 120);
+    const refund = account.refund(charge!);
+    await news();
+    expect(await balance(service(), customer)).toBe(0);
+
+    account.advance(60);
+    account.failRefund(refund);
+    await news();
+    expect(await balance(service(), customer)).toBe(180);
+    const entries = await service().list(`customers/${customer}/credits/calls/entries`);
+    expect(entries.map(({ kind, amount }: any) => `${kind} ${amount}`)).toEqual([
+      'returned 180',
+      'taken_back -180',
+      'spent -120',
+      'earned 300',
+    ]);
+  });
+
+  test("a refund that arrives first leaves none, and a period's stay unless its dispute is lost", async () => {
+    const account = newShop();
+    const { customer, charge } = account.checkout({
+      items: [...items('metered'), ...items('top_up')],
+    });
+    account.refund(charge!);
+    await service().deliver(...account.takeEvents().reverse());
+    expect(await balance(service(), customer)).toBe(1000);
+
+    const other = await bought('metered');
+    other.account.closeDispute(other.account.dispute(other.charge!), 'lost');
+    await other.news();
+    expect(await balance(service(), other.customer)).toBe(0);
+  });
+
+  test("follow the purchase to the application's id, when that arrives late", async () => {
+    const { account, customer, news } = await bought('top_up');
+    await spend(service(), customer, 30);
+    account.updateCustomer(customer, { metadata: { tenant_id: 'late-id' } });
+    await news();
+    expect(await balance(service(), 'late-id')).toBe(70);
+  });
+
+  test('are what the policy named then: replaying the whole inbox changes no balance and sends nothing', async () => {
+    const ledgerhook = await start({ now: START, policy: SHOP_POLICY });
+    const { account, customer, charge, news } = await bought('metered', 1, ledgerhook);
+    account.refund(
+      account.checkout({ customer, items: items('top_up'), invoiceCreation: true }).charge!,
+    );
+    account.checkout({ customer, items: items('pro') });
+    account.dispute(charge!);
+    await news();
+    await spend(ledgerhook, customer, 1);
+    const richer = SHOP_POLICY.replace('calls: 1000', 'calls: 5000, gems: 7').replace(
+      'price_pro_yearly]',
+      'price_pro_yearly]\n    credits: { calls: 9 }',
+    );
+    await ledgerhook.restart({ policy: richer });
+    const sent = () => ledgerhook.sql('SELECT key FROM ledgerhook.outbox_events ORDER BY id');
+    const before = await sent();
+
+    for (const { id } of await ledgerhook.list('events?limit=200'))
+      await ledgerhook.call(`/v1/admin/events/${id}/replay`, { method: 'POST' });
+    await ledgerhook.settled();
+    expect([
+      await balance(ledgerhook, customer),
+      await balance(ledgerhook, customer, 'gems'),
+    ]).toEqual([999, 0]);
+    expect(await sent()).toEqual(before);
+
+    advanceTo(account, APRIL + HOUR);
+    await news();
+    expect(await balance(ledgerhook, customer)).toBe(999 + 5000 + 9);
+  });
+
+  test('an operator adjusts them with a note, in a ledger that cannot be rewritten', async () => {
+    const adjust = (json: object) =>
+      service().request('/v1/admin/customers/goodwill/credits/calls/adjustments', { json });
+    expect((await adjust({ amount: 50, note: 'Outage' })).body.balance).toBe(50);
+    expect((await adjust({ amount: -20, note: 'Too much' })).body.balance).toBe(30);
+    expect((await adjust({ amount: -31, note: 'More than there is' })).status).toBe(409);
+    expect((await adjust({ amount: 5 })).status).toBe(400);
+    expect(await service().list('customers/goodwill/credits/calls/entries')).toMatchObject([
+      { amount: -20, reference: 'Too much' },
+      { amount: 50, reference: 'Outage' },
+    ]);
+    await expect(service().sql('UPDATE ledgerhook.credit_entries SET amount = 0')).rejects.toThrow(
+      'append-only',
+    );
+  });
+});
+
+describe('spending', () => {
+  test.each([
+    ['top_up', 'calls', 100],
+    ['metered', 'exports', 20],
+  ])(
+    '200 parallel spends of 1 from %s, at two processes and by both ids, give just the balance',
+    async (price, name, expected) => {
+      const other = await beside(service());
+      const { account, customer, news } = await bought(price);
+      account.updateCustomer(customer, { metadata: { tenant_id: `own-${customer}` } });
+      await news();
+      const replies = await Promise.all(
+        Array.from({ length: 200 }, (_, n) =>
+          spend(n % 2 ? service() : other, n % 3 ? customer : `own-${customer}`, 1, { name }),
+        ),
+      );
+      const count = (status: number) => replies.filter((reply) => reply.status === status).length;
+      expect([count(200), count(409)]).toEqual([expected, 200 - expected]);
+      expect(await balance(service(), customer, name)).toBe(0);
+    },
+  );
+
+  test('one key spends once, however often and wherever it is sent', async () => {
+    const other = await beside(service());
+    const { customer } = await bought('top_up');
+    const replies = await Promise.all(
+      Array.from({ length: 20 }, (_, n) =>
+        spend(n % 2 ? service() : other, customer, 7, { key: 'once' }),
+      ),
+    );
+    expect(replies.map(({ body }) => body)).toEqual(replies.map(() => ({ balance: 93 })));
+    expect((await spend(service(), customer, 8, { key: 'once' })).status).toBe(422);
+    expect((await spend(service(), customer, 94)).status).toBe(409);
+    expect(await balance(service(), customer)).toBe(93);
+  });
+
+  test.each([[0], [-1], [1.5], ['1'], [undefined]])('an amount of %j is a 400', async (amount) => {
+    expect((await spend(service(), 'anyone', amount)).status).toBe(400);
+  });
+
+  test('it needs a key, and a name that the policy has', async () => {
+    expect((await spend(service(), 'anyone', 1, { key: '' })).status).toBe(400);
+    expect((await spend(service(), 'anyone', 1, { name: 'nonesuch' })).status).toBe(404);
+  });
+
+  test('every balance is the sum of its entries', async () => {
+    const sums = await service()
+      .sql(`SELECT remaining = sum(amount) AS agrees FROM ledgerhook.credit_lots
+      JOIN ledgerhook.credit_entries entry ON entry.lot = key AND entry.name = credit_lots.name GROUP BY credit_lots.id`);
+    expect(new Set(sums.map(({ agrees }) => agrees))).toEqual(new Set([true]));
+  });
+});
+
+test('an allowance follows the window and its own interval, not the invoice', async () => {
+  const ledgerhook = await start({
+    now: START,
+    policy: SHOP_POLICY.replace(
+      'features: { projects: 3 }',
+      'allowances: { exports: { amount: 1, every: day } }',
+    ),
+  });
+  const { account, customer, news } = await bought('metered', 1, ledgerhook);
+  const leftAt = (moment: number) => (
+    ledgerhook.clock.set(moment),
+    balance(ledgerhook, customer, 'exports')
+  );
+  await spend(ledgerhook, customer, 21, { name: 'exports' });
+  expect(await leftAt(START + HOUR)).toBe(0);
+  expect(await leftAt(APRIL - 5)).toBe(1);
+  expect(await leftAt(APRIL)).toBe(21);
+
+  account.setPaymentOutcome(customer, 'declines');
+  advanceTo(account, APRIL + DAY);
+  await news();
+  expect(await leftAt(APRIL + 2 * DAY)).toBe(21);
+  expect(await leftAt(MAY)).toBe(1);
+});
