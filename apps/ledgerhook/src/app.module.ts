@@ -14,10 +14,11 @@ import {
   CustomersController,
   OverridesController,
   EventsController,
+  MessagesController,
   ObjectsController,
   StatusController,
 } from '@ledgerhook/operations';
-import { AlertRecord } from '@ledgerhook/outbox';
+import { AlertRecord, OutboxModule } from '@ledgerhook/outbox';
 import { PlatformModule, type Platform } from '@ledgerhook/platform';
 import { StoredEvent, WebhookController, WebhookModule } from '@ledgerhook/webhook';
 
@@ -35,6 +36,7 @@ const API = [
   StatusController,
   EventsController,
   ObjectsController,
+  MessagesController,
 ];
 
 @Module({})
@@ -48,6 +50,7 @@ export class AppModule {
         WebhookModule,
         BillingModule,
         EntitlementsModule,
+        OutboxModule,
       ],
       controllers: platform.settings.role === 'worker' ? [] : API,
     };

@@ -1,4 +1,5 @@
 export { EventsController } from './events.controller.js';
+export { MessagesController } from './messages.controller.js';
 export { ObjectsController } from './objects.controller.js';
 export { StatusController } from './status.controller.js';
 export { AuditEntry } from './audit-log.js';

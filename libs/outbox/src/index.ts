@@ -1,9 +1,8 @@
 export { AlertRecord, Alerts, type Alert, type AlertKind } from './alerts.js';
+export { DeliveryLog, type DeliveryView } from './delivery-log.js';
+export { countMessages } from './delivery/deliveries.store.js';
+export { DELIVERY_STATES, type DeliveryState } from './delivery/retries.js';
+export { checkDestinations } from './destinations/destinations.js';
 export { OutboxModule } from './outbox.module.js';
-export {
-  countMessages,
-  MESSAGE_TYPES,
-  nextVersion,
-  writeMessages,
-  type Message,
-} from './outbox.store.js';
+export { MESSAGE_TYPES, nextVersion, writeMessages, type Message } from './outbox.store.js';
+export { Relay } from './relay.js';

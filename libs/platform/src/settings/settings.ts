@@ -33,12 +33,14 @@ export class Settings {
   readonly logLevel: string;
   /** Where each secret that was not set is kept. */
   readonly secretFiles: Partial<Record<SecretName, string>> = {};
+  readonly #variables: Variables;
 
   constructor(
     variables: Variables,
     readonly role: Role = 'all',
   ) {
     const environment = checkEnvironment(variables);
+    this.#variables = variables;
     this.port = Number(environment.PORT);
     this.host = environment.HOST;
     this.databaseUrl = environment.DATABASE_URL ?? null;
@@ -61,6 +63,12 @@ export class Settings {
     if (this.appKeys.some((key) => this.adminKeys.includes(key))) {
       throw new StartupError('APP_API_KEY and ADMIN_API_KEY must not share a key.');
     }
+  }
+
+  /** The secrets in a variable that the policy file names; null where it is unset or empty. */
+  namedSecrets(name: string): string[] | null {
+    const value = this.#variables[name];
+    return typeof value === 'string' && value.trim() !== '' ? commaList(value) : null;
   }
 
   private secrets(environment: Environment, name: SecretName): string[] {

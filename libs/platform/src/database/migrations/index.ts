@@ -1,3 +1,4 @@
 import { InitialSchema1798848000000 } from './1798848000000-initial-schema.js';
+import { Deliveries1798900000000 } from './1798900000000-deliveries.js';
 
-export const MIGRATIONS = [InitialSchema1798848000000];
+export const MIGRATIONS = [InitialSchema1798848000000, Deliveries1798900000000];

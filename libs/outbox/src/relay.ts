@@ -1,0 +1,59 @@
+import { Injectable, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
+import { BackgroundWork, Clock, Database, Log } from '@ledgerhook/platform';
+import { onDeliveriesCommitted } from './commit-signal.js';
+import { Courier } from './delivery/courier.js';
+import type { Destination } from './destinations/destinations.js';
+import { RouteKeeper } from './destinations/route-keeper.js';
+import { Pruner } from './pruner.js';
+
+const DELIVERY_TASK = 'deliveries';
+
+/** Runs the outbox's background work: a courier for each destination, the routes, and pruning. */
+@Injectable()
+export class Relay implements OnModuleInit, OnModuleDestroy {
+  private couriers: Courier[] = [];
+
+  constructor(
+    private readonly database: Database,
+    private readonly routes: RouteKeeper,
+    private readonly pruner: Pruner,
+    private readonly work: BackgroundWork,
+    private readonly clock: Clock,
+    private readonly log: Log,
+  ) {}
+
+  /** Comes before this process writes any message. */
+  async install(destinations: readonly Destination[]): Promise<void> {
+    const stored = await this.database.transaction((tx) => {
+      onDeliveriesCommitted(tx, () => this.wake());
+      return this.routes.install(tx, destinations);
+    });
+    this.couriers = stored
+      .filter(({ signers }) => signers.length > 0)
+      .map((destination) => new Courier(destination, this.database, this.clock, this.log));
+  }
+
+  /** A process that delivers needs no queue to tell itself; other workers join in at their sweep. */
+  wake(): void {
+    if (this.couriers.length > 0) this.look();
+    else this.work.wake(DELIVERY_TASK);
+  }
+
+  onModuleInit(): void {
+    // The step does not wait for the couriers, so no destination holds up another, or a stop.
+    this.work.register(DELIVERY_TASK, () => {
+      this.look();
+      return Promise.resolve(false);
+    });
+    this.work.register('routes', () => this.routes.step());
+    this.work.register('outbox-pruning', () => this.pruner.step());
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    await Promise.all(this.couriers.map((courier) => courier.stop()));
+  }
+
+  private look(): void {
+    for (const courier of this.couriers) courier.look();
+  }
+}
