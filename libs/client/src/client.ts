@@ -118,10 +118,11 @@ export class LedgerhookClient {
     return state;
   }
 
-  /** Has the service read the checkout from Stripe now. It is rate-limited. */
-  async syncCheckout(checkoutId: string): Promise<CheckoutState> {
+  /** Has the service read the checkout from Stripe now. `account` is a Connect account's id. */
+  async syncCheckout(checkoutId: string, account?: string): Promise<CheckoutState> {
+    const query = account === undefined ? '' : `?account=${encodeURIComponent(account)}`;
     const { state } = await this.connection.call({
-      path: `${checkoutPath(checkoutId)}/sync`,
+      path: `${checkoutPath(checkoutId)}/sync${query}`,
       json: {},
       timeoutMs: this.slowTimeoutMs,
       isOurs: hasState,
