@@ -20,6 +20,10 @@ plans:
       sso: true # on or off
       projects: 50 # a limit; the highest among the plans held counts
       seats: { perUnit: 1 } # times the quantity that was bought
+    credits:
+      api_calls: 1000 # once for each paid period; they last
+    allowances:
+      exports: { amount: 20, every: month } # while the plan is held; unused ones lapse
 
   enterprise:
     stripe: [prod_enterprise]
@@ -39,9 +43,24 @@ plans:
     features:
       projects: { perUnit: 10 }
 
+  export_pack:
+    # A one-time price. It lasts for good, unless the plan has a `duration` such as 365d.
+    addOn: true
+    stripe: [price_export]
+    features:
+      export: true
+
 # These are the defaults.
 access:
   renewalLeeway: 24h # after a period's end, so that a late renewal locks nobody out
   grace: 7d # after a payment fails
   invoicedGrace: 30d # the same, where invoices are sent and not charged
   collectionPaused: paid_period # or keep
+  subscriptionRefund: keep # or revoke: a full refund ends the period that it paid for
+  openDispute: review # or suspend
+
+# Where to tell your application of changes. The variable holds the secret that signs them.
+# destinations:
+#   - url: http://127.0.0.1:4000/billing
+#     secretEnv: APP_WEBHOOK_SECRET
+#     types: [entitlements.changed, invoice.paid] # all types if left out
