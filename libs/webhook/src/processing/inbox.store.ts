@@ -111,8 +111,8 @@ export async function conclude(
        finished_at = CASE WHEN ended.state <> 'pending' THEN $2::timestamptz END
      FROM json_to_recordset($1) AS ended(seq bigint, state text, outcome text, reason text,
        failures int, "nextAttemptAt" timestamptz, attempts jsonb)
-     WHERE event.seq = ended.seq AND event.seq = ANY($3) AND event.finished_at IS NULL`,
-    [JSON.stringify(conclusions), now, conclusions.map(({ seq }) => seq)],
+     WHERE event.seq = ended.seq AND event.finished_at IS NULL`,
+    [JSON.stringify(conclusions), now],
   );
 }
 
