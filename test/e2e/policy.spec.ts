@@ -44,9 +44,11 @@ test('a changed policy holds at once in every process, before any worker has cau
   ]);
 });
 
-test('a restart with the same policy, written another way, changes nothing', async () => {
+test('the same policy, written another way or with a destination, changes nothing', async () => {
   const ledgerhook = await start({ now: START });
   await ledgerhook.restart({ policy: `# a comment\n${POLICY.replaceAll('\n', '\r\n')}` });
+  const destination = 'destinations: [{ url: "http://127.0.0.1:9/token", secretEnv: S }]';
+  await ledgerhook.restart({ policy: POLICY + destination, env: { S: `whsec_${'A'.repeat(32)}` } });
   expect(await ledgerhook.sql('SELECT generation FROM ledgerhook.policies')).toEqual([
     { generation: 1 },
   ]);

@@ -4,10 +4,11 @@ import { Inbox } from './inbox.js';
 import { Intake } from './intake/intake.js';
 import { InboxProcessor } from './processing/inbox-processor.js';
 import { ReadProcessor } from './processing/read-processor.js';
+import { ReadAhead } from './read-ahead.js';
 
 @Module({
   imports: [BillingModule],
-  providers: [Inbox, Intake, InboxProcessor, ReadProcessor],
-  exports: [Inbox, Intake],
+  providers: [Inbox, Intake, InboxProcessor, ReadAhead, ReadProcessor],
+  exports: [Inbox, Intake, ReadAhead],
 })
 export class WebhookModule {}

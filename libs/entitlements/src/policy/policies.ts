@@ -28,13 +28,15 @@ export class Policies {
     return this.known;
   }
 
-  /** Needs the apply lock. `document` is null where the file is missing. */
+  /** Needs the apply lock. `written` is null where the file is missing. */
   async install(
     tx: Transaction,
-    document: PolicyDocument | null,
+    written: PolicyDocument | null,
     fileName: string,
     now: Date,
   ): Promise<{ before: Policy; after: Policy }> {
+    // Destinations decide no access, and their URLs can hold secrets.
+    const document = written && { ...written, destinations: [], alerts: {} };
     const before = await this.inForce(tx);
     if (equal(before.document, document)) return { before, after: before };
     if (document === null) {

@@ -21,6 +21,7 @@ import {
 } from '@ledgerhook/stripe';
 import type { FastifyRequest } from 'fastify';
 import { reasonToIgnore } from '../admission.js';
+import { ReadAhead } from '../read-ahead.js';
 import { Intake } from './intake.js';
 
 const REFUSALS = {
@@ -41,6 +42,7 @@ export class WebhookController {
 
   constructor(
     private readonly intake: Intake,
+    private readonly readAhead: ReadAhead,
     private readonly settings: Settings,
     private readonly clock: Clock,
     private readonly log: Log,
@@ -72,6 +74,7 @@ export class WebhookController {
 
     const event = this.eventIn(text);
     const ignoreReason = reasonToIgnore(event, this.settings);
+    if (!ignoreReason) this.readAhead.keep(event, body.length);
     // The parsed object need not live while the request waits.
     event.data = null;
     await this.intake.store({

@@ -33,29 +33,42 @@ function planThin(event: ClaimedEvent, thin: StripeEvent, canRead: boolean, now:
   return { event, conclusion: dead(event, error, now) };
 }
 
+export interface Contents {
+  observations: Observation[];
+  doubt: Doubt | undefined;
+}
+
+export function contentsOf(
+  event: StripeEvent,
+  { object, previous }: NonNullable<StripeEvent['data']>,
+): Contents {
+  const snapshots = readSnapshots(event.objectType as ObjectType, object, {
+    type: event.type,
+    previous,
+  });
+  const hidesRefunds =
+    event.hidesRefunds && event.type === 'charge.refunded' && snapshots.length === 1;
+  return {
+    observations: observedByEvent(event, snapshots),
+    doubt: hidesRefunds ? doubtOf(event, 'hidden_refunds') : undefined,
+  };
+}
+
 export function planEvent(
   event: ClaimedEvent,
+  payload: Buffer,
   settings: Settings,
   now: Date,
   jitter: number,
 ): EventPlan {
   let parsed: StripeEvent | undefined;
   try {
-    parsed = readEvent(event.payload.toString());
+    parsed = readEvent(payload.toString());
     // Asked again, since the settings may have changed between delivery and a replay.
     const ignoreReason = reasonToIgnore(parsed, settings);
     if (ignoreReason) return { event, conclusion: ignored(event, ignoreReason, now) };
     if (!parsed.data) return planThin(event, parsed, settings.stripeKey !== null, now);
-
-    const { object, previous } = parsed.data;
-    const snapshots = readSnapshots(parsed.objectType as ObjectType, object, {
-      type: parsed.type,
-      previous,
-    });
-    const hidesRefunds =
-      parsed.hidesRefunds && parsed.type === 'charge.refunded' && snapshots.length === 1;
-    const doubt = hidesRefunds ? doubtOf(parsed, 'hidden_refunds') : undefined;
-    return { event, doubt, observations: observedByEvent(parsed, snapshots) };
+    return { event, ...contentsOf(parsed, parsed.data) };
   } catch (error) {
     if (!(error instanceof UnreadablePayload))
       return { event, conclusion: failed(event, errorText(error), now, jitter) };

@@ -11,6 +11,7 @@ import {
   Log,
   Settings,
 } from '@ledgerhook/platform';
+import { ReadAhead } from '../read-ahead.js';
 import { INBOX_TASK } from '../stored-event.js';
 import {
   awaitingRead,
@@ -25,6 +26,7 @@ import {
   claimAbandoned,
   claimBatch,
   conclude,
+  loadPayloads,
   releaseLease,
   type ClaimedEvent,
   type Lease,
@@ -45,6 +47,7 @@ export class InboxProcessor implements OnModuleInit {
     private readonly database: Database,
     private readonly billing: Billing,
     private readonly reads: StripeReads,
+    private readonly readAhead: ReadAhead,
     private readonly work: BackgroundWork,
     private readonly settings: Settings,
     private readonly clock: Clock,
@@ -93,9 +96,18 @@ export class InboxProcessor implements OnModuleInit {
 
   private async process(lease: Lease, events: ClaimedEvent[]): Promise<void> {
     this.interrupted = { lease, events };
-    await this.applyOrSplit(
-      events.map((event) => planEvent(event, this.settings, lease.now, Math.random())),
+    const known = events.map((event) => this.readAhead.take(event));
+    const payloads = await loadPayloads(
+      this.database,
+      events.filter((_, index) => !known[index]).map(({ seq }) => seq),
     );
+    const plans = events.map((event, index): EventPlan => {
+      const contents = known[index];
+      return contents
+        ? { event, ...contents }
+        : planEvent(event, payloads.get(event.seq)!, this.settings, lease.now, Math.random());
+    });
+    await this.applyOrSplit(plans);
     this.interrupted = null;
   }
 

@@ -13,13 +13,14 @@ export interface Lease {
 
 export interface ClaimedEvent extends EventRef {
   eventId: string;
-  payload: Buffer;
+  account: string;
+  bytes: number;
 }
 
 const DUE = `SELECT seq, customer_id, next_attempt_at, octet_length(payload) AS bytes
   FROM ledgerhook.stripe_events WHERE state = 'pending' AND next_attempt_at <= $2 AND lease IS NULL`;
 const FIRST_OF_THEM = `ORDER BY next_attempt_at, seq LIMIT ${BATCH_MAX} FOR UPDATE SKIP LOCKED`;
-const CLAIMED = `RETURNING seq, failures, event_id AS "eventId", payload`;
+const CLAIMED = `RETURNING seq, failures, event_id AS "eventId", account, octet_length(payload) AS bytes`;
 
 /** Where one customer crowds the front of the queue, the events behind theirs are taken too. */
 export async function claimBatch(database: Database, lease: Lease): Promise<ClaimedEvent[]> {
@@ -82,6 +83,18 @@ export async function claimAbandoned(
     ],
   );
   return event;
+}
+
+export async function loadPayloads(
+  database: Database,
+  seqs: number[],
+): Promise<Map<number, Buffer>> {
+  if (seqs.length === 0) return new Map();
+  const rows = await database.query<{ seq: number; payload: Buffer }>(
+    'SELECT seq, payload FROM ledgerhook.stripe_events WHERE seq = ANY($1)',
+    [seqs],
+  );
+  return new Map(rows.map(({ seq, payload }) => [seq, payload]));
 }
 
 const NO_LEASE = 'lease = NULL, leased_until = NULL, leased_alone = false';
