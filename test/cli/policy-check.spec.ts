@@ -39,15 +39,15 @@ test('it shows who would gain or lose what, with the service running or not, and
   account.checkout({ items: items('basic'), subscriptionMetadata: { tenant_id: 'on-basic' } });
   await service.api.deliverTogether(account.takeEvents());
 
-  const next = POLICY.replace('sso: true, projects: 50', 'projects: 40').replace(
-    'projects: 10,',
-    'projects: 10, audit: true,',
-  );
+  const next = POLICY.replace('sso: true, projects: 50', 'projects: 40')
+    .replace('projects: 10,', 'projects: 10, audit: true,')
+    .replace('  pro:', '    credits: { calls: 5 }\n  pro:');
   const { code, stdout } = await check(cwd, next);
   expect(code).toBe(0);
   expect(stdout).toContain('1 would lose sso\n    on-pro\n');
   expect(stdout).toContain('1 would lose projects: 50 -> 40\n    on-pro\n');
   expect(stdout).toContain('1 would gain audit\n    on-basic\n');
+  expect(stdout).toContain('1 would get 5 calls with each payment\n    on-basic\n');
   expect((await service.api.check('on-pro', 'sso')).allowed).toBe(true);
 
   await service.stop();

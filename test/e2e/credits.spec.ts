@@ -55,6 +55,66 @@ describe('credits', () => {
     expect(await balance(service(), customer)).toBe(1000);
   });
 
+  test.each([false, true])(
+    'nor for a trial that is given to a paying subscription (invoice first: %s)',
+    async (invoiceFirst) => {
+      const { customer, events } = await bought('metered');
+      const [activated, paid] = ['customer.subscription.updated', 'invoice.paid'].map((type) =>
+        events.find((event) => event.type === type)!,
+      );
+      const [from, to] = [START + DAY, START + 9 * DAY];
+      const firstOf = (list: unknown) => (list as { data: object[] }).data[0];
+      const item = {
+        ...firstOf(activated!.data.object.items),
+        current_period_start: from,
+        current_period_end: to,
+      };
+      const line = {
+        ...firstOf(paid!.data.object.lines),
+        amount: 0,
+        period: { start: from, end: to },
+      };
+      const news = [
+        edited(
+          activated!,
+          { status: 'trialing', trial_end: to, items: { data: [item] } },
+          { created: from },
+        ),
+        edited(
+          paid!,
+          { id: `in_trial_${customer}`, created: from, lines: { data: [line] } },
+          { created: from },
+        ),
+      ];
+      await service().deliver(...(invoiceFirst ? news.reverse() : news));
+      expect(await balance(service(), customer)).toBe(1000);
+    },
+  );
+
+  test('are one balance and one set of keys under both ids, and are frozen by a suspension', async () => {
+    const { account, customer, news } = await bought('top_up');
+    const adjust = () =>
+      service().call(`/v1/admin/customers/${customer}/credits/calls/adjustments`, {
+        json: { amount: 10, note: 'Goodwill' },
+      });
+    await adjust();
+    await spend(service(), customer, 1, { key: 'both' });
+    account.updateCustomer(customer, { metadata: { tenant_id: 'both-ids' } });
+    await news();
+    await adjust();
+    await spend(service(), 'both-ids', 1, { key: 'both' });
+    expect([await balance(service(), customer), await balance(service(), 'both-ids')]).toEqual([
+      119, 119,
+    ]);
+
+    const { id } = await service().call('/v1/admin/suspensions', {
+      json: { customer: 'both-ids', note: 'Abuse' },
+    });
+    expect(await balance(service(), 'both-ids')).toBe(20);
+    await service().call(`/v1/admin/suspensions/${id}`, { method: 'DELETE' });
+    expect(await balance(service(), 'both-ids')).toBe(119);
+  });
+
   test('go back with the purchase as far as they are unspent, and return if the refund fails', async () => {
     const { account, customer, charge, news } = await bought('top_up', 3);
     await spend(service(), customer, 120);
@@ -105,12 +165,13 @@ describe('credits', () => {
       account.checkout({ customer, items: items('top_up'), invoiceCreation: true }).charge!,
     );
     account.checkout({ customer, items: items('pro') });
+    account.checkout({ customer, items: items('unnamed') });
     account.dispute(charge!);
     await news();
     await spend(ledgerhook, customer, 1);
     const richer = SHOP_POLICY.replace('calls: 1000', 'calls: 5000, gems: 7').replace(
       'price_pro_yearly]',
-      'price_pro_yearly]\n    credits: { calls: 9 }',
+      'price_pro_yearly, price_unnamed]\n    credits: { calls: 9 }',
     );
     await ledgerhook.restart({ policy: richer });
     const sent = () => ledgerhook.sql('SELECT key FROM ledgerhook.outbox_events ORDER BY id');
@@ -127,7 +188,7 @@ describe('credits', () => {
 
     advanceTo(account, APRIL + HOUR);
     await news();
-    expect(await balance(ledgerhook, customer)).toBe(999 + 5000 + 9);
+    expect(await balance(ledgerhook, customer)).toBe(999 + 5000 + 9 + 9);
   });
 
   test('an operator adjusts them with a note, in a ledger that cannot be rewritten', async () => {

@@ -199,6 +199,26 @@ describe("the application's own id", () => {
     expect(await service().messages('entitlements.changed', 'new-id')).toMatchObject([held(true)]);
   });
 
+  test('a Stripe customer that was told of access before the id came is told only of its end', async () => {
+    const { account, events, customer, subscription } = subscribed();
+    await service().deliverTogether(events);
+    await post('links', { links: [{ stripeId: customer, customer: 'came-late' }] });
+    account.advance(5);
+    account.changeItems(subscription, items('pro', 2));
+    await service().deliver(...account.takeEvents());
+    account.cancel(subscription);
+    await service().deliver(...account.takeEvents());
+
+    const told = async (id: string) =>
+      (await service().messages('entitlements.changed', id)).map(
+        ({ features }) => features.seats.limit,
+      );
+    expect([await told(customer), await told('came-late')]).toEqual([
+      [1, null],
+      [1, 2, null],
+    ]);
+  });
+
   test('links come in bulk, and two for one object are refused', async () => {
     const account = newShop();
     const links = Array.from({ length: 300 }, (_, n) => ({

@@ -279,6 +279,38 @@ test('a purchase that both an invoice and a checkout show counts once', async ()
   });
 });
 
+test("a period's line that does not say where it is from is no purchase for good", async () => {
+  const account = newShop();
+  const { customer } = account.checkout({ items: items('pro') });
+  const [paid] = ofType(account.takeEvents(), 'invoice.paid');
+  const line = {
+    id: 'il_bare',
+    amount: 3000,
+    price: { id: 'price_pro' },
+    period: { start: START, end: APRIL },
+  };
+  await service().deliver(edited(paid!, { lines: { data: [line] } }));
+  expect(await service().check(customer, 'sso', day(1))).toMatchObject(
+    yes('subscribed', { endsAt: iso(APRIL + DAY) }),
+  );
+});
+
+test('a refund is announced to the workspace whose purchase it undoes', async () => {
+  const account = newShop();
+  const customer = account.createCustomer({ metadata: { tenant_id: 'head-office' } });
+  const { charge } = account.checkout({
+    customer,
+    items: items('export'),
+    invoiceCreation: true,
+    metadata: { tenant_id: 'branch' },
+  });
+  const refund = account.refund(charge!);
+  await service().deliver(...account.takeEvents());
+  expect(await service().messages('refund.changed', refund)).toMatchObject([
+    { customer: 'branch', stripeCustomer: customer },
+  ]);
+});
+
 test('a failed refund is announced as failed, under a higher version', async () => {
   const account = newShop();
   const refund = account.refund(
@@ -426,6 +458,72 @@ describe('what only Stripe can tell', () => {
     expect(await ledgerhook.list('alerts')).toEqual([]);
   });
 
+  test('a policy that moves to a lookup key takes no purchase away, and reads which plan it is', async () => {
+    const account = newShop();
+    const price = account.createPrice({ lookupKey: 'lifetime', amount: 100, interval: null });
+    const plans = (old: string, fresh: string) =>
+      `plans: { old: { stripe: [${old}], features: { n: 1 } }, new: { stripe: [${fresh}], features: { n: 2 } } }`;
+    const { ledgerhook } = await withStripe(account, plans(price, ''));
+    const { customer } = account.checkout({ items: [{ price }], invoiceCreation: true });
+    await ledgerhook.deliverTogether(account.takeEvents());
+
+    await ledgerhook.restart({ policy: plans('', 'lifetime'), role: 'api' });
+    expect((await ledgerhook.check(customer, 'n')).limit).toBe(1);
+    await ledgerhook.restart({ role: 'all' });
+    await until(
+      'its key is known',
+      async () => (await ledgerhook.check(customer, 'n')).limit === 2,
+    );
+  });
+
+  test('a customer from before the install is read for the id in its metadata', async () => {
+    const account = newShop();
+    const { ledgerhook } = await withStripe(account);
+    const customer = account.createCustomer({ metadata: { tenant_id: 'veteran' } });
+    account.takeEvents();
+    account.checkout({ customer, items: items('pro') });
+    await ledgerhook.deliverTogether(account.takeEvents());
+    ledgerhook.clock.advance(30);
+    await until(
+      'its own id has access',
+      async () => (await ledgerhook.check('veteran', 'sso')).allowed,
+    );
+    expect(
+      (await ledgerhook.messages('entitlements.changed', 'veteran'))[0].features.sso.allowed,
+    ).toBe(true);
+  });
+
+  test('with no key, a refund that finds no purchase is a difference until its link arrives', async () => {
+    const account = newShop();
+    const ledgerhook = await start({ now: START, policy: SHOP_POLICY });
+    const { customer, charge, paymentIntent } = account.createSubscription({
+      items: [...items('pro'), ...items('export')],
+    });
+    account.refund(charge!);
+    const events = account.takeEvents();
+    await ledgerhook.deliver(...without(events, 'invoice_payment'));
+    expect(await ledgerhook.list('differences?state=open')).toMatchObject([
+      { kind: 'unlinked_payment', objectId: paymentIntent },
+    ]);
+
+    await ledgerhook.deliver(...ofType(events, 'invoice_payment.paid'));
+    expect(await ledgerhook.list('differences?state=open')).toEqual([]);
+    expect((await ledgerhook.check(customer, 'export')).reason).toBe('refunded');
+  });
+
+  test('a subscription whose last event comes after its leeway is read too', async () => {
+    const account = newShop();
+    const { ledgerhook } = await withStripe(account);
+    const { customer } = account.checkout({ items: items('pro') });
+    const events = account.takeEvents();
+    advanceTo(account, APRIL + 2 * DAY);
+    ledgerhook.clock.set(account.now);
+    await ledgerhook.deliverTogether(events);
+    ledgerhook.clock.advance(31);
+    await until('it has renewed', async () => (await ledgerhook.check(customer, 'sso')).allowed);
+    expect((await ledgerhook.check(customer, 'sso')).endsAt).toBe(iso(MAY + DAY));
+  });
+
   test('a renewal that sent no news is read before the leeway runs out', async () => {
     const account = newShop();
     const { ledgerhook, stripe } = await withStripe(account);
@@ -450,7 +548,7 @@ describe('what only Stripe can tell', () => {
     expect((await sync(checkout)).body).toEqual({ state: 'ready' });
     expect((await ledgerhook.check(customer, 'sso')).allowed).toBe(true);
     expect((await sync(checkout)).body).toEqual({ state: 'ready' });
-    expect(stripe.requests).toHaveLength(3);
+    expect(stripe.requests).toHaveLength(4);
     await ledgerhook.deliver(...account.takeEvents());
     expect(await ledgerhook.messages('entitlements.changed', customer)).toHaveLength(1);
 

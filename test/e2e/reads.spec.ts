@@ -213,12 +213,16 @@ describe('lists that Stripe cut short', () => {
 
 describe('doubts', () => {
   test('an open tie is read once, after the next event has had its chance', async () => {
-    const { account, activated, subscription, customer } = subscribed();
+    const { account, events, activated, subscription, customer } = subscribed();
     const { ledgerhook, stripe } = await withStripe(account);
     account.advance(60);
     account.pause(subscription);
     const paused = edited(account.takeEvents()[0]!);
-    await ledgerhook.deliver(paused, edited(activated, {}, { created: paused.created }));
+    await ledgerhook.deliver(
+      events[0]!,
+      paused,
+      edited(activated, {}, { created: paused.created }),
+    );
     expect(await ledgerhook.object(subscription)).toMatchObject({
       status: 'active',
       rule: 'provisional',
@@ -235,6 +239,25 @@ describe('doubts', () => {
       allowed: false,
       reason: 'paused',
     });
+    expect(stripe.requests).toHaveLength(1);
+  });
+
+  test('a read that cannot settle a tie is not repeated before the next wait is over', async () => {
+    const { account, activated, subscription } = subscribed();
+    const { ledgerhook, stripe } = await withStripe(account);
+    const tied = ['active', 'paused'].map((status) =>
+      edited(activated, { status, metadata: { tenant_id: 'tied' } }, { created: START + 60 }),
+    );
+    await ledgerhook.deliver(...tied);
+    ledgerhook.clock.set(START + 90);
+    await until(
+      'it has been read',
+      async () => (await ledgerhook.object(subscription)).history.length === 3,
+    );
+    const [{ due }] = await ledgerhook.sql(
+      'SELECT extract(epoch FROM due_at)::int AS due FROM ledgerhook.stripe_reads',
+    );
+    expect(due).toBeGreaterThanOrEqual(START + 120);
     expect(stripe.requests).toHaveLength(1);
   });
 

@@ -4,12 +4,12 @@ import { OutboxModule } from '@ledgerhook/outbox';
 import { StripeApi } from '@ledgerhook/stripe';
 import { Billing } from './billing.js';
 import { Checkouts } from './purchases/checkouts.js';
-import { RenewalWatch } from './reads/renewal-watch.js';
+import { Reviews } from './reads/reviews.js';
 import { StripeReads } from './reads/stripe-reads.js';
 
 @Module({
   imports: [EntitlementsModule, OutboxModule],
-  providers: [Billing, Checkouts, RenewalWatch, StripeReads, StripeApi],
+  providers: [Billing, Checkouts, Reviews, StripeReads, StripeApi],
   exports: [Billing, Checkouts, StripeReads],
 })
 export class BillingModule {}

@@ -12,10 +12,11 @@ import {
   type MirroredObject,
   type Outcome,
 } from './mirror/mirrored-object.js';
+import { loadUncreditedInvoices } from './mirror/objects.store.js';
 import { WorkingSet } from './mirror/working-set.js';
 import type { Observation } from './order/evidence.js';
 import type { Rule } from './order/tie.js';
-import { payerNews } from './payer-news.js';
+import { payerNews, unseenPayers } from './payer-news.js';
 import { PaymentWeb } from './payments/payment-web.js';
 import { linksToFind } from './payments/unlinked.js';
 import { checkoutSale, lacksLineItems } from './purchases/checkout-sale.js';
@@ -72,10 +73,7 @@ export class Billing {
     await objects.load(circles.flat().flatMap(({ links }) => [links.subscription, links.customer]));
     const evidence = await loadSubscriptionEvidence(tx, changes, objects, web);
     const subscriptions = distinct(evidence.map(subscriptionAccess));
-    // An invoice's credits may have been waiting for its subscription.
-    const uncredited = evidence.flatMap(({ related }) =>
-      related.filter(({ type, credited }) => type === 'invoice' && !credited),
-    );
+    const uncredited = await this.uncreditedInvoices(tx, changes, objects, web, policy);
     const sales = this.salesAmong(
       distinct([...circles.flat(), ...uncredited]),
       objects,
@@ -109,7 +107,7 @@ export class Billing {
     );
     await writeMessages(
       tx,
-      drafts.map((draft) => addressed(draft, objects, recorded, policy)),
+      drafts.map((draft) => addressed(draft, objects, web, recorded, policy)),
       now,
     );
 
@@ -132,6 +130,7 @@ export class Billing {
     await this.reads.request(tx, [
       ...changes.flatMap((change) => doubtsAfter(change, (id) => !!objects.get(id))),
       ...[...sales, ...links].flatMap(({ doubts }) => doubts),
+      ...unseenPayers(updates, recorded, objects, policy),
     ]);
     return this.verdictsOn(changes);
   }
@@ -159,6 +158,23 @@ export class Billing {
       objects.put(change.after);
       return change;
     });
+  }
+
+  /** An invoice's credits may have been waiting for news of its subscription. */
+  private async uncreditedInvoices(
+    tx: Transaction,
+    changes: Change[],
+    objects: WorkingSet,
+    web: PaymentWeb,
+    policy: Policy,
+  ): Promise<MirroredObject[]> {
+    const ids = changes.flatMap(({ after }) => (after.type === 'subscription' ? after.id : []));
+    if (ids.length === 0 || policy.credits.size === 0) return [];
+    const stored = await loadUncreditedInvoices(tx, ids);
+    objects.adopt(stored);
+    const invoices = stored.map(({ id }) => objects.get(id)!);
+    await web.follow(invoices);
+    return invoices;
   }
 
   private salesAmong(

@@ -5,6 +5,7 @@ import type { InvoiceFacts, MoneyFacts, SubscriptionFacts } from '@ledgerhook/st
 import equal from 'fast-deep-equal';
 import { metadataOf, type Change } from './mirror/mirrored-object.js';
 import type { WorkingSet } from './mirror/working-set.js';
+import type { PaymentWeb } from './payments/payment-web.js';
 
 /** A message before it is known whom it is for. */
 export type Draft = Message & { objectId: string; version?: number };
@@ -94,16 +95,21 @@ export function onceOnlyMessages({ after: { id, type, links }, observations }: C
 export function addressed(
   { objectId, type, key, data }: Draft,
   objects: WorkingSet,
+  web: PaymentWeb,
   { sources, links }: Recorded,
   policy: Policy,
 ): Message {
   const object = objects.get(objectId)!;
-  const { customer, subscription, subscriptionMetadata } = object.links;
+  const customer = web.customerOf(object);
   if (customer === undefined) return { type, key, data };
-  const source = sources.get(subscription ?? objectId);
+  const circle = web.circleOf(object);
+  const source = circle
+    .map(({ id, links: own }) => sources.get(own.subscription ?? id))
+    .find(Boolean);
+  const invoice = circle.find((other) => other.type === 'invoice');
   const hints = {
-    subscription: subscriptionMetadata,
-    invoice: metadataOf(object),
+    subscription: invoice?.links.subscriptionMetadata,
+    invoice: metadataOf(invoice),
     payerLink: links.get(customer),
     payer: metadataOf(objects.get(customer)),
   };

@@ -1,10 +1,17 @@
-import type { PayerNews, SourceUpdate } from '@ledgerhook/entitlements';
+import {
+  ownerOf,
+  type PayerNews,
+  type Policy,
+  type Recorded,
+  type SourceUpdate,
+} from '@ledgerhook/entitlements';
 import { distinct, groupBy } from '@ledgerhook/platform';
 import equal from 'fast-deep-equal';
 import type { Draft } from './messages.js';
 import { metadataOf, type Change } from './mirror/mirrored-object.js';
 import type { WorkingSet } from './mirror/working-set.js';
 import type { PaymentWeb } from './payments/payment-web.js';
+import type { Doubt } from './reads/doubts.js';
 
 /** For each payer whose access may change, or who is about to be named in a message. */
 export function payerNews(
@@ -23,7 +30,7 @@ export function payerNews(
   const payers = distinct([
     ...updatesOf.keys(),
     ...renamed.map(({ after }) => after.id),
-    ...drafts.map(({ objectId }) => objects.get(objectId)!.links.customer),
+    ...drafts.map(({ objectId }) => web.customerOf(objects.get(objectId)!)),
   ]);
   return payers.map((id) => {
     const customer = objects.get(id);
@@ -36,5 +43,26 @@ export function payerNews(
           .get(id)
           ?.flatMap(({ observations }) => observations.map(({ evidence }) => evidence.id)) ?? [],
     };
+  });
+}
+
+/** A customer from before the install has sent no event, and its metadata may name the owner. */
+export function unseenPayers(
+  updates: SourceUpdate[],
+  { sources }: Recorded,
+  objects: WorkingSet,
+  policy: Policy,
+): Doubt[] {
+  if (policy.customerKey === null) return [];
+  return updates.flatMap(({ id, payer }) => {
+    const [source, object] = [sources.get(id), objects.get(id)];
+    if (
+      !source ||
+      !object ||
+      objects.get(payer) ||
+      ownerOf({ ...source.ownerHints, clientReference: null }, policy)
+    )
+      return [];
+    return { objectId: payer, type: 'customer', account: object.account, reason: 'missing_link' };
   });
 }

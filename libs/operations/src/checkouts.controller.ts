@@ -34,7 +34,7 @@ import {
 import { StripeOutage, StripeRefusal, UnreadablePayload } from '@ledgerhook/stripe';
 import { audit, countActions } from './audit-log.js';
 
-// The id comes from the buyer's browser, and each sync costs up to three of Stripe's rationed reads.
+// The id comes from the buyer's browser, and each sync costs about four of Stripe's rationed reads.
 const SYNCS_A_MINUTE = { ofOneCheckout: 5, inAll: 120 };
 
 const STATE = { schema: object({ state: { ...shapes.text, enum: [...CHECKOUT_STATES] } }) };

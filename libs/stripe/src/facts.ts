@@ -112,8 +112,6 @@ export interface CheckoutFacts {
   amount: number | null;
   currency: string | null;
   clientReference: string | null;
-  /** A one-time purchase that gets an invoice too. */
-  createsInvoice: boolean;
   metadata: Metadata;
 }
 

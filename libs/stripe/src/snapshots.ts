@@ -60,7 +60,7 @@ function factsBefore(
 
 /**
  * Reads an object of any API version, by the fields that it has. The object itself comes first,
- * then the refunds inside a charge: before late 2024 most refunds made no event of their own.
+ * then the refunds inside a charge or the payments inside an invoice, which may have no events.
  */
 export function readSnapshots(
   type: ObjectType,
@@ -71,9 +71,22 @@ export function readSnapshots(
   const before = factsBefore(type, payload, facts, event?.previous);
   if (event && DELETIONS.has(event.type)) facts.status = 'deleted';
   const snapshot = { type, id, facts, links, before, partial };
-  if (type !== 'charge') return [snapshot];
+  if (type === 'charge')
+    return [snapshot, ...embedded('refund', payload, 'refunds', { charge: id })];
+  if (type === 'invoice')
+    return [snapshot, ...embedded('invoice_payment', payload, 'payments', { invoice: id })];
+  return [snapshot];
+}
 
-  const embedded = (payload as { refunds?: { data?: unknown } }).refunds?.data;
-  const refunds = Array.isArray(embedded) ? embedded : [];
-  return [snapshot, ...refunds.flatMap((refund) => readSnapshots('refund', refund))];
+/** A child that cannot be read does not cost its parent: it has events and reads of its own. */
+function embedded(type: ObjectType, parent: unknown, key: string, link: object): Snapshot[] {
+  const children = (parent as Record<string, { data?: unknown } | undefined>)[key]?.data;
+  return (Array.isArray(children) ? children : []).flatMap((child: object) => {
+    try {
+      return readSnapshots(type, { ...link, ...child });
+    } catch (error) {
+      if (error instanceof UnreadablePayload) return [];
+      throw error;
+    }
+  });
 }

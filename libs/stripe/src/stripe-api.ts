@@ -134,7 +134,7 @@ export class StripeApi {
     if (incomplete) payload[incomplete[0]] = { data: await allPages(incomplete[1], get) };
     const snapshots = readSnapshots(type, payload);
     if (extra === 'lookup_keys') await addLookupKeys(snapshots[0]!, get);
-    if (extra === 'sales') {
+    if (extra === 'sales' && type === 'payment_intent') {
       snapshots.push(...(await salesPaidBy(id, get)));
       snapshots[0]!.links.salesListed = true;
     }

@@ -26,6 +26,16 @@ export function loadOfSubscriptions(
   );
 }
 
+export function loadUncreditedInvoices(
+  tx: Transaction,
+  subscriptionIds: readonly string[],
+): Promise<MirroredObject[]> {
+  return tx.query(
+    `${SELECT} WHERE subscription_id = ANY($1) AND type = 'invoice' AND NOT credited AND status = 'paid'`,
+    [subscriptionIds],
+  );
+}
+
 export interface PaymentKeys {
   invoice: string[];
   paymentIntent: string[];

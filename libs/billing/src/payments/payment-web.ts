@@ -56,12 +56,20 @@ export class PaymentWeb {
     return this.circles.get(id)!;
   }
 
-  /** A refund or a dispute names no customer, and a guest's checkout stands in for one. */
+  /** A refund or a dispute names none itself. */
+  customerOf(object: MirroredObject): string | undefined {
+    return (
+      object.links.customer ??
+      this.circleOf(object).find(({ links }) => links.customer)?.links.customer
+    );
+  }
+
+  /** A guest's checkout stands in for the customer. */
   payerOf(object: MirroredObject): string | undefined {
-    const circle = this.circleOf(object);
-    const named =
-      object.links.customer ?? circle.find(({ links }) => links.customer)?.links.customer;
-    return named ?? circle.find(({ type }) => type === 'checkout.session')?.id;
+    return (
+      this.customerOf(object) ??
+      this.circleOf(object).find(({ type }) => type === 'checkout.session')?.id
+    );
   }
 
   /** Of a reversal or of a one-time checkout. */

@@ -21,28 +21,27 @@ export function linksToFind(circle: MirroredObject[]): {
     circle.map(({ id, type, links }) => (type === 'payment_intent' ? id : links.paymentIntent)),
   );
   const [invoice] = distinct(circle.map(({ links }) => links.invoice));
+  const charges = distinct(
+    circle.map(({ id, type, links }) => (type === 'charge' ? id : links.charge)),
+  );
+  const reason = 'unlinked_payment' as const;
   if (circle.some(isSale) || invoice) {
     const isMissing = invoice !== undefined && !circle.some(({ id }) => id === invoice);
     return {
       doubts: isMissing
         ? [{ objectId: invoice, type: 'invoice', account, reason: 'missing_link' }]
         : [],
-      settled: intents.map((objectId) => ({ objectId, reason: 'unlinked_payment' })),
+      settled: [...intents, ...charges].map((objectId) => ({ objectId, reason })),
     };
   }
   const [intent] = intents;
-  const [charge] = distinct(circle.map(({ links }) => links.charge));
-  if (intent && !circle.some(({ links }) => links.salesListed)) {
-    return {
-      doubts: [{ objectId: intent, type: 'payment_intent', account, reason: 'unlinked_payment' }],
-      settled: [],
-    };
+  const [charge] = charges;
+  const doubts: Doubt[] = [];
+  if (intent) {
+    if (!circle.some(({ links }) => links.salesListed))
+      doubts.push({ objectId: intent, type: 'payment_intent', account, reason });
+  } else if (charge && !circle.some(({ id }) => id === charge)) {
+    doubts.push({ objectId: charge, type: 'charge', account, reason });
   }
-  const lacksCharge = !intent && charge !== undefined && !circle.some(({ id }) => id === charge);
-  return {
-    doubts: lacksCharge
-      ? [{ objectId: charge, type: 'charge', account, reason: 'missing_link' }]
-      : [],
-    settled: [],
-  };
+  return { doubts, settled: [] };
 }

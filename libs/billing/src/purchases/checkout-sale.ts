@@ -10,8 +10,8 @@ import { standingReversals, type SaleContext, type SaleOutcome } from './sale-ou
 type Checkout = MirroredObject<'checkout.session'>;
 
 /** Where an invoice shows the purchase too, the invoice is its source, so that it counts once. */
-function hasInvoice({ facts, links }: Checkout): boolean {
-  return facts.createsInvoice || links.invoice !== undefined;
+function hasInvoice({ links }: Checkout): boolean {
+  return links.invoice !== undefined;
 }
 
 export function lacksLineItems(object: MirroredObject): boolean {
@@ -33,10 +33,7 @@ function doubtsOf(checkout: Checkout, invoice: MirroredObject | undefined): Doub
 }
 
 /** A checkout of one-time prices. A delayed payment method completes it first and pays later. */
-export function checkoutSale(
-  checkout: Checkout,
-  { circle, stepsOf, policy }: SaleContext,
-): SaleOutcome {
+export function checkoutSale(checkout: Checkout, { circle, stepsOf }: SaleContext): SaleOutcome {
   const { id, facts, links, credited } = checkout;
   const steps = stepsOf(checkout).filter((step) => step.facts.status === 'complete');
   const completedAt = steps[0]?.second;
@@ -97,7 +94,7 @@ export function checkoutSale(
       newsAt: Math.max(checkout.asOf, newestReversal(circle)),
     },
     earnings,
-    credited: credited || (isBought && items.every((item) => policy.planFor(item))),
+    credited: credited || isBought,
     doubts: doubtsOf(checkout, invoice),
   };
 }

@@ -31,7 +31,7 @@ export class Checkouts {
     return state;
   }
 
-  /** Reads it from Stripe now, with its subscription and invoice. */
+  /** Reads it from Stripe now, with its subscription, invoice and customer. */
   async sync(id: string, account: string): Promise<void> {
     const read = async (type: ObjectType, objectId: string | undefined): Promise<Observation[]> => {
       if (objectId === undefined) return [];
@@ -39,10 +39,11 @@ export class Checkouts {
       return observedByRead(await this.reads.readNow(type, objectId, account), account, order, []);
     };
     const checkout = await read('checkout.session', id);
-    const { subscription, invoice } = checkout[0]!.evidence.links;
+    const { subscription, invoice, customer } = checkout[0]!.evidence.links;
     const others = await Promise.all([
       read('subscription', subscription),
       read('invoice', invoice),
+      read('customer', customer),
     ]);
     await this.database.transaction((tx) =>
       this.billing.apply(tx, [...checkout, ...others.flat()]),

@@ -1,5 +1,5 @@
 import type { Earning, SourceUpdate, Term } from '@ledgerhook/entitlements';
-import { distinct } from '@ledgerhook/platform';
+import { distinct, groupBy } from '@ledgerhook/platform';
 import { is } from '../mirror/mirrored-object.js';
 import { withClaims } from '../payments/claimed-terms.js';
 import { claimsOn, newestReversal, type Claim } from '../payments/claims.js';
@@ -74,11 +74,16 @@ export function invoiceSale(invoice: Invoice, context: SaleContext): SaleOutcome
   const unkeyed = isPaid
     ? lines.filter((line) => lacksLookupKey(line, invoice, subscription, policy))
     : [];
+  // Whether a line at nothing is a trial, and the lookup key of its price, show on the subscription.
   const awaitsSubscription = (line: PricedLine): boolean =>
-    line.recurring && !subscription && (line.amount === 0 || unkeyed.includes(line));
+    line.recurring &&
+    (line.amount === 0 || unkeyed.includes(line)) &&
+    !subscription?.facts.items.some(({ periodStart }) => periodStart >= (line.periodStart ?? 0));
   const awaitsKeys =
     canRead &&
-    unkeyed.some((line) => !line.recurring || (hasCredits && !credited && !!subscription));
+    unkeyed.some(
+      (line) => !line.recurring || (hasCredits && !credited && !awaitsSubscription(line)),
+    );
 
   const earning = lines.filter(
     (line) =>
@@ -86,22 +91,22 @@ export function invoiceSale(invoice: Invoice, context: SaleContext): SaleOutcome
       !awaitsSubscription(line) &&
       !(awaitsKeys && unkeyed.includes(line)),
   );
-  const earnings = earning.map((line): Earning => ({
-    key: line.recurring
-      ? `${links.subscription}:${line.price}:${line.periodStart}`
-      : `${id}:${line.id}`,
-    sourceId: line.recurring ? links.subscription! : id,
-    item: soldItem(line, invoice, subscription, 0),
-    recurring: line.recurring,
-    isNew: isPaid && !credited,
-    reversals: isPaid ? standingReversals(claims, line.id) : ['unpaid'],
-  }));
-  // A price with no plan keeps it open, so that a replay gives its credits once a plan names it.
-  const isSettled =
-    !facts.truncated &&
-    !awaitsKeys &&
-    !lines.some(awaitsSubscription) &&
-    earnings.every(({ item }) => policy.planFor(item));
+  // One period of a price may be billed in several lines, as its tiers are.
+  const byKey = groupBy(earning, (line) =>
+    line.recurring ? `${links.subscription}:${line.price}:${line.periodStart}` : `${id}:${line.id}`,
+  );
+  const earnings = [...byKey].map(([key, parts]): Earning => {
+    const line = { ...parts[0]!, quantity: parts.reduce((sum, part) => sum + part.quantity, 0) };
+    return {
+      key,
+      sourceId: line.recurring ? links.subscription! : id,
+      item: soldItem(line, invoice, subscription, 0),
+      recurring: line.recurring,
+      isNew: isPaid && !credited,
+      reversals: isPaid ? standingReversals(claims, line.id) : ['unpaid'],
+    };
+  });
+  const isSettled = !facts.truncated && !awaitsKeys && !lines.some(awaitsSubscription);
   return {
     id,
     purchase: purchaseOf(

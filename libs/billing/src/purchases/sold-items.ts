@@ -29,10 +29,12 @@ export function soldItem(
   paidAt: number,
 ): TermItem {
   const { id, price, product, quantity } = line;
+  const key = lookupKeyOf(price, invoice, subscription);
   return {
     price,
     product,
-    lookupKey: lookupKeyOf(price, invoice, subscription) || null,
+    lookupKey: key || null,
+    ...(key === undefined && { unkeyed: { lastPlan: null } }),
     quantity,
     through: paidAt,
     line: id,

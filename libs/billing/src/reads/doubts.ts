@@ -23,6 +23,8 @@ export interface Doubt {
   type: ObjectType;
   account: string;
   reason: ReadReason;
+  /** A read in or before this second cannot help. */
+  after?: number;
 }
 
 function lacksList({ type, facts }: MirroredObject): boolean {
@@ -43,7 +45,7 @@ export function doubtsAfter(change: Change, isMirrored: (id: string) => boolean)
   const byEvent = change.observations.some(({ evidence }) => !evidence.read);
   if (needsItsList(change)) doubts.push(about('incomplete_list'));
   if (byEvent && !isKnownStatus(type, facts)) doubts.push(about('unknown_status'));
-  if (rule === 'provisional') doubts.push(about('unsettled_tie'));
+  if (rule === 'provisional') doubts.push({ ...about('unsettled_tie'), after: change.after.asOf });
   if (links.subscription && !isMirrored(links.subscription)) {
     doubts.push({
       objectId: links.subscription,
@@ -57,7 +59,7 @@ export function doubtsAfter(change: Change, isMirrored: (id: string) => boolean)
 
 export function doubtsSettledBy({ before, after }: Change): Pick<Doubt, 'objectId' | 'reason'>[] {
   const reasons: ReadReason[] = [];
-  if (!before && ['subscription', 'invoice', 'charge'].includes(after.type))
+  if (!before && ['subscription', 'invoice', 'customer'].includes(after.type))
     reasons.push('missing_link');
   if (before?.rule === 'provisional' && after.rule !== 'provisional') reasons.push('unsettled_tie');
   if (before && lacksList(before) && !lacksList(after)) reasons.push('incomplete_list');

@@ -43,6 +43,7 @@ const MAY_WAIT = new Set<ReadReason>(['unsettled_tie', 'missing_link', 'unlinked
 
 const WITHOUT_KEY: Partial<Record<ReadReason, string>> = {
   unsettled_tie: 'Events of one second disagree, and nothing shows which came last.',
+  unlinked_payment: 'No event shows what this refunded or disputed payment bought.',
   incomplete_list: 'Stripe cut a list short in the event.',
 };
 
@@ -78,7 +79,10 @@ export class StripeReads {
       .map((doubt) => ({
         ...doubt,
         affectsAccess: !NO_ACCESS_AT_STAKE.has(doubt.type) || doubt.reason === 'unlinked_payment',
-        dueAt: new Date(this.clock.nowMs() + (MAY_WAIT.has(doubt.reason) ? NEXT_EVENT_WAIT_MS : 0)),
+        dueAt: new Date(
+          Math.max(this.clock.nowMs(), (doubt.after ?? 0) * 1000) +
+            (MAY_WAIT.has(doubt.reason) ? NEXT_EVENT_WAIT_MS : 0),
+        ),
       }));
     if (reads.length === 0) return;
     await insertReads(tx, reads);

@@ -125,7 +125,12 @@ export class AccessWriter {
       const suspensions = distinct([draft.payer, owner]).flatMap(
         (id) => suspensionsOf.get(id) ?? [],
       );
-      return rederived({ ...draft, ownerHints, suspensions }, policy);
+      const isAsStored =
+        draft.generation === policy.generation &&
+        draft.owner === owner &&
+        equal(draft.ownerHints, ownerHints) &&
+        equal(draft.suspensions, suspensions);
+      return isAsStored ? draft : rederived({ ...draft, ownerHints, suspensions }, policy);
     });
     return { sources: byId(sources), links };
   }

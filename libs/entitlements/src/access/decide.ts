@@ -68,25 +68,40 @@ export function decideAccess(
   const isAddressed =
     sources.some(({ owner, payer }) => (owner ?? payer) === customer) ||
     causes.some(({ before }) => before?.owner === customer);
-  if (!isAddressed) return { access: { ...unchanged, version, nextChangeAt: null } };
+  const versioned = { ...unchanged, version: causes.length > 0 ? version : unchanged.version };
+  if (!isAddressed && unchanged.announced === null)
+    return { access: { ...versioned, nextChangeAt: null } };
 
   const at = presentMoment(sources, now.getTime() / 1000);
   const holdings = new Holdings(customer, sources, policy);
   const features = holdings.features(at);
-  const announced = digestOf(features);
-  const told = unchanged.announced ?? digestOf(new Holdings(customer, [], policy).features(at));
+  const [digest, ofDefaultPlan] = [features, new Holdings(customer, [], policy).features(at)].map(
+    digestOf,
+  );
+  const isNews = digest !== (unchanged.announced ?? ofDefaultPlan);
   const nextChangeAt = holdings.nextBoundary(at);
-  if (causes.length === 0 && announced === told) return { access: { ...unchanged, nextChangeAt } };
+  // A Stripe customer that was told of access before the application's id came is told of its end.
+  const isDue = isAddressed ? isNews || causes.length > 0 : isNews && digest === ofDefaultPlan;
+  if (!isDue) return { access: { ...versioned, nextChangeAt } };
 
+  // Of the sources that changed: all of a customer's purchases in each record would grow as a square.
+  const concerned = causes.length > 0 ? new Set(causes.map(({ after }) => after.id)) : null;
   const decision = {
     customer,
     version,
     generation: policy.generation,
     evidence: distinct(causes.flatMap((change) => change.evidence)),
-    windows: holdings.windowsFrom(-Infinity),
+    windows: holdings
+      .windowsFrom(-Infinity)
+      .filter(({ source, endsAt }) => concerned?.has(source.id) ?? endsAt !== null),
   };
-  const access = { id: customer, version, announced, nextChangeAt };
-  if (announced === told) return { access, decision };
+  const access = {
+    id: customer,
+    version,
+    announced: digest === ofDefaultPlan && !isAddressed ? null : digest!,
+    nextChangeAt,
+  };
+  if (!isNews) return { access: { ...access, announced: unchanged.announced }, decision };
   const data = { customer, version, features };
   return {
     access,

@@ -1,9 +1,14 @@
-import { HOUR_SECONDS } from '@ledgerhook/platform';
+import { DAY_SECONDS, HOUR_SECONDS } from '@ledgerhook/platform';
 import type { Policy } from '../policy/policy.js';
 import { deriveSpans } from './derive.js';
 import { ownerOf, type OwnerHints } from './owner.js';
 import { suspended, type Span, type Suspension } from './spans.js';
-import { setAsideOldTerms, spliceTerms, type Term } from './terms.js';
+import { setAsideOldTerms, spliceTerms, type Term, type TermItem } from './terms.js';
+
+const NOT_DERIVED = -1;
+// Long enough for the events that follow an old one to arrive.
+const LATE_REVIEW_SECONDS = 30;
+const REVIEW_AGE_SECONDS_MAX = 35 * DAY_SECONDS;
 
 export type SourceType = 'subscription' | 'purchase' | 'grant';
 
@@ -44,14 +49,25 @@ export interface SourceUpdate {
   newsAt: number;
 }
 
+function withLastPlans(term: Term, policy: Policy): Term {
+  const remembered = (item: TermItem): TermItem =>
+    item.unkeyed ? { ...item, unkeyed: { lastPlan: policy.planFor(item)?.name ?? null } } : item;
+  return { ...term, items: term.items.map(remembered) };
+}
+
 /** Gives the source its owner and its spans. */
 export function rederived(source: Source, policy: Policy): Source {
+  const terms =
+    source.type === 'purchase'
+      ? source.terms.map((term) => withLastPlans(term, policy))
+      : source.terms;
   const spans = source.suspensions.reduce(
     suspended,
-    deriveSpans(source.terms, policy, source.completeFrom),
+    deriveSpans(terms, policy, source.completeFrom),
   );
   return {
     ...source,
+    terms,
     owner: ownerOf(source.ownerHints, policy),
     spans,
     generation: policy.generation,
@@ -85,23 +101,30 @@ export function updated(
     newsAt,
     terms: kept,
     spans: [],
-    generation: 0,
+    generation: NOT_DERIVED,
   };
   return { source, past };
 }
 
 /**
- * When to ask Stripe about a subscription whose renewal has not shown: an hour into the leeway, or
- * halfway through a short one. Null where none is expected, or the leeway has run out already.
+ * When to ask Stripe about a source. For a renewal that has not shown: an hour into the leeway, or
+ * halfway through a short one. For a purchase: now, if the policy has come to need its lookup key.
  */
 export function reviewMoment({ terms }: Source, policy: Policy, now: number): number | null {
   const last = terms.at(-1);
+  if (last?.standing === 'purchase') {
+    return !last.provisional &&
+      last.items.some(({ unkeyed, price }) => unkeyed && policy.needsLookupKey(price))
+      ? now
+      : null;
+  }
   if (last?.standing !== 'trial' && last?.standing !== 'subscribed') return null;
   const moments = last.items.flatMap((item) => {
     const leeway = policy.planFor(item)?.access.renewalLeeway;
     const renews = (last.stopsAt ?? Infinity) > item.through && item.pausedAfter === undefined;
-    if (leeway === undefined || !renews || item.through + leeway <= now) return [];
-    return [item.through + Math.min(HOUR_SECONDS, Math.ceil(leeway / 2))];
+    if (leeway === undefined || !renews || item.through + REVIEW_AGE_SECONDS_MAX < now) return [];
+    const due = item.through + Math.min(HOUR_SECONDS, Math.ceil(leeway / 2));
+    return [due < now ? now + Math.min(LATE_REVIEW_SECONDS, leeway) : due];
   });
   return moments.length > 0 ? Math.min(...moments) : null;
 }

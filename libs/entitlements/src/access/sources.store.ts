@@ -76,7 +76,7 @@ export async function isAnyReviewDue(database: Queryable, now: number): Promise<
   return due.length > 0;
 }
 
-/** The subscriptions whose renewal is overdue. Each is given once, until news of it comes. */
+/** The sources that Stripe should be asked about. Each is given once, until news of it comes. */
 export async function takeDueReviews(
   tx: Transaction,
   now: number,

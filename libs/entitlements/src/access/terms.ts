@@ -7,6 +7,8 @@ export interface Priced {
   lookupKey: string | null;
   /** An operator's grant names its plan, and has no price. */
   plan?: string;
+  /** Its invoice did not show whether it has a lookup key. Until a read does, it keeps its plan. */
+  unkeyed?: { lastPlan: string | null };
 }
 
 /** `unpaid` is a payment that was taken off its invoice again. */

@@ -101,12 +101,12 @@ export async function saveUses(
 
 export function loadSpends(
   tx: Transaction,
-  customer: string,
+  customers: readonly string[],
   keys: readonly string[],
 ): Promise<Spend[]> {
   return tx.query(
-    'SELECT key, name, amount, balance FROM ledgerhook.credit_spends WHERE customer = $1 AND key = ANY($2)',
-    [customer, keys],
+    'SELECT key, name, amount, balance FROM ledgerhook.credit_spends WHERE customer = ANY($1) AND key = ANY($2)',
+    [customers, keys],
   );
 }
 

@@ -8,6 +8,7 @@ import {
 import {
   Clock,
   Database,
+  distinct,
   findPage,
   groupBy,
   type Page,
@@ -16,6 +17,7 @@ import {
   type Transaction,
 } from '@ledgerhook/platform';
 import { In } from 'typeorm';
+import type { Source } from '../access/source.js';
 import type { CustomerView } from '../lookup/customer-view.js';
 import { loadViews } from '../lookup/views.js';
 import { Policies } from '../policy/policies.js';
@@ -50,8 +52,17 @@ interface SpendRequest {
   answer: (result: Promise<Spend> | Spend) => void;
 }
 
-function holdersOf({ customer, sources }: CustomerView): string[] {
-  return [holderOf(customer), ...sources.map(({ id }) => id)];
+/** The id itself, and the Stripe customers that it was known by before it came. */
+function idsOf({ customer, sources }: CustomerView): string[] {
+  return distinct([customer, ...sources.map(({ payer }) => payer)]);
+}
+
+function holdersOf(view: CustomerView, sources = view.sources): string[] {
+  return [...idsOf(view).map(holderOf), ...sources.map(({ id }) => id)];
+}
+
+function isSuspended({ suspensions }: Source, at: number): boolean {
+  return suspensions.some(({ startsAt, endsAt }) => startsAt <= at && at < (endsAt ?? Infinity));
 }
 
 /** Spending never takes the apply lock, and never reads the cache. */
@@ -82,12 +93,8 @@ export class Credits {
   }
 
   async balance(customer: string, name: string): Promise<Balance> {
-    const { balance, credits, allowance } = await this.walletOf(
-      this.database,
-      customer,
-      name,
-      null,
-    );
+    const view = await this.viewOf(this.database, customer, name);
+    const { balance, credits, allowance } = await this.walletOf(this.database, view, name, null);
     return { balance, credits, allowance };
   }
 
@@ -110,7 +117,8 @@ export class Credits {
     amount: number,
     note: string,
   ): Promise<Balance> {
-    const wallet = await this.walletOf(tx, customer, name, tx);
+    const view = await this.viewOf(tx, customer, name);
+    const wallet = await this.walletOf(tx, view, name, tx);
     if (-amount > wallet.credits) {
       throw new ConflictException(`There are only ${wallet.credits} credits to take away.`);
     }
@@ -121,7 +129,7 @@ export class Credits {
       const lot = {
         key: `adjustment:${randomUUID()}`,
         name,
-        holder: holderOf(customer),
+        holder: holderOf(view.customer),
         remaining: amount,
         withheld: null,
       };
@@ -165,10 +173,11 @@ export class Credits {
     name: string,
     requests: SpendRequest[],
   ): Promise<(Spend | Error)[]> {
-    const wallet = await this.walletOf(tx, customer, name, tx);
+    const view = await this.viewOf(tx, customer, name);
+    const wallet = await this.walletOf(tx, view, name, tx);
     const earlier = await loadSpends(
       tx,
-      customer,
+      idsOf(view),
       requests.map(({ key }) => key),
     );
     const done = new Map(earlier.map((spend) => [spend.key, spend]));
@@ -189,30 +198,42 @@ export class Credits {
     });
     await saveLots(tx, [...wallet.changedLots], wallet.entries, this.clock.now());
     await saveUses(tx, name, [...wallet.changedUses]);
-    await saveSpends(tx, customer, [...done.values()].slice(earlier.length));
+    await saveSpends(
+      tx,
+      view.customer,
+      [...done.values()].filter((spend) => !earlier.includes(spend)),
+    );
     return results;
   }
 
+  /** Credits belong to the application's id, so a Stripe customer that pays for just one stands for it. */
   private async viewOf(database: Queryable, customer: string, name: string): Promise<CustomerView> {
-    const [view] = await loadViews(database, this.policies, [customer]);
-    if (!view!.policy.credits.has(name))
+    const view = (await loadViews(database, this.policies, [customer]))[0]!;
+    if (!view.policy.credits.has(name)) {
       throw new NotFoundException(`The policy names no credits or allowance "${name}".`);
-    return view!;
+    }
+    const [owner, ...others] = distinct(view.sources.map((source) => source.owner ?? source.payer));
+    if (owner === undefined || owner === customer || others.length > 0) return view;
+    return (await loadViews(database, this.policies, [owner]))[0]!;
   }
 
   /** With `lockIn`, nobody else can spend from it until that transaction ends. */
   private async walletOf(
     database: Queryable,
-    customer: string,
+    view: CustomerView,
     name: string,
     lockIn: Transaction | null,
   ): Promise<Wallet> {
-    const view = await this.viewOf(database, customer, name);
+    const { customer, sources, policy } = view;
     const at = view.present(this.clock.nowMs());
-    const allowances = allowancesOf(customer, name, view.sources, view.policy, at);
+    const allowances = allowancesOf(customer, name, sources, policy, at);
     const pools = allowances.map(({ holder }) => holder);
     if (lockIn) await lockHolders(lockIn, [holderOf(customer), ...pools]);
-    const lots = await loadLots(database, holdersOf(view), name, lockIn !== null);
+    const holders = holdersOf(
+      view,
+      sources.filter((source) => !isSuspended(source, at)),
+    );
+    const lots = await loadLots(database, holders, name, lockIn !== null);
     const uses = pools.length > 0 ? await loadUses(database, pools, name) : [];
     return new Wallet(name, lots, allowances, uses, at);
   }

@@ -1,7 +1,8 @@
-import { distinct, groupBy, type Queryable } from '@ledgerhook/platform';
+import { compareText, distinct, groupBy, type Queryable } from '@ledgerhook/platform';
 import { pricesPaidFor } from '../access/derive.js';
-import { rederived, underPolicy } from '../access/source.js';
-import { loadSourcesAfter } from '../access/sources.store.js';
+import { rederived, underPolicy, type Source } from '../access/source.js';
+import { loadSources, loadSourcesAfter } from '../access/sources.store.js';
+import { isWindow } from '../access/spans.js';
 import type { Answer } from '../lookup/answers.js';
 import { Holdings } from '../lookup/holdings.js';
 import { Policies } from './policies.js';
@@ -28,9 +29,53 @@ function changeOf(
     if (after?.allowed) return `gain ${feature}${after.limit === null ? '' : ` (${after.limit})`}`;
     return before?.allowed ? `lose ${feature}` : null;
   }
-  if (before.limit === after.limit) return null;
+  if (before.limit === after.limit) {
+    if (before.endsAt === after.endsAt) return null;
+    return `keep ${feature} for a ${(after.endsAt ?? 'never') > (before.endsAt ?? 'never') ? 'longer' : 'shorter'} time`;
+  }
   const gains = (after.limit ?? Infinity) > (before.limit ?? Infinity);
   return `${gains ? 'gain' : 'lose'} ${feature}: ${limitOf(before)} -> ${limitOf(after)}`;
+}
+
+/** What the plans held now give with each payment or interval, in words. */
+function creditsOf(sources: Source[], policy: Policy, at: number): string[] {
+  const held = sources.flatMap(({ spans }) =>
+    spans.filter((span) => isWindow(span) && span.startsAt <= at && at < (span.endsAt ?? Infinity)),
+  );
+  const plans = distinct([policy.defaultPlan, ...held.map(({ plan }) => policy.plan(plan!))]);
+  return distinct(
+    plans.flatMap(({ credits, allowances }) => [
+      ...Object.entries(credits).map(
+        ([name, n]) =>
+          `${typeof n === 'number' ? n : `${n.perUnit} a unit of`} ${name} with each payment`,
+      ),
+      ...Object.entries(allowances).map(
+        ([name, { amount, every }]) => `${amount} ${name} each ${every}`,
+      ),
+    ]),
+  );
+}
+
+/** Each customer with all its sources, a page at a time. */
+async function* everyCustomer(
+  database: Queryable,
+  policy: Policy,
+): AsyncGenerator<[string, Source[]]> {
+  const idOf = ({ owner, payer }: Source): string => owner ?? payer;
+  for (
+    let page, last = '';
+    (page = await loadSourcesAfter(database, last, PAYERS_AT_ONCE)).length > 0;
+    last = page.at(-1)!.payer
+  ) {
+    const ids = new Set(page.map(idOf));
+    const inPage = new Set(page.map(({ id }) => id));
+    for (const [id, sources] of groupBy(await loadSources(database, [...ids]), idOf)) {
+      // An owner with several payers is met in several pages, and counts in that of its first source.
+      const first = sources.map((source) => source.id).sort(compareText)[0]!;
+      if (ids.has(id) && inPage.has(first))
+        yield [id, sources.map((source) => underPolicy(source, policy))];
+    }
+  }
 }
 
 /** Who would gain or lose what at this moment, were `document` in force. Writes nothing. */
@@ -47,44 +92,32 @@ export async function policyImpact(
     impacts.set(change, impact);
     if (impact.count++ < EXAMPLES_MAX) impact.examples.push(customer);
   };
-  const compare = (customer: string, before: Holdings, after: Holdings): void => {
-    const [was, would] = [before.features(at), after.features(at)].map(
-      (all) => new Map(Object.entries(all)),
-    );
-    for (const feature of distinct([...was!.keys(), ...would!.keys()])) {
-      const change = changeOf(feature, was!.get(feature), would!.get(feature));
+  const compare = (customer: string, sources: Source[]): void => {
+    const changed = sources.map((source) => rederived(source, proposed));
+    const was = new Map(Object.entries(new Holdings(customer, sources, inForce).features(at)));
+    const would = new Map(Object.entries(new Holdings(customer, changed, proposed).features(at)));
+    for (const feature of distinct([...was.keys(), ...would.keys()])) {
+      const change = changeOf(feature, was.get(feature), would.get(feature));
       if (change) note(change, customer);
     }
-  };
-  compare(
-    '(everyone on the default plan alone)',
-    new Holdings('', [], inForce),
-    new Holdings('', [], proposed),
-  );
+    const [got, get] = [creditsOf(sources, inForce, at), creditsOf(changed, proposed, at)];
+    for (const what of got) if (!get.includes(what)) note(`no longer get ${what}`, customer);
+    for (const what of get) if (!got.includes(what)) note(`get ${what}`, customer);
 
+    const moved = changed.find(({ owner, payer }) => (owner ?? payer) !== customer);
+    if (moved) note('be known by another id', `${customer} -> ${moved.owner ?? moved.payer}`);
+    const unnamed = changed
+      .flatMap(({ terms }) => pricesPaidFor(terms))
+      .filter((item) => !proposed.planFor(item));
+    for (const price of distinct(unnamed.map((item) => item.price)))
+      note(`pay for ${price}, which no plan names`, customer);
+  };
+
+  compare('(everyone on the default plan alone)', []);
   let customers = 0;
-  for (
-    let page, last = '';
-    (page = await loadSourcesAfter(database, last, PAYERS_AT_ONCE)).length > 0;
-    last = page.at(-1)!.payer
-  ) {
-    const current = page.map((source) => underPolicy(source, inForce));
-    for (const [customer, sources] of groupBy(current, ({ owner, payer }) => owner ?? payer)) {
-      customers++;
-      const changed = sources.map((source) => rederived(source, proposed));
-      compare(
-        customer,
-        new Holdings(customer, sources, inForce),
-        new Holdings(customer, changed, proposed),
-      );
-      const moved = changed.find(({ owner, payer }) => (owner ?? payer) !== customer);
-      if (moved) note('be known by another id', `${customer} -> ${moved.owner ?? moved.payer}`);
-      const unnamed = sources
-        .flatMap(({ terms }) => pricesPaidFor(terms))
-        .filter((item) => !proposed.planFor(item));
-      for (const price of distinct(unnamed.map((item) => item.price)))
-        note(`pay for ${price}, which no plan names`, customer);
-    }
+  for await (const [customer, sources] of everyCustomer(database, inForce)) {
+    customers++;
+    compare(customer, sources);
   }
   return { customers, impacts: [...impacts.values()].sort((a, b) => b.count - a.count) };
 }

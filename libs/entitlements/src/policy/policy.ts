@@ -73,11 +73,17 @@ export class Policy {
     };
   }
 
-  planFor({ plan, price, lookupKey, product }: Priced): Plan | null {
+  planFor({ plan, price, lookupKey, product, unkeyed }: Priced): Plan | null {
     if (plan !== undefined) return this.plan(plan);
     if (!this.document) return this.plan(product ?? price);
     const plans = this.plansByStripeId;
-    return plans.get(price) ?? plans.get(lookupKey ?? '') ?? plans.get(product ?? '') ?? null;
+    const kept =
+      unkeyed?.lastPlan && this.needsLookupKey(price)
+        ? this.plans.get(unkeyed.lastPlan)
+        : undefined;
+    return (
+      plans.get(price) ?? plans.get(lookupKey ?? '') ?? plans.get(product ?? '') ?? kept ?? null
+    );
   }
 
   /** Whether the plan of this price cannot be told without its lookup key. */

@@ -27,7 +27,6 @@ const schema = z.object({
   subscription: reference.nullish(),
   invoice: reference.nullish(),
   payment_intent: reference.nullish(),
-  invoice_creation: z.object({ enabled: z.boolean() }).nullish(),
   line_items: list(
     z.object({ id: name, price: price.nullish(), quantity: count.nullish() }),
   ).nullish(),
@@ -59,7 +58,6 @@ export function readCheckout(payload: unknown): Reading<CheckoutFacts> {
       amount: raw.amount_total,
       currency: raw.currency ?? null,
       clientReference: raw.client_reference_id ?? null,
-      createsInvoice: raw.invoice_creation?.enabled ?? false,
       metadata: raw.metadata,
     },
     links: known({

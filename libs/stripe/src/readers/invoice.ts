@@ -25,11 +25,18 @@ const line = z.object({
   period: z.object({ start: seconds, end: seconds }).nullish(),
   // Before 2025-03-31.basil.
   type: name.nullish(),
+  subscription_item: reference.nullish(),
   proration: z.boolean().nullish(),
   price: price.nullish(),
   plan: price.nullish(),
   // From it on.
-  parent: z.object({ subscription_item_details: origin, invoice_item_details: origin }).nullish(),
+  parent: z
+    .object({
+      type: name.nullish(),
+      subscription_item_details: origin,
+      invoice_item_details: origin,
+    })
+    .nullish(),
   pricing: z
     .object({
       price_details: z.object({ price: reference, product: reference.nullish() }).nullish(),
@@ -73,7 +80,26 @@ const schema = z.object({
   parent: z.object({ subscription_details: subscriptionDetails }).nullish(),
 });
 
-function readLine(raw: z.output<typeof line>): InvoiceLine {
+/** A period's line that passed for a one-time price would give the plan for good, so every sign counts. */
+function isRecurring(raw: z.output<typeof line>, ofSubscription: boolean): boolean {
+  const { type, parent, price, period } = raw;
+  if (price?.type === 'one_time') return false;
+  if (
+    type === 'subscription' ||
+    parent?.type === 'subscription_item_details' ||
+    parent?.subscription_item_details
+  )
+    return true;
+  if (price?.type === 'recurring' || price?.recurring || raw.plan || raw.subscription_item)
+    return true;
+  const isInvoiceItem =
+    type === 'invoiceitem' ||
+    parent?.type === 'invoice_item_details' ||
+    parent?.invoice_item_details;
+  return !isInvoiceItem && ofSubscription && !!period && period.end > period.start;
+}
+
+function readLine(raw: z.output<typeof line>, ofSubscription: boolean): InvoiceLine {
   const { subscription_item_details: ofItem, invoice_item_details: oneOff } = raw.parent ?? {};
   const priced = raw.pricing?.price_details;
   const embedded = raw.price ?? raw.plan;
@@ -87,13 +113,14 @@ function readLine(raw: z.output<typeof line>): InvoiceLine {
     periodStart: raw.period?.start ?? null,
     periodEnd: raw.period?.end ?? null,
     proration,
-    recurring: proration || raw.type === 'subscription' || ofItem != null,
+    recurring: proration || isRecurring(raw, ofSubscription),
   };
 }
 
 export function readInvoice(payload: unknown): Reading<InvoiceFacts> {
   const raw = parse(schema, payload, 'invoice');
   const details = raw.parent?.subscription_details ?? raw.subscription_details;
+  const subscription = details?.subscription ?? raw.subscription;
   const lookupKeys = raw.lines.data.flatMap(({ price }) =>
     price ? [[price.id, price.lookup_key ?? ''] as const] : [],
   );
@@ -115,13 +142,15 @@ export function readInvoice(payload: unknown): Reading<InvoiceFacts> {
       finalizedAt: raw.status_transitions?.finalized_at ?? null,
       paidAt: raw.status_transitions?.paid_at ?? null,
       voidedAt: raw.status_transitions?.voided_at ?? null,
-      lines: raw.lines.data.map(readLine).sort((a, b) => compareText(a.id, b.id)),
+      lines: raw.lines.data
+        .map((one) => readLine(one, subscription != null))
+        .sort((a, b) => compareText(a.id, b.id)),
       truncated,
       metadata: raw.metadata,
     },
     links: known({
       customer: raw.customer ?? raw.customer_account,
-      subscription: details?.subscription ?? raw.subscription,
+      subscription,
       paymentIntent: raw.payment_intent,
       charge: raw.charge,
       payUrl: raw.hosted_invoice_url,

@@ -18,6 +18,8 @@ export const price = z.object({
   id: name,
   product: reference.nullish(),
   lookup_key: text.nullish(),
+  type: name.nullish(),
+  recurring: z.object({}).nullish(),
 });
 
 const period = { current_period_start: seconds.nullish(), current_period_end: seconds.nullish() };

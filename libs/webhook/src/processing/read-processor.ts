@@ -62,8 +62,10 @@ export class ReadProcessor implements OnModuleInit {
     }));
     const observations = observedByRead(read, due.account, order, notices);
     return this.database.transaction(async (tx) => {
-      const verdict = (await this.billing.apply(tx, observations)).get(observations[0]!)!;
+      // Finished first: a doubt that outlives this read then starts its wait afresh.
+      await takeLock(tx, 'apply');
       await this.reads.succeeded(tx, due);
+      const verdict = (await this.billing.apply(tx, observations)).get(observations[0]!)!;
       const now = this.clock.now();
       await conclude(
         tx,

@@ -83,7 +83,7 @@ CREATE TABLE ledgerhook.stripe_objects (
   credited boolean NOT NULL,
   version bigint NOT NULL
 ) WITH (fillfactor = 85);
-CREATE INDEX stripe_objects_subscription ON ledgerhook.stripe_objects (subscription_id, type) WHERE subscription_id IS NOT NULL;
+CREATE INDEX stripe_objects_subscription ON ledgerhook.stripe_objects (subscription_id, type, credited) WHERE subscription_id IS NOT NULL;
 CREATE INDEX stripe_objects_invoice ON ledgerhook.stripe_objects (invoice_id) WHERE invoice_id IS NOT NULL;
 CREATE INDEX stripe_objects_payment_intent ON ledgerhook.stripe_objects (payment_intent_id) WHERE payment_intent_id IS NOT NULL;
 CREATE INDEX stripe_objects_charge ON ledgerhook.stripe_objects (charge_id) WHERE charge_id IS NOT NULL;

@@ -6,9 +6,9 @@ import { StripeReads } from './stripe-reads.js';
 
 const BATCH = 500;
 
-/** Asks Stripe about a subscription that should have renewed, before its leeway runs out. */
+/** Asks Stripe about the sources that are due for it, such as a renewal before its leeway runs out. */
 @Injectable()
-export class RenewalWatch implements OnModuleInit {
+export class Reviews implements OnModuleInit {
   constructor(
     private readonly database: Database,
     private readonly reads: StripeReads,
@@ -17,7 +17,7 @@ export class RenewalWatch implements OnModuleInit {
   ) {}
 
   onModuleInit(): void {
-    if (this.reads.possible) this.work.register('renewals', () => this.step());
+    if (this.reads.possible) this.work.register('reviews', () => this.step());
   }
 
   private async step(): Promise<boolean> {
@@ -32,7 +32,7 @@ export class RenewalWatch implements OnModuleInit {
           objectId: id,
           type,
           account,
-          reason: 'renewal_overdue',
+          reason: type === 'invoice' ? 'lookup_keys' : 'renewal_overdue',
         })),
       );
       return ids.length === BATCH;
