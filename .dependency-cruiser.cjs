@@ -12,7 +12,7 @@ const PURE = [
   '^libs/billing/src/order/',
   '^libs/entitlements/src/access/(terms|spans|courses|derive|owner|source|decide)\\.ts$',
   '^libs/entitlements/src/credits/(earnings|allowances|wallet)\\.ts$',
-  '^libs/entitlements/src/lookup/(answers|holdings|customer-view)\\.ts$',
+  '^libs/entitlements/src/lookup/(answers|holdings|feature-sweep|customer-view)\\.ts$',
 ];
 const SPEC = '\\.spec\\.ts$';
 

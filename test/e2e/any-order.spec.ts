@@ -83,10 +83,16 @@ test(`every order of delivery gives the same objects, windows and credits (seed 
       .length,
   ).toBeLessThan(HISTORIES / 20);
 
-  expect(await outcome(await oneByOne((events) => events.toReversed()), stories)).toEqual(expected);
-  expect(
-    await outcome(await oneByOne((events, index) => shuffled(events, SEED + index)), stories),
-  ).toEqual(expected);
+  await inOrder.stop();
+  const arrangements = [
+    (events: SandboxEvent[]) => events.toReversed(),
+    (events: SandboxEvent[], index: number) => shuffled(events, SEED + index),
+  ];
+  for (const arrange of arrangements) {
+    const ledgerhook = await oneByOne(arrange);
+    expect(await outcome(ledgerhook, stories)).toEqual(expected);
+    await ledgerhook.stop();
+  }
 
   const first = await start({ now: START + 1000 * DAY, policy: SHOP_POLICY });
   const second = await beside(first);

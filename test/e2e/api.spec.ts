@@ -2,6 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { APP_KEY, iso } from '../support/api.js';
 import { perTest, shared } from '../support/ledgerhook.js';
 import { APRIL, DAY, items, newAccount, START, subscribed } from '../support/stripe.js';
+import { until } from '../support/wait.js';
 
 const SECOND_APP_KEY = 'the-key-that-replaces-the-first';
 const service = shared({ now: START + DAY, env: { APP_API_KEY: `${APP_KEY},${SECOND_APP_KEY}` } });
@@ -239,6 +240,18 @@ describe('the inbox routes', () => {
       lastReconciledAt: null,
     });
   });
+});
+
+test('a stop leaves no connection to the database', async () => {
+  const ledgerhook = await start({ now: START });
+  await ledgerhook.deliver(subscribed().activated);
+  await ledgerhook.stop();
+  const others = () =>
+    ledgerhook.sql(
+      "SELECT query FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()",
+    );
+  await until('all have closed', async () => (await others()).length === 0);
+  expect(await others()).toEqual([]);
 });
 
 test('the OpenAPI document names just the fields that the replies have', async () => {

@@ -93,15 +93,22 @@ test('a lapse by time alone is announced once, even if the service was down at t
     (await ledgerhook.sql('SELECT next_change_at::int AS at FROM ledgerhook.customer_access'))[0]
       .at;
 
+  const [gained] = await ledgerhook.messages('entitlements.changed', customer);
+  // By then that first message is old enough to have been pruned.
+  const later = async () =>
+    (await ledgerhook.messages('entitlements.changed', customer)).filter(
+      ({ version }) => version !== gained.version,
+    );
+
   ledgerhook.clock.set(APRIL);
   await until('the leeway has begun', async () => (await nextChange()) === APRIL + DAY);
-  expect(await ledgerhook.messages('entitlements.changed', customer)).toHaveLength(1);
+  expect(await later()).toEqual([]);
 
   await ledgerhook.stop();
   ledgerhook.clock.set(APRIL + 2 * DAY);
   await ledgerhook.restart();
   await until('the lapse is seen', async () => (await nextChange()) === null);
-  const [gained, lost, ...more] = await ledgerhook.messages('entitlements.changed', customer);
+  const [lost, ...more] = await later();
   expect([lost, more]).toMatchObject([
     { features: { sso: { allowed: false, reason: 'expired' } } },
     [],

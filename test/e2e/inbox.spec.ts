@@ -122,6 +122,29 @@ describe('failures', () => {
     expect((await ledgerhook.event(activated.id)).attempts).toMatchObject([{ outcome: 'applied' }]);
   });
 
+  test('a lock that is held for long is given up before the lease runs out, and costs no attempt', async () => {
+    const ledgerhook = await start({ now: START });
+    const blocker = own(new pg.Client(ledgerhook.databaseUrl), (client) => client.end());
+    await blocker.connect();
+    await blocker.query('BEGIN; LOCK ledgerhook.stripe_objects');
+    const { activated } = subscribed();
+    await ledgerhook.accept(activated);
+
+    const leases = new Map();
+    await until('it has been given back and taken again', async () => {
+      const [row] = await ledgerhook.sql(
+        'SELECT lease, leased_until FROM ledgerhook.stripe_events',
+      );
+      if (row.lease) leases.set(row.lease, row.leased_until.getTime());
+      return leases.size === 2;
+    });
+    const [first, second] = leases.values();
+    expect(second - first).toBeLessThan(10_000);
+    await blocker.query('ROLLBACK');
+    await ledgerhook.settled();
+    expect((await ledgerhook.event(activated.id)).attempts).toMatchObject([{ outcome: 'applied' }]);
+  });
+
   test('events whose lease ran out are retried, and one that kills its worker each time ends dead', async () => {
     const api = await start({ now: START, role: 'api' });
     const [bystander, killer] = [subscribed().activated, subscribed().activated];
@@ -169,6 +192,15 @@ test('replaying every event changes no answer and sends no message', async () =>
     { outcome: 'applied' },
     { outcome: 'repeated' },
   ]);
+});
+
+test('hundreds of different states in one second all get through', async () => {
+  const ledgerhook = await start({ now: START });
+  const { activated, subscription } = subscribed();
+  await ledgerhook.deliverTogether(
+    Array.from({ length: 700 }, (_, n) => edited(activated, { metadata: { n: `${n}` } })),
+  );
+  expect((await ledgerhook.object(subscription)).history).toHaveLength(700);
 });
 
 test("one customer's flood does not stand in front of the others", async () => {

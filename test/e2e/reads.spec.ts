@@ -137,6 +137,15 @@ describe('thin events', () => {
     ]);
   });
 
+  test('a draft that a thin event says is deleted is marked so, though it cannot be read', async () => {
+    const { account, events, invoice } = subscribed();
+    const { ledgerhook, stripe } = await withStripe(account);
+    const [draft] = ofType(events, 'invoice.created');
+    stripe.intercept(() => ({ status: 404 }));
+    await ledgerhook.deliver(draft!, toThinEvent(edited(draft!, {}, { type: 'invoice.deleted' })));
+    expect((await ledgerhook.object(invoice)).status).toBe('deleted');
+  });
+
   test('over the monthly budget, only reads that affect access are made', async () => {
     const { account, activated, customer } = subscribed();
     const { ledgerhook, stripe } = await withStripe(account);

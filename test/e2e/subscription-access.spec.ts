@@ -296,6 +296,71 @@ const CASES: Case[] = [
     ],
   })),
   {
+    name: 'the year stays when the unpaid seats are given back',
+    account: { afterRetries: 'past_due' },
+    begin: { items: items('pro_yearly', 5) },
+    tell: (story) => {
+      upgradeFails(story, items('pro_yearly', 6));
+      story.at(DAY_10 + DAY).changeItems(story.subscription, items('pro_yearly', 5));
+    },
+    answers: [[MAY, 'seats', yes('subscribed', NEXT_YEAR, { limit: 5 })]],
+  },
+  {
+    name: 'and when the seats were added first and invoiced apart',
+    begin: { items: items('pro_yearly', 5) },
+    tell: (story) => upgradeFails(story, items('pro_yearly', 6)),
+    arrives: (events) => {
+      const [activated, changed] = ofType(events, 'customer.subscription.updated');
+      const early = { status: 'active', latest_invoice: activated!.data.object.latest_invoice };
+      const later = events.map((event) =>
+        event.created === DAY_10 ? { ...event, created: DAY_10 + 2 } : event,
+      );
+      return [...later, edited(changed!, early, { created: DAY_10 })];
+    },
+    answers: [[MAY, 'seats', yes('subscribed', NEXT_YEAR, { limit: 5 })]],
+  },
+  {
+    name: 'a change while a renewal is unpaid does not make it paid',
+    account: { afterRetries: 'past_due' },
+    begin: { items: items('pro', 5) },
+    tell: (story) => {
+      renewalFails(story, APRIL + DAY);
+      story.account.changeItems(story.subscription, items('pro', 4), {
+        proration: 'always_invoice',
+      });
+    },
+    arrives: (events) =>
+      without(events, 'invoice').filter(
+        (event) => event.created < APRIL + DAY || event.data.object.status !== 'active',
+      ),
+    answers: [[APRIL + 20 * DAY, 'sso', no('payment_failed')]],
+  },
+  {
+    name: 'a trial that is ended early was not paid for',
+    account: { afterRetries: 'past_due' },
+    begin: { trialDays: 30 },
+    tell: ({ account, customer, subscription, at }) => {
+      account.setPaymentOutcome(customer, 'declines');
+      at(START + DAY).endTrial(subscription);
+      at(START + 2 * DAY);
+    },
+    answers: [[DAY_10, 'sso', no('payment_failed')]],
+  },
+  {
+    name: 'a debit that fails for a change of interval leaves the month that was paid for',
+    tell: ({ account, customer, subscription, at }) => {
+      account.setPaymentOutcome(customer, 'debit_fails');
+      at(START + DAY).changeItems(subscription, items('pro_yearly'), {
+        proration: 'always_invoice',
+      });
+      at(DAY_10);
+    },
+    answers: [
+      [START + 20 * DAY, 'sso', yes('subscribed', APRIL)],
+      [MAY, 'sso', no('payment_failed')],
+    ],
+  },
+  {
     name: 'an unpaid add-on lapses alone',
     begin: { items: items('pro_yearly') },
     tell: (story) => upgradeFails(story, [...items('pro_yearly'), ...items('extra')]),
@@ -455,6 +520,19 @@ test('a failed debit raises an alert, and a forgiven invoice leaves none', async
   );
   expect(await alertsFor((await play(debit!)).customer)).toMatchObject([{ kind: 'debit_failed' }]);
   expect(await alertsFor((await play(forgiven!, true)).customer)).toEqual([]);
+});
+
+test("other metadata on a later invoice does not take the owner's id away", async () => {
+  const { events } = subscribed();
+  const [paid] = ofType(events, 'invoice.paid');
+  const invoice = (id: string, created: number, metadata: object) =>
+    edited(paid!, { id, created, metadata });
+  await service().deliver(
+    ...events,
+    invoice('in_named', START + 1, { tenant_id: 'by-invoice' }),
+    invoice('in_other', START + 2, { po: '7' }),
+  );
+  expect((await service().check('by-invoice', 'sso')).allowed).toBe(true);
 });
 
 test('an overdue customer comes with what a banner needs', async () => {

@@ -10,3 +10,4 @@ export { metadataOf } from './mirror/mirrored-object.js';
 export { loadObjects } from './mirror/objects.store.js';
 export { CHECKOUT_STATES, type CheckoutState } from './purchases/checkout-state.js';
 export { Checkouts } from './purchases/checkouts.js';
+export { observedAsDeleted } from './mirror/deletion.js';

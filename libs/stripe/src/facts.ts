@@ -55,7 +55,7 @@ export interface InvoiceFacts {
   created: number;
   invoiced: boolean;
   billingReason: string | null;
-  currency: string;
+  currency: string | null;
   total: number | null;
   amountPaid: number | null;
   amountRemaining: number | null;
@@ -72,10 +72,10 @@ export interface InvoiceFacts {
 
 export interface MoneyFacts {
   status: string;
-  created: number;
+  created: number | null;
   /** Null where the payload holds no whole number of minor units. It is never guessed. */
   amount: number | null;
-  currency: string;
+  currency: string | null;
 }
 
 export interface InvoicePaymentFacts extends MoneyFacts {

@@ -2,5 +2,5 @@ export { actionOf, readEvent, type StripeEvent } from './event.js';
 export type * from './facts.js';
 export { UnreadablePayload } from './readers/fields.js';
 export { SIGNATURE_TOLERANCE_SECONDS, signatureHeader, verifySignature } from './signature.js';
-export { isMirrored, readSnapshots } from './snapshots.js';
+export { DELETIONS, isMirrored, readSnapshots } from './snapshots.js';
 export { StripeApi, StripeOutage, StripeRefusal, type Extra, type Read } from './stripe-api.js';

@@ -28,7 +28,7 @@ const READERS: Record<ObjectType, (payload: unknown) => Reading<Facts>> = {
 };
 
 // The payloads of these events may show the object as it was, with no sign of the deletion.
-const DELETIONS = new Set(['customer.deleted', 'invoice.deleted']);
+export const DELETIONS = new Set(['customer.deleted', 'invoice.deleted']);
 
 export function isMirrored(type: string | null): type is ObjectType {
   return type !== null && Object.hasOwn(READERS, type);

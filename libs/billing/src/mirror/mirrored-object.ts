@@ -118,9 +118,10 @@ export function absorb(
   let steps: Step[] | null = null;
   let state = before && { facts: before.facts, rule: before.rule };
 
+  const seen = new Set(history.map(({ id }) => id));
   const verdicts = observations.map(({ evidence: fresh }): Change['verdicts'][0] => {
-    if (state && evidence.some(({ id }) => id === fresh.id))
-      return { outcome: 'repeated', rule: state.rule };
+    if (state && seen.has(fresh.id)) return { outcome: 'repeated', rule: state.rule };
+    seen.add(fresh.id);
     const agrees = equal(state?.facts, fresh.facts);
     if (state && agrees && fresh.read && state.rule !== 'provisional') {
       if (fresh.read.order > (confirming[0]?.read!.order ?? -Infinity)) confirming = [fresh];

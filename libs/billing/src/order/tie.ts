@@ -1,4 +1,4 @@
-import { compareText } from '@ledgerhook/platform';
+import { compareText, groupBy } from '@ledgerhook/platform';
 import type { Facts, ObjectType } from '@ledgerhook/stripe';
 import equal from 'fast-deep-equal';
 import { factsBefore, showsChange, type Evidence } from './evidence.js';
@@ -32,14 +32,17 @@ function highest(candidates: Candidate[], rankOf: (candidate: Candidate) => numb
   return candidates.filter((_, index) => compareRanks(ranks[index]!, top) === 0);
 }
 
+// The readers write a type's facts in one order, so equal states are equal text.
+const texts = new WeakMap<Facts, string>();
+
+function textOf(facts: Facts): string {
+  if (!texts.has(facts)) texts.set(facts, JSON.stringify(facts));
+  return texts.get(facts)!;
+}
+
 function candidatesOf(evidence: Evidence[]): Candidate[] {
-  const candidates: Candidate[] = [];
-  for (const sighting of evidence) {
-    const same = candidates.find(({ facts }) => equal(facts, sighting.facts));
-    if (same) same.sightings.push(sighting);
-    else candidates.push({ facts: sighting.facts, sightings: [sighting] });
-  }
-  return candidates;
+  const states = groupBy(evidence, ({ facts }) => textOf(facts));
+  return [...states.values()].map((sightings) => ({ facts: sightings[0]!.facts, sightings }));
 }
 
 function isCreation({ kind }: Evidence): boolean {
@@ -129,7 +132,8 @@ export function settleSecond(
     }
   }
 
-  const followed = left.filter(({ facts }) => nextSecond.some((next) => leftExactly(next, facts)));
+  const nextStarts = new Set(nextSecond.map((next) => textOf(factsBefore(next))));
+  const followed = left.filter(({ facts }) => nextStarts.has(textOf(facts)));
   if (followed.length === 1) {
     return {
       facts: followed[0]!.facts,
@@ -142,8 +146,6 @@ export function settleSecond(
     Number(sightings.some((sighting) => sighting.read)),
     ...(likelihood?.(facts) ?? []),
   ]);
-  const [chosen] = likely.sort((a, b) =>
-    compareText(JSON.stringify(a.facts), JSON.stringify(b.facts)),
-  );
+  const [chosen] = likely.sort((a, b) => compareText(textOf(a.facts), textOf(b.facts)));
   return { facts: chosen!.facts, rule: 'provisional' };
 }

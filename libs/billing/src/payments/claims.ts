@@ -32,7 +32,7 @@ const REFUND_UNDONE = new Set(['failed', 'canceled']);
 /** A first state that only a read shows has held since the object was made. */
 function startOf(step: Step<MoneyFacts>, index: number): number {
   return index === 0 && step.decisive.every(({ read }) => read)
-    ? Math.min(step.second, step.facts.created)
+    ? Math.min(step.second, step.facts.created ?? Infinity)
     : step.second;
 }
 

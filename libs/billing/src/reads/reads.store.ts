@@ -8,24 +8,27 @@ export interface DueRead extends Doubt {
   postponements: number;
 }
 
-/** Reads of one object merge, under the reason that is due first. */
+/** Reads of one object merge. A doubt that the merged read leaves open is raised again by it. */
 export async function insertReads(
   tx: Transaction,
-  reads: readonly (Doubt & { affectsAccess: boolean; dueAt: Date })[],
+  reads: readonly (Doubt & { affectsAccess: boolean; mayWait: boolean; dueAt: Date })[],
 ): Promise<void> {
   await tx.query(
-    `INSERT INTO ledgerhook.stripe_reads AS known (object_id, account, type, reason, affects_access, due_at)
+    `INSERT INTO ledgerhook.stripe_reads AS known
+       (object_id, account, type, reason, affects_access, may_wait, due_at)
      SELECT DISTINCT ON ("objectId") * FROM json_to_recordset($1) AS read("objectId" text,
-       account text, type text, reason text, "affectsAccess" boolean, "dueAt" timestamptz)
+       account text, type text, reason text, "affectsAccess" boolean, "mayWait" boolean, "dueAt" timestamptz)
      ORDER BY "objectId", "dueAt"
      ON CONFLICT (object_id) DO UPDATE SET requests = known.requests + 1,
        affects_access = known.affects_access OR excluded.affects_access,
+       may_wait = known.may_wait AND excluded.may_wait,
        reason = CASE WHEN excluded.reason IN ('unsettled_tie', 'missing_link') THEN known.reason ELSE excluded.reason END,
        due_at = CASE WHEN known.postponements > 0 THEN known.due_at ELSE least(known.due_at, excluded.due_at) END`,
     [JSON.stringify(reads)],
   );
 }
 
+/** One that anything urgent has asked for stays, since an event may be waiting for it. */
 export async function withdrawReads(
   tx: Transaction,
   settled: readonly Pick<Doubt, 'objectId' | 'reason'>[],
@@ -33,7 +36,7 @@ export async function withdrawReads(
   if (settled.length === 0) return;
   await tx.query(
     `DELETE FROM ledgerhook.stripe_reads USING json_to_recordset($1) AS settled("objectId" text, reason text)
-     WHERE object_id = settled."objectId" AND stripe_reads.reason = settled.reason`,
+     WHERE object_id = settled."objectId" AND stripe_reads.reason = settled.reason AND may_wait`,
     [JSON.stringify(settled)],
   );
 }

@@ -79,6 +79,7 @@ export class StripeReads {
       .map((doubt) => ({
         ...doubt,
         affectsAccess: !NO_ACCESS_AT_STAKE.has(doubt.type) || doubt.reason === 'unlinked_payment',
+        mayWait: MAY_WAIT.has(doubt.reason),
         dueAt: new Date(
           Math.max(this.clock.nowMs(), (doubt.after ?? 0) * 1000) +
             (MAY_WAIT.has(doubt.reason) ? NEXT_EVENT_WAIT_MS : 0),
@@ -86,8 +87,7 @@ export class StripeReads {
       }));
     if (reads.length === 0) return;
     await insertReads(tx, reads);
-    if (reads.some(({ reason }) => !MAY_WAIT.has(reason)))
-      tx.afterCommit(() => this.work.wake(READS_TASK));
+    if (reads.some(({ mayWait }) => !mayWait)) tx.afterCommit(() => this.work.wake(READS_TASK));
   }
 
   async withdraw(
@@ -100,12 +100,7 @@ export class StripeReads {
       differences.map(({ objectId, reason }) => ({ objectId, kind: reason })),
       this.clock.now(),
     );
-    // A read for a cut list stays, since events are waiting for it.
-    if (this.possible)
-      await withdrawReads(
-        tx,
-        settled.filter(({ reason }) => reason !== 'incomplete_list'),
-      );
+    if (this.possible) await withdrawReads(tx, settled);
   }
 
   claim(): Promise<DueRead[]> {

@@ -1,13 +1,15 @@
+import type { TermItem } from '@ledgerhook/entitlements';
 import type { SubscriptionFacts } from '@ledgerhook/stripe';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
 import type { Step } from '../order/timeline.js';
 import { paidAt, periodLines, type Invoice } from './invoices.js';
+import { termItem } from './paid-items.js';
 
 export interface FailedDebit {
   invoice: Invoice;
   failedAt: number;
-  /** Whether an item's period that ends at this moment is one that the invoice billed. */
-  billed: (periodEnd: number) => boolean;
+  /** Whether the item's period is one that the invoice billed. */
+  billed: (item: TermItem) => boolean;
   periodEnd: number;
 }
 
@@ -30,13 +32,7 @@ export function failedDebits(
   return invoices.flatMap((invoice) => {
     const { status, invoiced, billingReason, created, voidedAt } = invoice.facts;
     const lines = periodLines(invoice);
-    if (
-      status !== 'void' ||
-      invoiced ||
-      billingReason === 'subscription_update' ||
-      lines.length === 0
-    )
-      return [];
+    if (status !== 'void' || invoiced || lines.length === 0) return [];
 
     const failures = payments.filter(
       (payment) => payment.links.invoice === invoice.id && failedMethodOf(payment),
@@ -61,8 +57,15 @@ export function failedDebits(
     );
     if (failedAt === Infinity || byCard || wasDunned || wasReissued) return [];
 
-    const billed = (end: number): boolean =>
-      lines.some((line) => line.periodStart < end && end <= line.periodEnd);
+    // An update that waited for its payment and lapsed was never the subscription's.
+    const isUpdate = billingReason === 'subscription_update';
+    const billed = ({ price, through }: TermItem): boolean =>
+      lines.some((line) =>
+        isUpdate
+          ? line.price === price && line.periodEnd === through
+          : line.periodStart < through && through <= line.periodEnd,
+      );
+    if (isUpdate && !steps.some(({ facts }) => facts.items.map(termItem).some(billed))) return [];
     return [{ invoice, failedAt, billed, periodEnd }];
   });
 }

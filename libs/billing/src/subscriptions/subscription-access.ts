@@ -71,10 +71,7 @@ function ownerHints(
     checkout: checkout?.facts.metadata ?? {},
     clientReference: checkout?.facts.clientReference ?? null,
     ...(from === null && {
-      invoice:
-        invoices
-          .map(({ facts }) => facts.metadata)
-          .findLast((values) => Object.keys(values).length > 0) ?? {},
+      invoice: Object.fromEntries(invoices.flatMap(({ facts }) => Object.entries(facts.metadata))),
     }),
   };
 }

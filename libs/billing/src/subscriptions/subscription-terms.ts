@@ -6,7 +6,13 @@ import type { Step } from '../order/timeline.js';
 import type { FailedDebit } from './failed-debits.js';
 import { graceAt, nextGrace, type Grace } from './grace.js';
 import { billOf, type Invoice } from './invoices.js';
-import { itemsWhileOverdue, termItem } from './paid-items.js';
+import {
+  itemsWhileOverdue,
+  paidForAt,
+  paidSince,
+  termItem,
+  type ActiveState,
+} from './paid-items.js';
 
 // After this, Stripe gives up on a first payment.
 const INCOMPLETE_SECONDS = 23 * HOUR_SECONDS;
@@ -56,7 +62,9 @@ function standingOf({ status, trialEnd, items }: SubscriptionFacts): 'trial' | '
 /** Walks a subscription's states in order, and carries what one state means for the next. */
 class TermWriter {
   readonly terms: Term[] = [];
-  private readonly activeBefore: SubscriptionFacts[] = [];
+  private readonly activeBefore: ActiveState[] = [];
+  /** Settled as a run of overdue states begins: what changes during it has not been paid for. */
+  private paidFor: TermItem[] | null = null;
   private grace: Grace | null = null;
   private pausedAfter: Map<string, number> | null = null;
   private incompleteSince: number | null = null;
@@ -109,8 +117,9 @@ class TermWriter {
 
   private inGoodStanding(facts: SubscriptionFacts, term: Term, endsAt: number): void {
     this.grace = null;
+    this.paidFor = null;
     const standing = standingOf(facts);
-    if (standing === 'subscribed') this.activeBefore.push(facts);
+    if (standing === 'subscribed') this.activeBefore.push({ since: term.startsAt, facts });
     if (facts.collectionPaused) {
       this.pausedAfter ??= new Map(facts.items.map((item) => [item.id, item.periodEnd]));
     }
@@ -122,24 +131,26 @@ class TermWriter {
     }));
     this.add({ ...term, standing, items });
 
-    const debit = this.history.failedDebits.find(({ billed }) =>
-      items.some((item) => billed(item.through)),
-    );
+    const debit = this.history.failedDebits.find(({ billed }) => items.some(billed));
     if (!debit || debit.failedAt >= endsAt || standing === 'trial') return;
+    const startsAt = Math.max(term.startsAt, debit.failedAt);
+    // The items that it did not bill are paid for, and so is what a change of interval replaced.
+    const earlier = this.activeBefore.findLast(
+      (state) => !state.facts.items.map(termItem).some(debit.billed),
+    );
+    const paid = [
+      ...term.items.filter((item) => !debit.billed(item)),
+      ...(earlier?.facts.items.map(termItem) ?? []),
+    ];
+    const { items: owed, replaced } = itemsWhileOverdue(term.items, paid, startsAt);
+    // A void invoice cannot be paid, so there is no link to offer.
+    const bill = { ...billOf(debit.invoice), payUrl: null };
     this.add({
       ...term,
-      startsAt: Math.max(term.startsAt, debit.failedAt),
+      startsAt,
       standing: 'overdue',
-      items: term.items.map((item) =>
-        debit.billed(item.through) ? item : { ...item, paidThrough: item.through },
-      ),
-      // A void invoice cannot be paid, so there is no link to offer.
-      overdue: {
-        graceFrom: debit.failedAt,
-        invoiced: false,
-        replaced: [],
-        bill: { ...billOf(debit.invoice), payUrl: null },
-      },
+      items: owed,
+      overdue: { graceFrom: debit.failedAt, invoiced: false, replaced, bill },
     });
   }
 
@@ -151,17 +162,15 @@ class TermWriter {
   ): void {
     const { facts } = step;
     const { invoices } = this.history;
+    const moment = Math.max(term.startsAt, step.second);
     if (this.activeBefore.length === 0) {
-      this.activeBefore.push(
-        ...step.evidence.map(factsBefore).filter(({ status }) => status === 'active'),
-      );
+      const shown = step.evidence.map(factsBefore).filter(({ status }) => status === 'active');
+      this.activeBefore.push(...shown.map((before) => ({ since: -Infinity, facts: before })));
     }
-    const { items, replaced } = itemsWhileOverdue(
-      facts,
-      this.activeBefore,
-      invoices,
-      term.startsAt,
-    );
+    this.paidFor ??= paidForAt(facts, this.activeBefore, invoices, moment);
+    if (this.paidFor.every(({ through }) => through <= moment))
+      this.paidFor = paidSince(facts, invoices, moment);
+    const { items, replaced } = itemsWhileOverdue(term.items, this.paidFor, moment);
     const bill = billOf(
       invoices.findLast(
         (invoice) => invoice.facts.status === 'open' && invoice.facts.created < endsAt,

@@ -38,6 +38,8 @@ export class AccessSweeps implements OnModuleInit {
 
   async installPolicy(document: PolicyDocument | null): Promise<void> {
     await this.database.transaction(async (tx) => {
+      // Another process may be doing the same, for many customers.
+      await tx.query('SET LOCAL lock_timeout = 0');
       await takeLock(tx, 'apply');
       const { before, after } = await this.policies.install(
         tx,

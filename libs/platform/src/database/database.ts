@@ -27,10 +27,11 @@ export const INSIST_ON_DURABLE_COMMIT = `CASE WHEN current_setting('synchronous_
   THEN set_config('synchronous_commit', 'on', true) END`;
 
 // The settings are local, since a pooler may hand the session to someone else afterwards. The
-// idle limit takes the apply lock away from a frozen process; the wait for it is a little longer.
+// idle limit takes the apply lock away from a frozen process. The wait for a lock ends well within
+// a lease, or workers would take each other's events for abandoned.
 const PREPARE_TRANSACTION = `SELECT ${INSIST_ON_DURABLE_COMMIT},
   set_config('idle_in_transaction_session_timeout', '10s', true),
-  set_config('lock_timeout', '12s', true),
+  set_config('lock_timeout', '5s', true),
   set_config('jit', 'off', true)`;
 
 // Every bigint of ours was a safe integer when it was written.

@@ -61,7 +61,7 @@ export class PostgresBroadcast extends Broadcast {
 
   listen(listener: () => void): void {
     this.listener = listener;
-    this.connect();
+    if (!this.client) this.connect();
   }
 
   close(): void {
@@ -90,7 +90,7 @@ export class PostgresBroadcast extends Broadcast {
     });
     this.connected = client
       .connect()
-      .then(() => this.listener && client.query(`LISTEN ${CHANNEL}`))
+      .then(() => client.query(`LISTEN ${CHANNEL}`))
       .catch(() => client.end());
   }
 }

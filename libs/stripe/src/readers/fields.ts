@@ -18,6 +18,7 @@ export const text = z.string().overwrite(storable);
 export const name = z.string().min(1).max(255).overwrite(storable);
 export const seconds = z.int().min(0).max(SECONDS_MAX);
 export const count = z.int().min(0);
+export const currency = name.nullable().default(null);
 export const amount = z.int().nullable().catch(null);
 
 /** An id, or the object itself where the request expanded it. */

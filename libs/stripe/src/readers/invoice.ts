@@ -4,6 +4,7 @@ import type { InvoiceFacts, InvoiceLine } from '../facts.js';
 import {
   amount,
   count,
+  currency,
   known,
   list,
   metadata,
@@ -50,7 +51,7 @@ const schema = z.object({
   id: name,
   status: name,
   created: seconds,
-  currency: name,
+  currency,
   customer: reference.nullish(),
   customer_account: reference.nullish(),
   collection_method: name.nullish(),

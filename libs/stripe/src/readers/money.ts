@@ -10,6 +10,7 @@ import type {
 } from '../facts.js';
 import {
   amount,
+  currency,
   known,
   list,
   name,
@@ -20,7 +21,13 @@ import {
   type Reading,
 } from './fields.js';
 
-const money = z.object({ id: name, status: name, created: seconds, amount, currency: name });
+const money = z.object({
+  id: name,
+  status: name,
+  created: seconds.nullable().default(null),
+  amount,
+  currency,
+});
 const ofCustomer = { customer: reference.nullish(), customer_account: reference.nullish() };
 const ofPayment = { charge: reference.nullish(), payment_intent: reference.nullish() };
 const method = z.object({ type: name.nullish() }).nullish();
@@ -108,7 +115,11 @@ export function readCharge(payload: unknown): Reading<ChargeFacts> {
   };
 }
 
-const reversal = money.extend({ ...ofCustomer, ...ofPayment });
+const reversal = money.extend({
+  status: name.nullable().transform((status) => status ?? 'pending'),
+  ...ofCustomer,
+  ...ofPayment,
+});
 
 export function readReversal(what: 'refund' | 'dispute', payload: unknown): Reading<MoneyFacts> {
   const raw = parse(reversal, payload, what);

@@ -23,6 +23,7 @@ import {
 } from './conclusions.js';
 import { planEvent, type EventPlan } from './event-plan.js';
 import {
+  BATCH_MAX,
   claimAbandoned,
   claimBatch,
   conclude,
@@ -39,6 +40,7 @@ const CRASHED = 'The worker stopped while it had this event alone in hand.';
 
 @Injectable()
 export class InboxProcessor implements OnModuleInit {
+  private batchSize = BATCH_MAX;
   private lookedForAbandonedAt = -Infinity;
   /** What an outage took out of our hands. Giving it back keeps it from counting as a crash. */
   private interrupted: { lease: Lease; events: ClaimedEvent[] } | null = null;
@@ -67,11 +69,14 @@ export class InboxProcessor implements OnModuleInit {
         events.map(({ seq }) => seq),
       );
       this.interrupted = null;
+      // It may have been cut off for taking too long, and would be again.
+      this.batchSize = Math.ceil(events.length / 4);
     }
     const moreAbandoned = await this.retryAbandoned();
     const lease = this.newLease();
-    const events = await claimBatch(this.database, lease);
+    const events = await claimBatch(this.database, lease, this.batchSize);
     if (events.length > 0) await this.process(lease, events);
+    this.batchSize = Math.min(BATCH_MAX, this.batchSize * 2);
     return moreAbandoned || events.length > 0;
   }
 

@@ -1,7 +1,7 @@
 import type { Database, Transaction } from '@ledgerhook/platform';
 import type { Conclusion, EventRef } from './conclusions.js';
 
-const BATCH_MAX = 500;
+export const BATCH_MAX = 500;
 const BATCH_BYTES_MAX = 16 * 1024 * 1024;
 const CUSTOMER_SHARE_MAX = 100;
 
@@ -19,11 +19,15 @@ export interface ClaimedEvent extends EventRef {
 
 const DUE = `SELECT seq, customer_id, next_attempt_at, octet_length(payload) AS bytes
   FROM ledgerhook.stripe_events WHERE state = 'pending' AND next_attempt_at <= $2 AND lease IS NULL`;
-const FIRST_OF_THEM = `ORDER BY next_attempt_at, seq LIMIT ${BATCH_MAX} FOR UPDATE SKIP LOCKED`;
+const FIRST_OF_THEM = `ORDER BY next_attempt_at, seq LIMIT $4 FOR UPDATE SKIP LOCKED`;
 const CLAIMED = `RETURNING seq, failures, event_id AS "eventId", account, octet_length(payload) AS bytes`;
 
 /** Where one customer crowds the front of the queue, the events behind theirs are taken too. */
-export async function claimBatch(database: Database, lease: Lease): Promise<ClaimedEvent[]> {
+export async function claimBatch(
+  database: Database,
+  lease: Lease,
+  size: number,
+): Promise<ClaimedEvent[]> {
   const events = await database.query<ClaimedEvent>(
     `WITH front AS (${DUE} ${FIRST_OF_THEM}),
      crowding AS (
@@ -46,7 +50,7 @@ export async function claimBatch(database: Database, lease: Lease): Promise<Clai
      UPDATE ledgerhook.stripe_events SET lease = $1, leased_until = $3
      WHERE seq = ANY(ARRAY(SELECT seq FROM fair WHERE bytes <= ${BATCH_BYTES_MAX}))
      ${CLAIMED}`,
-    [lease.id, lease.now, lease.until],
+    [lease.id, lease.now, lease.until, size],
   );
   return events.sort((a, b) => a.seq - b.seq);
 }
@@ -130,13 +134,14 @@ export async function conclude(
 }
 
 export interface WaitingEvent extends EventRef {
+  eventId: string;
   type: string;
   createdAt: Date;
 }
 
 export function eventsAwaitingRead(database: Database, objectId: string): Promise<WaitingEvent[]> {
   return database.query(
-    `SELECT seq, failures, type, created_at AS "createdAt" FROM ledgerhook.stripe_events
+    `SELECT seq, failures, event_id AS "eventId", type, created_at AS "createdAt" FROM ledgerhook.stripe_events
      WHERE object_id = $1 AND state = 'pending' AND outcome = 'awaiting_read'`,
     [objectId],
   );

@@ -1,7 +1,9 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import {
   Billing,
+  observedAsDeleted,
   observedByRead,
+  type Observation,
   READS_TASK,
   StripeReads,
   type DueRead,
@@ -15,9 +17,11 @@ import {
   Log,
   takeLock,
 } from '@ledgerhook/platform';
-import { actionOf, type Read } from '@ledgerhook/stripe';
+import { actionOf, DELETIONS, StripeRefusal } from '@ledgerhook/stripe';
 import { failed, processed } from './conclusions.js';
 import { conclude, eventsAwaitingRead, type WaitingEvent } from './inbox.store.js';
+
+const NEVER_MIRRORED = { outcome: 'unchanged', rule: 'read', caveat: null };
 
 /** Carries out the reads that are due, and finishes the events that wait for them. */
 @Injectable()
@@ -48,24 +52,33 @@ export class ReadProcessor implements OnModuleInit {
     const startedAtMs = this.clock.nowMs();
     try {
       const read = await this.reads.perform(due);
-      if (read) await this.apply(due, read, startedAtMs, waiting);
+      const notices = waiting.map(({ type, createdAt }) => ({
+        action: actionOf(type),
+        second: createdAt.getTime() / 1000,
+      }));
+      if (read)
+        await this.apply(due, observedByRead(read, due.account, startedAtMs, notices), waiting);
     } catch (error) {
       if (error instanceof DatabaseOutage) throw error;
+      const deletion = waiting.find(({ type }) => DELETIONS.has(actionOf(type)));
+      if (deletion && error instanceof StripeRefusal && error.status === 404) {
+        return this.apply(
+          due,
+          await observedAsDeleted(this.database, due.objectId, deletion),
+          waiting,
+        );
+      }
       await this.fail(due, errorText(error), waiting);
     }
   }
 
-  private apply(due: DueRead, read: Read, order: number, waiting: WaitingEvent[]): Promise<void> {
-    const notices = waiting.map(({ type, createdAt }) => ({
-      action: actionOf(type),
-      second: createdAt.getTime() / 1000,
-    }));
-    const observations = observedByRead(read, due.account, order, notices);
+  private apply(due: DueRead, observations: Observation[], waiting: WaitingEvent[]): Promise<void> {
     return this.database.transaction(async (tx) => {
       // Finished first: a doubt that outlives this read then starts its wait afresh.
       await takeLock(tx, 'apply');
       await this.reads.succeeded(tx, due);
-      const verdict = (await this.billing.apply(tx, observations)).get(observations[0]!)!;
+      const verdict =
+        (await this.billing.apply(tx, observations)).get(observations[0]!) ?? NEVER_MIRRORED;
       const now = this.clock.now();
       await conclude(
         tx,

@@ -109,6 +109,7 @@ CREATE TABLE ledgerhook.stripe_reads (
   type text NOT NULL,
   reason text NOT NULL,
   affects_access boolean NOT NULL,
+  may_wait boolean NOT NULL,
   due_at timestamptz NOT NULL,
   leased_until timestamptz,
   requests integer NOT NULL DEFAULT 1,

@@ -1,0 +1,157 @@
+import { distinct, groupBy } from '@ledgerhook/platform';
+import { isWindow, type Reason } from '../access/spans.js';
+import type { Plan } from '../policy/policy.js';
+import type { Answer, SourceRef } from './answers.js';
+
+/** A span, with its plan and its source. */
+export interface Held {
+  plan: Plan | null;
+  quantity: number;
+  startsAt: number;
+  endsAt: number;
+  reason: Reason;
+  source: SourceRef;
+  estimated: boolean;
+  underReview: boolean;
+}
+
+export type State = Pick<
+  Answer,
+  'allowed' | 'reason' | 'limit' | 'source' | 'underReview' | 'processing'
+>;
+
+// Of several refusals, these are told before any other; else the latest is.
+const URGENCY: Partial<Record<Reason, number>> = {
+  suspended: Infinity,
+  processing: Number.MAX_VALUE,
+};
+
+/** For each window, when its source stops giving the feature without a break. */
+function unbrokenEnds(windows: Held[]): Map<Held, { end: number }> {
+  const runs = new Map<Held, { end: number }>();
+  for (const ofSource of groupBy(windows, (window) => window.source).values()) {
+    let run = { end: -Infinity };
+    for (const window of ofSource) {
+      if (window.startsAt > run.end) run = { end: -Infinity };
+      run.end = Math.max(run.end, window.endsAt);
+      runs.set(window, run);
+    }
+  }
+  return runs;
+}
+
+/** The running totals of what is held of one feature. */
+class Limit {
+  holdings = 0;
+  private unlimited = 0;
+  private byUnit = 0;
+  private addOns = 0;
+  private readonly flat = new Map<number, number>();
+
+  count(plan: Plan, feature: string, quantity: number, sign: 1 | -1): void {
+    const value = plan.features.get(feature)!;
+    this.holdings += sign;
+    if (value === true || value === 'unlimited') this.unlimited += sign;
+    else if (plan.addOn)
+      this.addOns += sign * (typeof value === 'number' ? value : value.perUnit * quantity);
+    else if (typeof value === 'number') this.flat.set(value, (this.flat.get(value) ?? 0) + sign);
+    else this.byUnit += sign * value.perUnit * quantity;
+  }
+
+  /** The greater of the highest flat limit and the sum of those by unit, plus the add-ons. */
+  get value(): number | null {
+    if (this.unlimited > 0) return null;
+    let highest = this.byUnit;
+    for (const [flat, holders] of this.flat) if (holders > 0) highest = Math.max(highest, flat);
+    return highest + this.addOns;
+  }
+}
+
+/** Walks forward in time over one feature's spans, each of which it takes in and drops once. */
+export class FeatureSweep {
+  /** Those after the first at which anything starts or ends, in order. */
+  readonly moments: number[];
+  private readonly starting: Held[];
+  private readonly ending: Held[];
+  private readonly runs: Map<Held, { end: number }>;
+  private readonly limit = new Limit();
+  private readonly refusals = new Set<Held>();
+  private longest: Held | undefined;
+  private processing = 0;
+  private underReview = 0;
+
+  /** `spans` are in order of start. */
+  constructor(
+    private readonly feature: string,
+    spans: Held[],
+    defaultPlan: Plan | null,
+    from: number,
+  ) {
+    const bearing = spans.filter(
+      (span) =>
+        span.endsAt > from && (span.reason === 'processing' || span.plan?.features.has(feature)),
+    );
+    this.starting = bearing.toReversed();
+    this.ending = bearing
+      .filter(({ endsAt }) => endsAt < Infinity)
+      .sort((a, b) => b.endsAt - a.endsAt);
+    this.runs = unbrokenEnds(bearing.filter(isWindow));
+    this.moments = distinct(bearing.flatMap(({ startsAt, endsAt }) => [startsAt, endsAt]))
+      .filter((moment) => moment > from && moment < Infinity)
+      .sort((a, b) => a - b);
+    if (defaultPlan?.features.has(feature)) this.limit.count(defaultPlan, feature, 1, 1);
+  }
+
+  /** Each call's moment must be later than the last one's. */
+  stateAt(moment: number, quantity: number): State {
+    while ((this.starting.at(-1)?.startsAt ?? Infinity) <= moment)
+      this.count(this.starting.pop()!, 1);
+    while ((this.ending.at(-1)?.endsAt ?? Infinity) <= moment) this.count(this.ending.pop()!, -1);
+    const processing = this.processing > 0;
+    if (this.limit.holdings === 0) {
+      const {
+        reason = 'not_entitled',
+        source = null,
+        underReview = false,
+      } = this.firstRefusal() ?? {};
+      return { allowed: false, reason, limit: null, source, underReview, processing };
+    }
+    const limit = this.limit.value;
+    const allowed = limit === null || quantity <= limit;
+    const window = this.longest && this.longest.endsAt > moment ? this.longest : undefined;
+    const reason = allowed ? (window?.reason ?? 'default') : 'over_limit';
+    return {
+      allowed,
+      reason,
+      limit,
+      source: window?.source ?? null,
+      underReview: this.underReview > 0,
+      processing,
+    };
+  }
+
+  private count(span: Held, sign: 1 | -1): void {
+    if (span.reason === 'processing') this.processing += sign;
+    if (isWindow(span)) {
+      this.limit.count(span.plan!, this.feature, span.quantity, sign);
+      if (span.underReview) this.underReview += sign;
+      if (sign > 0 && (!this.longest || this.outlasts(span, this.longest))) this.longest = span;
+    } else if (sign < 0) {
+      this.refusals.delete(span);
+    } else if (!span.plan || span.plan.features.has(this.feature)) {
+      this.refusals.add(span);
+    }
+  }
+
+  private outlasts(a: Held, b: Held): boolean {
+    const [endOfA, endOfB] = [this.runs.get(a)!.end, this.runs.get(b)!.end];
+    return endOfA === endOfB ? a.endsAt > b.endsAt : endOfA > endOfB;
+  }
+
+  private firstRefusal(): Held | undefined {
+    const urgency = (span: Held): number => URGENCY[span.reason] ?? span.startsAt;
+    let first: Held | undefined;
+    for (const span of this.refusals) if (!first || urgency(span) > urgency(first)) first = span;
+    return first;
+  }
+}
