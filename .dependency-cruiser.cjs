@@ -2,6 +2,7 @@
 const LAYERS = [
   'operations',
   'reconciliation',
+  'bank',
   'webhook',
   'billing',
   'entitlements',
@@ -9,6 +10,7 @@ const LAYERS = [
   'platform',
 ];
 const PURE = [
+  '^libs/bank/src/(matching/(match|findings)|statements/overlap|payouts/totals|reports/report)\\.ts$',
   '^libs/billing/src/order/',
   '^libs/entitlements/src/access/(terms|spans|courses|derive|owner|source|decide)\\.ts$',
   '^libs/entitlements/src/credits/(earnings|allowances|wallet)\\.ts$',

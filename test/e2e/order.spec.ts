@@ -28,6 +28,10 @@ async function* inEveryOrder<Story extends { events: SandboxEvent[] }>(tell: () 
   }
 }
 
+// The failed payout of another test stays an open difference.
+const openTies = async () =>
+  (await service().list('differences?state=open')).filter(({ kind }) => kind !== 'payout_failed');
+
 describe('a later second wins', () => {
   test('a paid subscription does not stay incomplete, and the older event is kept as stale', async () => {
     const { created, activated, subscription, customer } = subscribed();
@@ -161,7 +165,7 @@ describe('within one second', () => {
     for await (const { customer } of inEveryOrder(tell)) {
       expect((await service().check(customer, 'seats')).limit).toBe(1);
     }
-    expect(await service().list('differences?state=open')).toEqual([]);
+    expect(await openTies()).toEqual([]);
   });
 
   test('an invoice ends paid, though no event says what came before it', async () => {
@@ -186,7 +190,7 @@ describe('within one second', () => {
         status: 'active',
         rule: 'provisional',
       });
-      expect(await service().list('differences?state=open')).toMatchObject([
+      expect(await openTies()).toMatchObject([
         {
           kind: 'unsettled_tie',
           objectId: subscription,
@@ -201,7 +205,7 @@ describe('within one second', () => {
           { created: START + 90, previous: { status: 'unpaid' } },
         ),
       );
-      expect(await service().list('differences?state=open')).toEqual([]);
+      expect(await openTies()).toEqual([]);
       const { history } = await service().object(subscription);
       expect(history[1]).toMatchObject({ status: 'unpaid', decisive: true, rule: 'next_event' });
     }

@@ -1,4 +1,10 @@
 import { Module, type DynamicModule } from '@nestjs/common';
+import {
+  BankModule,
+  PayoutsController,
+  ReportsController,
+  StatementsController,
+} from '@ledgerhook/bank';
 import { BillingModule, Difference } from '@ledgerhook/billing';
 import {
   ChecksController,
@@ -16,6 +22,7 @@ import {
   EventsController,
   MessagesController,
   ObjectsController,
+  PayoutMatchesController,
   StatusController,
 } from '@ledgerhook/operations';
 import { AlertRecord, OutboxModule } from '@ledgerhook/outbox';
@@ -37,6 +44,10 @@ const API = [
   EventsController,
   ObjectsController,
   MessagesController,
+  PayoutsController,
+  PayoutMatchesController,
+  StatementsController,
+  ReportsController,
 ];
 
 @Module({})
@@ -48,6 +59,7 @@ export class AppModule {
       imports: [
         PlatformModule.register(platform),
         WebhookModule,
+        BankModule,
         BillingModule,
         EntitlementsModule,
         OutboxModule,

@@ -7,6 +7,7 @@ import { VERSION } from './version.js';
 
 const BODY_BYTES_MAX = 2 * 1024 * 1024;
 const REQUEST_TIMEOUT_MS = 30_000;
+const UPLOAD_TYPE = 'application/x-ledgerhook-upload';
 
 type Parsed = (error: Error | null, body?: unknown) => void;
 
@@ -35,6 +36,16 @@ export function httpAdapter(): FastifyAdapter {
   const fastify = adapter.getInstance();
   fastify.removeAllContentTypeParsers();
   fastify.addContentTypeParser('*', { parseAs: 'buffer' }, parseBody);
+  // Fastify reads a body before any guard runs. An upload is left unread, for its route to read
+  // under a limit of its own once the key has been checked.
+  fastify.addContentTypeParser(UPLOAD_TYPE, (_request, _body, done) => done(null));
+  fastify.addHook('onRoute', (route) => {
+    if (!route.config || !('upload' in route.config)) return;
+    route.onRequest = (request, _reply, done) => {
+      request.raw.headers['content-type'] = UPLOAD_TYPE;
+      done();
+    };
+  });
   return adapter;
 }
 

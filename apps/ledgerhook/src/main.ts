@@ -29,6 +29,39 @@ program
   );
 
 program
+  .command('bank')
+  .description('work with bank statements')
+  .command('import')
+  .description('import a statement into the running service, and match payouts against it')
+  .argument('<file>', 'a CSV, OFX or CAMT.053 file')
+  .option('--format <format>', "csv, ofx or camt053 (default: from the file's name)")
+  .option('--currency <code>', 'for lines that name none')
+  .option('--date-order <order>', 'dmy, mdy or ymd, where the dates do not show it')
+  .option('--decimal <mark>', 'point or comma, where the amounts do not show it')
+  .option('--date-column <name>', 'the header of the dates')
+  .option('--amount-column <name>', 'the header of the amounts')
+  .option('--encoding <name>', 'such as windows-1252 or utf-16 (default: utf-8)')
+  .option('--account <name>', 'keeps the lines of two bank accounts apart')
+  .option('--from <date>', 'the first day that the statement covers')
+  .option('--to <date>', 'the last day that it covers')
+  .option('--url <url>', 'the service (default: from HOST and PORT)')
+  .action(async (file: string, options: Record<string, string>) =>
+    (await import('./commands/bank-import.js')).importStatement(file, options),
+  );
+
+program
+  .command('report')
+  .description("show a period's money for each currency, from the running service")
+  .requiredOption('--from <date>', 'the first day, such as 2027-03-01')
+  .requiredOption('--to <date>', 'the last day, which is included')
+  .addOption(new Option('--format <format>').choices(['table', 'csv', 'json']).default('table'))
+  .option('--account <id>', 'a connected account, in place of your own')
+  .option('--url <url>', 'the service (default: from HOST and PORT)')
+  .action(async (options: Record<string, string>) =>
+    (await import('./commands/report.js')).printReport(options),
+  );
+
+program
   .command('demo')
   .description('play a short billing story through the service, on a temporary database')
   .action(async () => (await import('./commands/demo.js')).demo());

@@ -2,7 +2,15 @@ import type { Transaction } from '@ledgerhook/platform';
 import { Column, Entity, PrimaryColumn } from 'typeorm';
 
 export type Action =
-  'grant' | 'revoke' | 'suspend' | 'lift' | 'link' | 'adjust_credits' | 'sync_checkout';
+  | 'grant'
+  | 'revoke'
+  | 'suspend'
+  | 'lift'
+  | 'link'
+  | 'adjust_credits'
+  | 'sync_checkout'
+  | 'match_payout'
+  | 'unmatch_payout';
 
 /** Something that a person or an application did. It is written with its effect, and never changed. */
 @Entity('audit_log')

@@ -1,6 +1,7 @@
 export { EventsController } from './events.controller.js';
 export { MessagesController } from './messages.controller.js';
 export { ObjectsController } from './objects.controller.js';
+export { PayoutMatchesController } from './payout-matches.controller.js';
 export { StatusController } from './status.controller.js';
 export { AuditEntry } from './audit-log.js';
 export { CheckoutsController } from './checkouts.controller.js';

@@ -1,4 +1,4 @@
-import { Controller, Get, Query } from '@nestjs/common';
+import { Controller, Get, Query, type StreamableFile } from '@nestjs/common';
 import {
   ApiBearerAuth,
   ApiOkResponse,
@@ -6,6 +6,7 @@ import {
   ApiPropertyOptional,
   ApiTags,
 } from '@nestjs/swagger';
+import { csvFile, everyRow, ExportQuery } from '@ledgerhook/bank';
 import { Difference, DIFFERENCE_STATES } from '@ledgerhook/billing';
 import { AccessCache } from '@ledgerhook/entitlements';
 import { AlertRecord, countMessages } from '@ledgerhook/outbox';
@@ -62,7 +63,7 @@ interface Status {
   lastReconciledAt: Date | null;
 }
 
-class DifferencesQuery extends PageQuery {
+class DifferencesQuery extends ExportQuery {
   @ApiPropertyOptional({ enum: DIFFERENCE_STATES })
   @IsOptional()
   @IsIn(DIFFERENCE_STATES)
@@ -100,8 +101,14 @@ export class StatusController {
   @Get('differences')
   @ApiOperation({ summary: 'Where we cannot be sure that we hold what Stripe holds' })
   @ApiOkResponse({ schema: pageOf(DIFFERENCE) })
-  differences(@Query(validInput) query: DifferencesQuery): Promise<Page<Difference>> {
-    return findPage(this.database, Difference, query, query.state ? { state: query.state } : {});
+  async differences(
+    @Query(validInput) query: DifferencesQuery,
+  ): Promise<Page<Difference> | StreamableFile> {
+    const load = (page: PageQuery): Promise<Page<Difference>> =>
+      findPage(this.database, Difference, page, query.state ? { state: query.state } : {});
+    if (query.format !== 'csv') return load(query);
+    const columns = Object.keys(DIFFERENCE.properties!) as (keyof Difference)[];
+    return csvFile('differences', columns, await everyRow(load));
   }
 
   @Get('alerts')

@@ -4,7 +4,14 @@ import { Column, Entity, PrimaryColumn } from 'typeorm';
 import { nextVersion, writeMessages, type Message } from './outbox.store.js';
 
 export type AlertKind =
-  'unmapped_price' | 'unknown_status' | 'debit_failed' | 'paid_without_access' | 'needs_stripe_key';
+  | 'unmapped_price'
+  | 'unknown_status'
+  | 'debit_failed'
+  | 'paid_without_access'
+  | 'needs_stripe_key'
+  | 'payout_failed'
+  | 'payout_missing'
+  | 'payout_sum_mismatch';
 
 /** Something that needs a person. One is open at a time for a kind and a subject. */
 export interface Alert {

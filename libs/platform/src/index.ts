@@ -34,4 +34,4 @@ export { described, object, shapes } from './http/shapes.js';
 export { Coalesced } from './coalesced.js';
 export { Broadcast } from './queue/broadcast.js';
 export { bodyOf, fields } from './http/bodies.js';
-export { localDatabase, localWebhookEndpoint } from './settings/local-service.js';
+export { localAdminApi, localDatabase, localWebhookEndpoint } from './settings/local-service.js';

@@ -14,7 +14,13 @@ import {
   updateCustomer,
 } from './actions/customers.js';
 import { changeItems, type Proration } from './actions/item-changes.js';
-import { createPayout, type LaterPayoutStatus, setPayoutStatus } from './actions/payouts.js';
+import {
+  createPayout,
+  type LaterPayoutStatus,
+  type PayoutInput,
+  reconcilePayout,
+  setPayoutStatus,
+} from './actions/payouts.js';
 import { createPrice, type ItemInput, type PriceInput, resolveItems } from './actions/prices.js';
 import {
   closeDispute,
@@ -227,8 +233,12 @@ export class SandboxAccount {
     closeDispute(this.state, this.state.get('dispute', dispute), status);
   }
 
-  payout({ amount }: { amount: number }): string {
-    return createPayout(this.state, amount).id;
+  payout(input: PayoutInput = {}): string {
+    return createPayout(this.state, input).id;
+  }
+
+  reconcilePayout(payout: string): void {
+    reconcilePayout(this.state, this.state.get('payout', payout));
   }
 
   setPayoutStatus(payout: string, status: LaterPayoutStatus): void {

@@ -164,6 +164,29 @@ export interface Payout extends Stored<'payout'> {
   amount: number;
   status: PayoutStatus;
   arrivesAt: number;
+  currency: string;
+  schedule: 'automatic' | 'manual' | 'instant';
+  reconciled: boolean;
+  /** Null where the bank supports none. */
+  traceId: string | null;
+}
+
+export interface BalanceTransaction extends Stored<'balance_transaction'> {
+  type:
+    | 'charge'
+    | 'refund'
+    | 'refund_failure'
+    | 'adjustment'
+    | 'reserved_funds'
+    | 'payout'
+    | 'payout_failure'
+    | 'payout_cancel';
+  source: string;
+  amount: number;
+  fee: number;
+  currency: string;
+  /** The automatic payout that took it out of the balance. */
+  payout: Payout | null;
 }
 
 export interface CheckoutLine extends PricedQuantity {
@@ -205,6 +228,7 @@ export type StripeObject =
   | Dispute
   | CreditNote
   | Payout
+  | BalanceTransaction
   | Checkout
   | RecordedEvent;
 

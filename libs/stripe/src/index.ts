@@ -1,3 +1,8 @@
+export {
+  BalanceTransactions,
+  type BalanceTransaction,
+  type TransactionPage,
+} from './balance-transactions.js';
 export { actionOf, readEvent, type StripeEvent } from './event.js';
 export type * from './facts.js';
 export { UnreadablePayload } from './readers/fields.js';

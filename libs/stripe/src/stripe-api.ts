@@ -142,7 +142,7 @@ export class StripeApi {
     return { snapshots, from: first.from, through, requestId };
   }
 
-  private async get(
+  async get(
     path: string,
     account: string,
   ): Promise<{ reply: Reply; from: number; through: number }> {

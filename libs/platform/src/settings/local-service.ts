@@ -6,6 +6,11 @@ import { readTextFile } from '../text.js';
 import { checkEnvironment, commaList, type Variables } from './environment.js';
 import { GENERATED } from './settings.js';
 
+function originOf(host: string, port: string): string {
+  const isAny = host === '0.0.0.0' || host === '::';
+  return `http://${isAny ? '127.0.0.1' : isIPv6(host) ? `[${host}]` : host}:${port}`;
+}
+
 /** Where a service with these variables takes webhooks. Needs no other setting, and generates none. */
 export function localWebhookEndpoint(variables: Variables): { url: string; secret: string } {
   const { HOST, PORT, DATA_DIR, STRIPE_WEBHOOK_SECRET } = checkEnvironment(variables);
@@ -16,9 +21,19 @@ export function localWebhookEndpoint(variables: Variables): { url: string; secre
       'There is no secret to sign with. Set STRIPE_WEBHOOK_SECRET, or run this in the folder where the service runs.',
     );
   }
-  const host =
-    HOST === '0.0.0.0' || HOST === '::' ? '127.0.0.1' : isIPv6(HOST) ? `[${HOST}]` : HOST;
-  return { url: `http://${host}:${PORT}/webhooks/stripe`, secret: commaList(secrets)[0]! };
+  return { url: `${originOf(HOST, PORT)}/webhooks/stripe`, secret: commaList(secrets)[0]! };
+}
+
+/** Where a service with these variables listens, and its admin key. */
+export function localAdminApi(variables: Variables): { url: string; key: string } {
+  const { HOST, PORT, DATA_DIR, ADMIN_API_KEY } = checkEnvironment(variables);
+  const keys = ADMIN_API_KEY ?? readTextFile(join(DATA_DIR, GENERATED.ADMIN_API_KEY.file));
+  if (keys === null) {
+    throw new StartupError(
+      'There is no admin key. Set ADMIN_API_KEY, or run this in the folder where the service runs.',
+    );
+  }
+  return { url: originOf(HOST, PORT), key: commaList(keys)[0]! };
 }
 
 /** The database of a service with these variables; null where it would be embedded and is not made yet. */

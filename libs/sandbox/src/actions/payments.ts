@@ -1,6 +1,7 @@
 import { DAY } from '../calendar.js';
 import type { Charge, Customer, Invoice, PaymentIntent, PaymentOutcome } from '../model.js';
 import type { AccountState } from '../state.js';
+import { moveBalance, paymentFee } from './balance.js';
 
 export const DEBIT_FAILS_AFTER = 4 * DAY;
 
@@ -65,6 +66,10 @@ function moveCharge(state: AccountState, charge: Charge, status: Charge['status'
   const effect = EFFECT_ON_INTENT[status];
   charge.status = status;
   charge.intent.status = effect.status;
+  if (status === 'succeeded') {
+    const { amount } = charge.intent;
+    moveBalance(state, { type: 'charge', source: charge.id, amount, fee: paymentFee(amount) });
+  }
   state.emit(`charge.${status}`, charge);
   state.emit(effect.type, charge.intent);
 }

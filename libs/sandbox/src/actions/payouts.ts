@@ -1,6 +1,9 @@
 import { DAY, startOfDay } from '../calendar.js';
+import { tokenOf } from '../ids.js';
 import type { Payout, PayoutStatus } from '../model.js';
+import { CURRENCY } from '../payloads/common.js';
 import type { AccountState } from '../state.js';
+import { moveBalance } from './balance.js';
 import { requireStatus } from './preconditions.js';
 
 export type LaterPayoutStatus = Exclude<PayoutStatus, 'pending'>;
@@ -12,17 +15,51 @@ const REACHED_FROM: Record<LaterPayoutStatus, PayoutStatus[]> = {
   canceled: ['pending'],
 };
 
-export function createPayout(state: AccountState, amount: number): Payout {
+export interface PayoutInput {
+  /** The whole balance by default. An automatic payout of another amount squares it with a reserve. */
+  amount?: number;
+  currency?: string;
+  schedule?: Payout['schedule'];
+  /** False leaves an automatic payout `in_progress` until it is reconciled. */
+  reconciled?: boolean;
+  traceId?: string | null;
+}
+
+export function createPayout(state: AccountState, input: PayoutInput): Payout {
+  const { currency = CURRENCY, schedule = 'automatic', reconciled = true } = input;
+  const unpaid = state
+    .newestFirst('balance_transaction')
+    .filter((transaction) => transaction.payout === null && transaction.currency === currency);
+  const balance = unpaid.reduce((sum, { amount, fee }) => sum + amount - fee, 0);
+  const id = state.ids.next('po');
+  const { amount = balance, traceId = tokenOf(id, 15).toUpperCase() } = input;
   const payout = state.add<Payout>({
     kind: 'payout',
-    id: state.ids.next('po'),
+    id,
     created: state.now,
     amount,
     status: 'pending',
-    arrivesAt: startOfDay(state.now) + 2 * DAY,
+    arrivesAt: startOfDay(state.now) + (schedule === 'instant' ? 0 : 2 * DAY),
+    currency,
+    schedule,
+    reconciled,
+    traceId,
   });
+  const own = { source: id, currency, payout: schedule === 'automatic' ? payout : null };
+  if (own.payout) {
+    for (const transaction of unpaid) transaction.payout = payout;
+    if (amount !== balance) {
+      moveBalance(state, { ...own, type: 'reserved_funds', amount: amount - balance }, 'reserve');
+    }
+  }
+  moveBalance(state, { ...own, type: 'payout', amount: -amount });
   state.emit('payout.created', payout);
   return payout;
+}
+
+export function reconcilePayout(state: AccountState, payout: Payout): void {
+  payout.reconciled = true;
+  state.emit('payout.reconciliation_completed', payout);
 }
 
 export function setPayoutStatus(
@@ -34,5 +71,10 @@ export function setPayoutStatus(
   state.change('payout.updated', payout, () => {
     payout.status = status;
   });
+  if (status === 'failed' || status === 'canceled') {
+    const { id: source, amount, currency } = payout;
+    const type = status === 'failed' ? 'payout_failure' : 'payout_cancel';
+    moveBalance(state, { type, source, amount, currency }, 'failure');
+  }
   if (status !== 'in_transit') state.emit(`payout.${status}`, payout);
 }

@@ -1,6 +1,7 @@
 import { amountRefunded } from '../derived.js';
 import type { Charge, CreditNote, Dispute, DisputeVerdict, Invoice, Refund } from '../model.js';
 import type { AccountState } from '../state.js';
+import { DISPUTE_FEE, moveBalance } from './balance.js';
 import { settleInvoice } from './collection.js';
 import { requireNoPaymentUnderWay } from './invoices.js';
 import { requireInteger, requireStatus } from './preconditions.js';
@@ -20,6 +21,7 @@ export function refundCharge(state: AccountState, charge: Charge, amount?: numbe
     amount: amount ?? remaining,
     status: 'succeeded',
   });
+  moveBalance(state, { type: 'refund', source: refund.id, amount: -refund.amount });
   state.emit('refund.created', refund);
   state.change('charge.refunded', charge, () => charge.refunds.push(refund));
   return refund;
@@ -33,6 +35,11 @@ export function failRefund(state: AccountState, refund: Refund): void {
       refund.status = 'failed';
     });
   });
+  moveBalance(
+    state,
+    { type: 'refund_failure', source: refund.id, amount: refund.amount },
+    'failure',
+  );
   state.emit('refund.failed', refund);
 }
 
@@ -46,6 +53,12 @@ export function openDispute(state: AccountState, charge: Charge): Dispute {
     charge,
     status: 'needs_response',
   });
+  moveBalance(state, {
+    type: 'adjustment',
+    source: dispute.id,
+    amount: -charge.intent.amount,
+    fee: DISPUTE_FEE,
+  });
   state.emit('charge.dispute.created', dispute);
   state.emit('charge.dispute.funds_withdrawn', dispute);
   return dispute;
@@ -57,7 +70,10 @@ export function closeDispute(state: AccountState, dispute: Dispute, verdict: Dis
   state.change('charge.dispute.closed', dispute, () => {
     dispute.status = verdict;
   });
-  if (verdict === 'won') state.emit('charge.dispute.funds_reinstated', dispute);
+  if (verdict !== 'won') return;
+  const { amount } = dispute.charge.intent;
+  moveBalance(state, { type: 'adjustment', source: dispute.id, amount }, 'reversal');
+  state.emit('charge.dispute.funds_reinstated', dispute);
 }
 
 /** Credits every line in full. On a paid invoice the money goes back outside Stripe: no refund. */

@@ -67,6 +67,12 @@ const FILTERS: { [K in ListedKind]: Filter<ObjectOf<K>>[] } = {
     by('status', ({ status }) => status, ['pending', 'paid', 'failed', 'canceled']),
     byRange('arrival_date', ({ arrivesAt }) => arrivesAt),
   ],
+  balance_transaction: [
+    by('payout', ({ payout }) => payout?.id),
+    by('source', ({ source }) => source),
+    by('type', ({ type }) => type),
+    by('currency', ({ currency }) => currency),
+  ],
   'checkout.session': [
     by('status', ({ status }) => status, ['complete', 'expired', 'open']),
     by('customer', ({ customer }) => customer.id),

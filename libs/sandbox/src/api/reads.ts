@@ -35,6 +35,7 @@ export const ROUTES: Record<string, Route> = {
       [`${collectionPath(kind)}/:id`, (read) => render(load(read, kind), read.view)],
     ]),
   ),
+  '/v1/balance_transactions': listBalanceTransactions,
   '/v1/prices/:id': (read) => render(load(read, 'price'), read.view),
   '/v1/subscription_items': listSubscriptionItems,
   '/v1/subscription_items/:id': (read) => render(load(read, 'subscription_item'), read.view),
@@ -74,6 +75,19 @@ function list(read: Read, kind: ListedKind): Fields {
     matches: listFilter(kind, read.query),
     render: (object) => render(object, read.view),
   });
+}
+
+function listBalanceTransactions(read: Read): Fields {
+  const id = read.query.text('payout');
+  const payout = id === undefined ? null : load(read, 'payout', id, 'payout');
+  if (payout && payout.schedule !== 'automatic') {
+    throw invalidParameter(
+      'payout',
+      'Only automatic payouts can filter balance transactions, not manual ones.',
+    );
+  }
+  if (payout?.reconciled === false) return listParts(read, [], render);
+  return list(read, 'balance_transaction');
 }
 
 function listSubscriptionItems(read: Read): Fields {

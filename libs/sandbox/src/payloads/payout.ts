@@ -1,21 +1,21 @@
 import { versionHas } from '../api-versions.js';
-import { tokenOf } from '../ids.js';
 import type { Payout } from '../model.js';
-import { CURRENCY, MERCHANT_NAME, nulls, type Payload, relatedId, type View } from './common.js';
+import { MERCHANT_NAME, nulls, type Payload, relatedId, type View } from './common.js';
 
 export function renderPayout(payout: Payout, view: View): Payload {
-  const { id, status } = payout;
+  const { id, status, schedule, traceId } = payout;
+  const automatic = schedule === 'automatic';
   const failed = status === 'failed';
   return {
     id,
     object: 'payout',
     amount: payout.amount,
     arrival_date: payout.arrivesAt,
-    automatic: true,
+    automatic,
     balance_transaction: relatedId('txn', id),
     created: payout.created,
-    currency: CURRENCY,
-    description: 'Scheduled payout',
+    currency: payout.currency,
+    description: automatic ? 'Scheduled payout' : null,
     destination: relatedId('ba', MERCHANT_NAME),
     failure_balance_transaction:
       failed || status === 'canceled' ? relatedId('txn', `${id}/failure`) : null,
@@ -23,8 +23,12 @@ export function renderPayout(payout: Payout, view: View): Payload {
     failure_message: failed ? 'The receiving account is closed.' : null,
     livemode: view.livemode,
     metadata: {},
-    method: 'standard',
-    reconciliation_status: 'completed',
+    method: schedule === 'instant' ? 'instant' : 'standard',
+    reconciliation_status: automatic
+      ? payout.reconciled
+        ? 'completed'
+        : 'in_progress'
+      : 'not_applicable',
     source_type: 'card',
     status,
     type: 'bank_account',
@@ -33,7 +37,7 @@ export function renderPayout(payout: Payout, view: View): Payload {
     ...(versionHas(view.version, 'payoutTraceId') && {
       trace_id:
         status === 'paid'
-          ? { status: 'supported', value: tokenOf(id, 15).toUpperCase() }
+          ? { status: traceId ? 'supported' : 'unsupported', value: traceId }
           : { status: 'pending', value: null },
     }),
     ...(versionHas(view.version, 'endiveFields') && { payout_method: null }),

@@ -1,4 +1,5 @@
 import type { StripeObject } from '../model.js';
+import { renderBalanceTransaction } from './balance-transaction.js';
 import { renderCharge, renderRefund } from './charge.js';
 import { renderCheckout } from './checkout.js';
 import type { Payload, View } from './common.js';
@@ -38,6 +39,8 @@ export function render(object: StripeObject, view: View): Payload {
       return renderCreditNote(object, view);
     case 'payout':
       return renderPayout(object, view);
+    case 'balance_transaction':
+      return renderBalanceTransaction(object);
     case 'checkout.session':
       return renderCheckout(object, view);
     case 'event':

@@ -1,0 +1,37 @@
+import {
+  codeOf,
+  errorText,
+  localAdminApi,
+  processVariables,
+  StartupError,
+} from '@ledgerhook/platform';
+
+/** Calls an admin route of the running service. A refusal becomes the command's error. */
+export async function adminRequest(
+  path: string,
+  { url, ...parameters }: Record<string, string | undefined>,
+  body?: Buffer<ArrayBuffer>,
+): Promise<Response> {
+  if (url !== undefined && !(URL.canParse(url) && /^https?:/i.test(url))) {
+    throw new StartupError('--url must be a URL such as http://127.0.0.1:3000');
+  }
+  const local = localAdminApi(processVariables());
+  const service = (url ?? local.url).replace(/\/$/, '');
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(parameters))
+    if (value !== undefined) query.set(name, value);
+
+  const response = await fetch(`${service}/v1/admin/${path}?${query.toString()}`, {
+    ...(body && { method: 'POST', body }),
+    headers: { authorization: `Bearer ${local.key}` },
+    redirect: 'manual',
+  }).catch((error: Error) => {
+    throw new StartupError(
+      `Nothing answers at ${service} (${codeOf(error.cause) ?? errorText(error)}). Is the service running?`,
+    );
+  });
+  if (response.ok) return response;
+  if (response.status === 401) throw new StartupError('The service refused ADMIN_API_KEY.');
+  const { detail } = (await response.json().catch(() => ({}))) as { detail?: string };
+  throw new StartupError(detail ?? `The service answered ${response.status}.`);
+}

@@ -1,0 +1,50 @@
+import { readFile, stat } from 'node:fs/promises';
+import { extname } from 'node:path';
+import { STATEMENT_BYTES_MAX, type Imported } from '@ledgerhook/bank';
+import { codeOf, errorText, StartupError } from '@ledgerhook/platform';
+import { adminRequest } from './admin-request.js';
+
+const FORMAT_BY_ENDING: Record<string, string> = {
+  '.csv': 'csv',
+  '.tsv': 'csv',
+  '.txt': 'csv',
+  '.ofx': 'ofx',
+  '.qfx': 'ofx',
+  '.qbo': 'ofx',
+  '.xml': 'camt053',
+};
+
+async function bytesOf(file: string): Promise<Buffer<ArrayBuffer>> {
+  const unreadable = (error: unknown): never => {
+    throw new StartupError(
+      codeOf(error) === 'ENOENT'
+        ? `There is no file ${file}.`
+        : `${file} cannot be read: ${errorText(error)}`,
+    );
+  };
+  const { size } = await stat(file).catch(unreadable);
+  if (size > STATEMENT_BYTES_MAX) throw new StartupError(`${file} is over the limit of 50 MiB.`);
+  return readFile(file).catch(unreadable);
+}
+
+export async function importStatement(
+  file: string,
+  options: Record<string, string | undefined>,
+): Promise<void> {
+  const bytes = await bytesOf(file);
+  const format = options.format ?? FORMAT_BY_ENDING[extname(file).toLowerCase()];
+  if (!format) {
+    throw new StartupError(
+      `The name of ${file} does not show its format. Give --format csv, ofx or camt053.`,
+    );
+  }
+  const response = await adminRequest('bank-statements', { ...options, format }, bytes);
+  const { imported, duplicates, covers, payouts, unmatchedDeposits } =
+    (await response.json()) as Imported;
+  console.log(`Lines: ${imported} new, ${duplicates} already imported.`);
+  for (const { currency, from, to } of covers)
+    console.log(`Covers ${currency.toUpperCase()} from ${from} to ${to}.`);
+  const counts = Object.entries(payouts).map(([match, count]) => `${count} ${match}`);
+  console.log(`Payouts: ${counts.join(', ')}.`);
+  console.log(`Stripe deposits that match no payout: ${unmatchedDeposits}.`);
+}

@@ -1,0 +1,14 @@
+import { Module } from '@nestjs/common';
+import { OutboxModule } from '@ledgerhook/outbox';
+import { BalanceTransactions, StripeApi } from '@ledgerhook/stripe';
+import { Matcher } from './matching/matcher.js';
+import { Itemiser } from './payouts/itemiser.js';
+import { Reports } from './reports/reports.js';
+import { Statements } from './statements/statements.js';
+
+@Module({
+  imports: [OutboxModule],
+  providers: [BalanceTransactions, Itemiser, Matcher, Reports, Statements, StripeApi],
+  exports: [Matcher, Reports, Statements],
+})
+export class BankModule {}

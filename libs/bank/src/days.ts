@@ -1,0 +1,39 @@
+const DAY_MS = 86_400_000;
+
+/** A calendar date as YYYY-MM-DD, so that days compare as text. */
+export type Day = string;
+
+/** Both ends are included. */
+export interface Period {
+  from: Day;
+  to: Day;
+}
+
+export function dayAt(seconds: number): Day {
+  return new Date(seconds * 1000).toISOString().slice(0, 10);
+}
+
+export function startOf(day: Day): number {
+  return Date.parse(day) / 1000;
+}
+
+/** Null where the calendar has no such day, or no payout could have been made on it. */
+export function calendarDay(year: number, month: number, date: number): Day | null {
+  const moment = new Date(Date.UTC(year, month - 1, date));
+  const exists = moment.getUTCMonth() === month - 1 && moment.getUTCDate() === date;
+  return exists && year >= 2010 && year <= 2099 ? moment.toISOString().slice(0, 10) : null;
+}
+
+export function addDays(day: Day, count: number): Day {
+  return new Date(Date.parse(day) + count * DAY_MS).toISOString().slice(0, 10);
+}
+
+/** Monday to Friday. Holidays are not known. */
+export function addBusinessDays(day: Day, count: number): Day {
+  const moment = new Date(day);
+  for (let left = Math.abs(count); left > 0;) {
+    moment.setUTCDate(moment.getUTCDate() + Math.sign(count));
+    if (moment.getUTCDay() % 6 !== 0) left--;
+  }
+  return moment.toISOString().slice(0, 10);
+}

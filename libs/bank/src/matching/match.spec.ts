@@ -1,0 +1,98 @@
+import { expect, test } from '@jest/globals';
+import { matchPayouts, type BankLine, type ExpectedPayout } from './match.js';
+
+type Case = [string, Partial<ExpectedPayout>[], Partial<BankLine>[], string[], number[]];
+
+const march = (date: number) => `2027-03-${String(date).padStart(2, '0')}`;
+const cover = (from: number, to: number, currency = 'usd') => ({
+  currency,
+  from: march(from),
+  to: march(to),
+});
+const FRIDAY = march(12);
+const TRACED = { traceId: 'AB12CD34' };
+
+function inputs(payouts: Case[1], lines: Case[2]): [ExpectedPayout[], BankLine[]] {
+  const money = { amount: 500, currency: 'usd' };
+  const payout = {
+    ...money,
+    account: '',
+    status: 'paid',
+    arrivalDate: FRIDAY,
+    traceId: null,
+    settledLineId: null,
+  };
+  return [
+    payouts.map((own, index) => ({ ...payout, id: `po_${index}`, ...own })),
+    lines.map((own, id) => ({ ...money, id, day: FRIDAY, text: '', namesStripe: true, ...own })),
+  ];
+}
+
+test.each<Case>([
+  ['three business days late', [{}], [{ day: march(17) }], ['matched 0'], []],
+  ['four business days late', [{}], [{ day: march(18) }], ['missing '], [0]],
+  ['another currency', [{}], [{ currency: 'eur' }], ['missing '], [0]],
+  [
+    'a negative payout',
+    [{ amount: -500 }],
+    [{ namesStripe: false }, { amount: -500 }],
+    ['matched 1'],
+    [],
+  ],
+  ['two lines', [{}], [{}, {}], ['ambiguous 0,1'], []],
+  ['two payouts', [{}, {}], [{}], ['ambiguous 0', 'ambiguous 0'], []],
+  [
+    'a trace id, however late',
+    [TRACED],
+    [{ day: march(30), text: 'REFab12 cd34/1' }],
+    ['matched 0'],
+    [],
+  ],
+  [
+    'a trace id that leaves one pair',
+    [TRACED, {}],
+    [{}, { text: 'AB12CD34' }],
+    ['matched 1', 'matched 0'],
+    [],
+  ],
+  [
+    'a trace id with another amount',
+    [TRACED],
+    [{ amount: 490, text: 'AB12CD34' }],
+    ['missing '],
+    [0],
+  ],
+  [
+    "a failed payout's deposit",
+    [{ ...TRACED, status: 'failed' }, {}],
+    [{ text: 'AB12CD34' }],
+    ['awaiting ', 'missing '],
+    [0],
+  ],
+  ["an operator's word", [{ settledLineId: 1 }, {}], [{}, {}], ['matched 1', 'matched 0'], []],
+  ['a payout under way', [{ status: 'in_transit' }], [], ['awaiting '], []],
+  ["a connected account's payout", [{ account: 'acct_1' }], [], ['awaiting '], []],
+])('%s, in either order', (_, somePayouts, someLines, expected, unexplained) => {
+  const [payouts, lines] = inputs(somePayouts, someLines);
+  for (const { matches, unmatched } of [
+    matchPayouts(payouts, lines, [cover(1, 31)]),
+    matchPayouts(payouts.toReversed(), lines.toReversed(), [cover(1, 31)]),
+  ]) {
+    const found = payouts.map(({ id }) => matches.get(id)!);
+    expect(found.map(({ bankMatch, lineIds }) => `${bankMatch} ${lineIds.join()}`)).toEqual(
+      expected,
+    );
+    expect(unmatched.map(({ id }) => id)).toEqual(unexplained);
+  }
+});
+
+test.each([
+  [[cover(10, 17)], 'missing'],
+  [[cover(15, 31), cover(1, 12)], 'missing'],
+  [[cover(1, 16)], 'awaiting'],
+  [[cover(11, 31)], 'awaiting'],
+  [[cover(1, 12), cover(16, 31)], 'awaiting'],
+  [[cover(1, 31, 'eur')], 'awaiting'],
+])('under statements of %j a payout with no line is %s', (covers, expected) => {
+  expect(matchPayouts(...inputs([{}], []), covers).matches.get('po_0')!.bankMatch).toBe(expected);
+});

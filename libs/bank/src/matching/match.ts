@@ -1,0 +1,213 @@
+import { compareText, distinct, groupBy } from '@ledgerhook/platform';
+import { addBusinessDays, type Day, type Period } from '../days.js';
+import type { Coverage } from '../statements/statement.js';
+
+export const BANK_MATCHES = ['matched', 'awaiting', 'missing', 'ambiguous'] as const;
+export type BankMatch = (typeof BANK_MATCHES)[number];
+
+// Stripe's arrival date is an estimate.
+const BUSINESS_DAYS_EARLY = 2;
+const BUSINESS_DAYS_LATE = 3;
+// A shorter one would turn up in other references by chance.
+const TRACE_LENGTH_MIN = 6;
+const CANDIDATES_SHOWN = 10;
+
+export interface ExpectedPayout {
+  id: string;
+  /** Empty for the merchant's own. */
+  account: string;
+  status: string;
+  amount: number | null;
+  currency: string | null;
+  arrivalDate: Day | null;
+  traceId: string | null;
+  settledLineId: number | null;
+}
+
+export interface BankLine {
+  id: number;
+  day: Day;
+  amount: number;
+  currency: string;
+  text: string;
+  namesStripe: boolean;
+}
+
+export interface Match {
+  bankMatch: BankMatch;
+  matchedBy: 'operator' | 'trace_id' | 'amount' | null;
+  /** The line that it matched, or those that it may be. */
+  lineIds: number[];
+}
+
+export interface Matching {
+  matches: Map<string, Match>;
+  /** Lines from Stripe that no payout explains. */
+  unmatched: BankLine[];
+}
+
+const sumOf = ({ currency, amount }: ExpectedPayout | BankLine): string => `${currency} ${amount}`;
+const squeezed = (text: string): string => text.toUpperCase().replace(/[^A-Z0-9]/g, '');
+
+export function isExpected({ status }: Pick<ExpectedPayout, 'status'>): boolean {
+  return status !== 'failed' && status !== 'canceled';
+}
+
+export function windowOf(arrivalDate: Day): Period {
+  return {
+    from: addBusinessDays(arrivalDate, -BUSINESS_DAYS_EARLY),
+    to: addBusinessDays(arrivalDate, BUSINESS_DAYS_LATE),
+  };
+}
+
+function matchOf(lines: BankLine[], isContested: boolean, by: Match['matchedBy']): Match {
+  const lineIds = lines.slice(0, CANDIDATES_SHOWN).map(({ id }) => id);
+  return lines.length === 1 && !isContested
+    ? { bankMatch: 'matched', matchedBy: by, lineIds }
+    : { bankMatch: 'ambiguous', matchedBy: null, lineIds };
+}
+
+/** Banks run references together and break them up, so each stretch of the text is looked up. */
+function payoutsNamedIn(payouts: ExpectedPayout[]): (line: BankLine) => ExpectedPayout[] {
+  const byTrace = groupBy(payouts, ({ traceId }) => {
+    const trace = squeezed(traceId ?? '');
+    return trace.length >= TRACE_LENGTH_MIN ? trace : null;
+  });
+  const lengths = distinct([...byTrace.keys()].map((trace) => trace.length));
+  return (line) => {
+    const text = squeezed(line.text);
+    const named = new Set<ExpectedPayout>();
+    for (const length of lengths) {
+      for (let at = 0; at + length <= text.length; at++) {
+        byTrace.get(text.slice(at, at + length))?.forEach((payout) => named.add(payout));
+      }
+    }
+    return [...named];
+  };
+}
+
+/** The index of the first line of which `isPast` holds; it holds of all later ones too. */
+function firstIndex(lines: BankLine[], isPast: (line: BankLine) => boolean): number {
+  let [low, high] = [0, lines.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (isPast(lines[middle]!)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** Gives the lines that name no payout. One that names a payout can be no other's. */
+function matchByTrace(
+  payouts: ExpectedPayout[],
+  lines: BankLine[],
+  { matches, unmatched }: Matching,
+): BankLine[] {
+  const namedIn = payoutsNamedIn(payouts);
+  const claims: { payout: ExpectedPayout; line: BankLine; isContested: boolean }[] = [];
+  const nameless = lines.filter((line) => {
+    const named = namedIn(line);
+    const fitting = named.filter(
+      (payout) => isExpected(payout) && !matches.has(payout.id) && sumOf(payout) === sumOf(line),
+    );
+    for (const payout of fitting) claims.push({ payout, line, isContested: fitting.length > 1 });
+    if (named.length > 0 && fitting.length === 0) unmatched.push(line);
+    return named.length === 0;
+  });
+  for (const [id, own] of groupBy(claims, ({ payout }) => payout.id)) {
+    matches.set(
+      id,
+      matchOf(
+        own.map(({ line }) => line),
+        own[0]!.isContested,
+        'trace_id',
+      ),
+    );
+  }
+  return nameless;
+}
+
+/** Payouts and lines of one amount. A pair matches only if neither has another candidate. */
+function matchByDate(
+  payouts: ExpectedPayout[],
+  lines: BankLine[],
+  { matches, unmatched }: Matching,
+): void {
+  // Each payout's candidates are a run of the lines, so counting the runs' ends counts the claims.
+  const claims = new Int32Array(lines.length + 1);
+  const runs = payouts.map(({ id, arrivalDate }) => {
+    const { from, to } = windowOf(arrivalDate!);
+    const start = firstIndex(lines, ({ day }) => day >= from);
+    const end = firstIndex(lines, ({ day }) => day > to);
+    claims[start]!++;
+    claims[end]!--;
+    return { id, start, end };
+  });
+  lines.forEach((line, at) => {
+    claims[at]! += claims[at - 1] ?? 0;
+    if (claims[at] === 0 && line.namesStripe) unmatched.push(line);
+  });
+  for (const { id, start, end } of runs) {
+    const candidates = lines.slice(start, Math.min(end, start + CANDIDATES_SHOWN));
+    if (candidates.length > 0) matches.set(id, matchOf(candidates, claims[start]! > 1, 'amount'));
+  }
+}
+
+/** Statements with no business day between them count as one. */
+function joined(covers: Coverage[]): Coverage[] {
+  const spans: Coverage[] = [];
+  const ordered = covers.toSorted(
+    (a, b) => compareText(a.currency, b.currency) || compareText(a.from, b.from),
+  );
+  for (const next of ordered) {
+    const last = spans.at(-1);
+    if (last?.currency !== next.currency || next.from > addBusinessDays(last.to, 1))
+      spans.push({ ...next });
+    else if (next.to > last.to) last.to = next.to;
+  }
+  return spans;
+}
+
+/** A connected account is paid at a bank of its own, which these statements may not be from. */
+function isMissing(
+  { status, account, amount, currency, arrivalDate }: ExpectedPayout,
+  spans: Coverage[],
+): boolean {
+  if (status !== 'paid' || account !== '' || !amount || !arrivalDate) return false;
+  const { from, to } = windowOf(arrivalDate);
+  return spans.some((span) => span.currency === currency && span.from <= from && span.to >= to);
+}
+
+/** By an operator's word, then by trace id, then by amount and date. The order of the input is of no account. */
+export function matchPayouts(
+  payouts: ExpectedPayout[],
+  lines: BankLine[],
+  covers: Coverage[],
+): Matching {
+  const matching: Matching = { matches: new Map(), unmatched: [] };
+  const { matches } = matching;
+  const settled = new Set<number>();
+  for (const { id, settledLineId } of payouts.filter(isExpected)) {
+    if (settledLineId === null) continue;
+    matches.set(id, { bankMatch: 'matched', matchedBy: 'operator', lineIds: [settledLineId] });
+    settled.add(settledLineId);
+  }
+
+  const free = lines
+    .filter(({ id }) => !settled.has(id))
+    .sort((a, b) => compareText(a.day, b.day) || a.id - b.id);
+  const nameless = matchByTrace(payouts, free, matching);
+  const waiting = groupBy(payouts, (payout) =>
+    isExpected(payout) && payout.arrivalDate && !matches.has(payout.id) ? sumOf(payout) : null,
+  );
+  for (const [sum, alike] of groupBy(nameless, sumOf))
+    matchByDate(waiting.get(sum) ?? [], alike, matching);
+
+  const spans = joined(covers);
+  for (const payout of payouts) {
+    if (matches.has(payout.id)) continue;
+    const bankMatch = isMissing(payout, spans) ? 'missing' : 'awaiting';
+    matches.set(payout.id, { bankMatch, matchedBy: null, lineIds: [] });
+  }
+  return matching;
+}

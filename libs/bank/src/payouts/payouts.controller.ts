@@ -1,0 +1,103 @@
+import { Controller, Get, Query, type StreamableFile } from '@nestjs/common';
+import { ApiBearerAuth, ApiOkResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
+import {
+  Database,
+  object,
+  Settings,
+  shapes,
+  validInput,
+  type Page,
+  type PageQuery,
+} from '@ledgerhook/platform';
+import { csvFile, everyRow, ExportQuery } from '../csv-export.js';
+import { BANK_MATCHES, type BankMatch } from '../matching/match.js';
+import { Matcher } from '../matching/matcher.js';
+import { decimalText } from '../money.js';
+import { OptionalChoice } from '../parameters.js';
+import { findUnmatched, loadLines, type LineView } from '../statements/lines.store.js';
+import { PAYOUT_COLUMNS, payoutRow, viewPayout, type PayoutView } from './payout-view.js';
+import { findPayouts } from './payouts.store.js';
+
+const { text, whole, flag, moment, orNull, listOf, pageOf } = shapes;
+
+const LINE = object({ id: whole, day: text, amount: whole, currency: text, text });
+const PAYOUT = object({
+  id: text,
+  account: orNull(text),
+  status: text,
+  amount: orNull(whole),
+  currency: orNull(text),
+  createdAt: moment,
+  arrivalDate: orNull(text),
+  automatic: flag,
+  failureCode: orNull(text),
+  traceId: orNull(text),
+  bankMatch: { ...text, enum: [...BANK_MATCHES] },
+  matchedBy: orNull(text),
+  bankLines: listOf(LINE),
+  itemisation: { ...text, enum: ['pending', 'itemised', 'mismatch', 'unavailable'] },
+  itemisationNote: orNull(text),
+  totals: orNull(
+    object({
+      gross: whole,
+      fees: whole,
+      refunds: whole,
+      disputes: whole,
+      other: whole,
+      net: whole,
+    }),
+  ),
+});
+
+class PayoutsQuery extends ExportQuery {
+  @OptionalChoice(BANK_MATCHES)
+  bankMatch?: BankMatch;
+}
+
+@ApiTags('Money')
+@ApiBearerAuth()
+@Controller('v1/admin')
+export class PayoutsController {
+  constructor(
+    private readonly database: Database,
+    private readonly matcher: Matcher,
+    private readonly settings: Settings,
+  ) {}
+
+  @Get('payouts')
+  @ApiOperation({ summary: 'Payouts, what they hold, and whether the bank shows them' })
+  @ApiOkResponse({ schema: pageOf(PAYOUT) })
+  async payouts(
+    @Query(validInput) query: PayoutsQuery,
+  ): Promise<Page<PayoutView> | StreamableFile> {
+    await this.matcher.catchUp();
+    const load = (page: PageQuery): Promise<Page<PayoutView>> => this.page(page, query.bankMatch);
+    if (query.format !== 'csv') return load(query);
+    return csvFile('payouts', PAYOUT_COLUMNS, (await everyRow(load)).map(payoutRow));
+  }
+
+  @Get('unmatched-deposits')
+  @ApiOperation({ summary: 'Bank lines from Stripe that match no payout' })
+  @ApiOkResponse({ schema: pageOf(LINE) })
+  async unmatched(@Query(validInput) query: ExportQuery): Promise<Page<LineView> | StreamableFile> {
+    await this.matcher.catchUp();
+    if (query.format !== 'csv') return findUnmatched(this.database, query);
+    const lines = await everyRow((page) => findUnmatched(this.database, page));
+    const rows = lines.map((line) => ({
+      ...line,
+      amount: decimalText(line.amount, line.currency),
+    }));
+    return csvFile('unmatched-deposits', ['id', 'day', 'currency', 'amount', 'text'], rows);
+  }
+
+  private async page(page: PageQuery, bankMatch?: BankMatch): Promise<Page<PayoutView>> {
+    const { data, nextCursor } = await findPayouts(this.database, page, bankMatch);
+    const lines = await loadLines(
+      this.database,
+      data.flatMap(({ lineIds }) => lineIds),
+    );
+    const linesById = new Map(lines.map((line) => [line.id, line]));
+    const hasKey = this.settings.stripeKey !== null;
+    return { data: data.map((payout) => viewPayout(payout, linesById, hasKey)), nextCursor };
+  }
+}

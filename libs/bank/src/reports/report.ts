@@ -1,0 +1,78 @@
+import { distinct } from '@ledgerhook/platform';
+import type { Period } from '../days.js';
+import { decimalText } from '../money.js';
+import { NO_TOTALS, type Totals } from '../payouts/totals.js';
+
+const ACTIVITY = ['gross', 'fees', 'refunds', 'disputes', 'other', 'net'] as const;
+const BALANCES = [
+  'payouts',
+  'inTransit',
+  'failedPayouts',
+  'missingAtBank',
+  'unmatchedDeposits',
+  'paidOutsideStripe',
+] as const;
+export const FIGURES = [...ACTIVITY, ...BALANCES];
+
+export type Figure = (typeof FIGURES)[number];
+
+export interface Sum {
+  figure: Figure;
+  currency: string;
+  amount: number;
+}
+
+/** A figure is null where only Stripe's balance transactions could tell it, and there is no key. */
+export type CurrencyReport = { currency: string } & Record<Figure, number | null>;
+
+export interface Report extends Period {
+  source: 'balance_transactions' | 'events';
+  currencies: CurrencyReport[];
+}
+
+/** `activity` is by currency, and null with no key: `sums` then tell what events can. */
+export function reportOf(
+  period: Period,
+  activity: Map<string, Totals> | null,
+  sums: Sum[],
+): Report {
+  const currencies = distinct([
+    ...(activity?.keys() ?? []),
+    ...sums.map(({ currency }) => currency),
+  ]);
+  const rowOf = (currency: string): CurrencyReport => {
+    const own = sums.filter((sum) => sum.currency === currency);
+    const figures = FIGURES.map((figure) => [
+      figure,
+      own.find((sum) => sum.figure === figure)?.amount ?? 0,
+    ]);
+    return {
+      currency,
+      ...(Object.fromEntries(figures) as Record<Figure, number>),
+      ...(activity
+        ? (activity.get(currency) ?? NO_TOTALS)
+        : { fees: null, other: null, net: null }),
+    };
+  };
+  return {
+    ...period,
+    source: activity ? 'balance_transactions' : 'events',
+    currencies: currencies.sort().map(rowOf),
+  };
+}
+
+export const REPORT_COLUMNS = ['from', 'to', 'currency', ...FIGURES];
+
+export function reportRows({ from, to, currencies }: Report): Record<string, string | null>[] {
+  return currencies.map(({ currency, ...figures }) => ({
+    from,
+    to,
+    currency,
+    ...Object.fromEntries(
+      Object.entries(figures).map(([name, sum]) => [
+        name,
+        sum === null ? null : decimalText(sum, currency),
+      ]),
+    ),
+  }));
+}

@@ -1,0 +1,82 @@
+import { decimalsOf, isCurrency, minorUnits } from '../money.js';
+import { BadStatement, option, quoted, type DecimalMark } from './statement.js';
+
+export interface WrittenAmount {
+  original: string;
+  /** Digits and the marks between them. */
+  figure: string;
+  /** Null where the cell shows no direction. */
+  sign: 1 | -1 | null;
+  currency: string | null;
+}
+
+const PARTS = /^([^\d.,]*)([\d.,](?:[\d.,'’\s]*\d)?)(\D*)$/;
+const SYMBOL = /(?:\b[A-Z]{1,2})?\p{Sc}|\bKR\b\.?|\bFR\b\.?|ZŁ|KČ|円|\uFFFD/gu;
+const SYMBOL_CURRENCIES: Record<string, string> = { '€': 'eur', '£': 'gbp' };
+const SIGNS = new Map<string, 1 | -1 | null>([
+  ['', null],
+  ...['+', 'CR', 'C', 'H'].map((mark) => [mark, 1] as const),
+  ...['-', '−', '–', '()', 'DR', 'DB', 'D', 'S'].map((mark) => [mark, -1] as const),
+]);
+// Groups of two are India's.
+const FIGURES = {
+  point: /^(\d*|[1-9]\d{0,2}(?:[,'’\s]\d{2,3})*[,'’\s]\d{3})(?:\.(\d+))?$/,
+  comma: /^(\d*|[1-9]\d{0,2}(?:[.'’\s]\d{2,3})*[.'’\s]\d{3})(?:,(\d+))?$/,
+};
+const WRITTEN_LENGTH_MAX = 60;
+
+/** Takes "-1,234.50", "(12.00)", "12,00-", "€ 1 234,50" or "12.00 USD DR" apart. */
+export function writtenAmount(original: string): WrittenAmount {
+  const parts = original.length <= WRITTEN_LENGTH_MAX && PARTS.exec(original);
+  if (parts) {
+    const around = `${parts[1]} ${parts[3]}`.toUpperCase();
+    const code = /\b[A-Z]{3}\b/.exec(around)?.[0] ?? '';
+    const sign = SIGNS.get(around.replace(code, '').replace(SYMBOL, '').replace(/[\s']/g, ''));
+    const currency = code.toLowerCase() || SYMBOL_CURRENCIES[/[€£]/.exec(around)?.[0] ?? ''];
+    if (sign !== undefined && (!currency || isCurrency(currency))) {
+      return { original, figure: parts[2]!, sign, currency: currency ?? null };
+    }
+  }
+  const hint = /\dE[+-]\d/i.test(original)
+    ? ' A spreadsheet has put it in exponent notation, which drops digits: export it again.'
+    : '';
+  throw new BadStatement(`${quoted(original)} is not an amount.${hint}`);
+}
+
+/** The decimal mark, where this figure can be read in only one way. */
+export function markShownBy(figure: string): DecimalMark | null {
+  const [point, comma] = [FIGURES.point.test(figure), FIGURES.comma.test(figure)];
+  return point === comma ? null : point ? 'point' : 'comma';
+}
+
+/** With no `mark`, a figure such as 1.234 is refused, unless the currency has no fractions. */
+export function unsignedAmount(
+  { original, figure }: WrittenAmount,
+  mark: DecimalMark | null,
+  currency: string,
+): number {
+  if (mark === null && /^\d+[.,]\d{3}$/.test(figure) && decimalsOf(currency) > 0) {
+    throw new BadStatement(
+      `${quoted(original)} is ambiguous: no amount shows whether its mark sets off decimals or thousands. ` +
+        `Give ${option('decimal', 'point')} or ${option('decimal', 'comma')}.`,
+    );
+  }
+  const parts = FIGURES[mark ?? (figure.includes('.') ? 'comma' : 'point')].exec(figure);
+  if (!parts) {
+    throw new BadStatement(
+      `${quoted(original)} is not an amount${mark ? ` with a decimal ${mark}` : ''}.`,
+    );
+  }
+  const amount = minorUnits(parts[1]!.replace(/\D/g, ''), parts[2] ?? '', currency);
+  if (amount !== null) return amount;
+  throw new BadStatement(
+    `${quoted(original)} is too large, or has more than the ${decimalsOf(currency)} decimals of ${currency.toUpperCase()}.`,
+  );
+}
+
+/** OFX and CAMT set off no thousands, so a lone mark is the decimal one. */
+export function plainAmount(text: string, currency: string): number {
+  const written = writtenAmount(text);
+  const mark = markShownBy(written.figure) ?? (text.includes(',') ? 'comma' : 'point');
+  return (written.sign ?? 1) * unsignedAmount(written, mark, currency);
+}

@@ -1,0 +1,124 @@
+import { errorText } from '@ledgerhook/platform';
+import { XMLParser, XMLValidator } from 'fast-xml-parser';
+import type { Day } from '../days.js';
+import { plainAmount } from './amounts.js';
+import { readDay, requireDay } from './dates.js';
+import {
+  BadStatement,
+  currencyOf,
+  lineOfMatch,
+  onLine,
+  quoted,
+  type ReadOptions,
+  type Statement,
+  type StatementLine,
+} from './statement.js';
+import { allText, elementsAt, textAt, type Tree } from './tree.js';
+
+const ENTRY_TEXT = ['AddtlNtryInf', 'AcctSvcrRef'];
+const DETAIL_TEXT = ['RltdPties', 'RmtInf', 'AddtlTxInf', 'Refs'];
+const ENTRY_TAG = /<(\w+:)?Ntry[\s>/]/g;
+
+function parsed(text: string): Tree {
+  const doctype = lineOfMatch(text, /<!DOCTYPE/g, 0);
+  if (doctype) throw new BadStatement('A CAMT.053 statement has no DOCTYPE.', doctype);
+  const verdict = XMLValidator.validate(text);
+  if (verdict !== true) {
+    throw new BadStatement(`The XML is broken: ${verdict.err.msg.slice(0, 200)}`, verdict.err.line);
+  }
+  const parser = new XMLParser({
+    parseTagValue: false,
+    removeNSPrefix: true,
+    ignoreAttributes: (name) => name !== 'Ccy',
+  });
+  try {
+    return parser.parse(text);
+  } catch (error) {
+    throw new BadStatement(`The XML cannot be read: ${errorText(error).slice(0, 200)}`);
+  }
+}
+
+function dateAt(tree: Tree, name: string): string {
+  return (textAt(tree, name, 'Dt') || textAt(tree, name, 'DtTm')).slice(0, 10);
+}
+
+function textOf(tree: Tree, fields: string[]): string {
+  return allText(fields.map((field) => elementsAt(tree, field)));
+}
+
+/** The amounts of the transfers that the bank booked as one entry, if they add up to it. */
+function batchAmounts(details: Tree[], total: number, currency: string): number[] | null {
+  if (details.length < 2) return null;
+  const amounts: number[] = [];
+  for (const detail of details) {
+    const [amount] = [
+      ...elementsAt(detail, 'Amt'),
+      ...elementsAt(detail, 'AmtDtls', 'TxAmt', 'Amt'),
+    ];
+    if (textAt(amount, '@_Ccy').toLowerCase() !== currency) return null;
+    amounts.push(plainAmount(textAt(amount), currency));
+  }
+  return amounts.reduce((sum, amount) => sum + amount) === total ? amounts : null;
+}
+
+function linesOf(entry: Tree, account: string, usualCurrency?: string): StatementLine[] {
+  const status = textAt(entry, 'Sts') || textAt(entry, 'Sts', 'Cd');
+  if (['PDNG', 'INFO', 'FUTR'].includes(status)) return [];
+  const direction = textAt(entry, 'CdtDbtInd');
+  if (direction !== 'CRDT' && direction !== 'DBIT') {
+    throw new BadStatement(`CdtDbtInd is ${quoted(direction)}, and must be CRDT or DBIT.`);
+  }
+  const sign = direction === 'DBIT' ? -1 : 1;
+  const currency = currencyOf(textAt(entry, 'Amt', '@_Ccy') || usualCurrency);
+  const total = Math.abs(plainAmount(textAt(entry, 'Amt'), currency));
+  const day = requireDay(dateAt(entry, 'BookgDt') || dateAt(entry, 'ValDt'), 'ymd');
+  const details = elementsAt(entry, 'NtryDtls', 'TxDtls');
+  const line = (amount: number, about: Tree[]): StatementLine => ({
+    account,
+    day,
+    amount: sign * amount,
+    currency,
+    text: [...about.map((detail) => textOf(detail, DETAIL_TEXT)), textOf(entry, ENTRY_TEXT)].join(
+      ' ',
+    ),
+  });
+  const batch = batchAmounts(details, total, currency);
+  return batch?.map((amount, index) => line(amount, [details[index]])) ?? [line(total, details)];
+}
+
+/** Where no period is stated, the opening and closing balances show it. */
+function boundOf(statement: Tree, field: string, balanceTypes: string[]): Day | undefined {
+  const balance = elementsAt(statement, 'Bal').find((candidate) =>
+    balanceTypes.includes(textAt(candidate, 'Tp', 'CdOrPrtry', 'Cd')),
+  );
+  const date = textAt(statement, 'FrToDt', field).slice(0, 10) || dateAt(balance, 'Dt');
+  return readDay(date, 'ymd') ?? undefined;
+}
+
+export function readCamt(text: string, options: ReadOptions): Statement[] {
+  const statements = elementsAt(parsed(text), 'Document', 'BkToCstmrStmt', 'Stmt');
+  if (statements.length === 0) {
+    throw new BadStatement('This is not CAMT.053: it has no Document/BkToCstmrStmt/Stmt.');
+  }
+  let read = 0;
+  return statements.map((statement) => {
+    const currency =
+      textAt(statement, 'Acct', 'Ccy') ||
+      textAt(statement, 'Bal', 'Amt', '@_Ccy') ||
+      options.currency;
+    const account = options.account ?? allText(elementsAt(statement, 'Acct', 'Id'));
+    const lines = elementsAt(statement, 'Ntry').flatMap((entry) => {
+      const index = read++;
+      return onLine(
+        () => lineOfMatch(text, ENTRY_TAG, index),
+        () => linesOf(entry, account, currency),
+      );
+    });
+    return {
+      currency,
+      from: boundOf(statement, 'FrDtTm', ['OPBD', 'PRCD']),
+      to: boundOf(statement, 'ToDtTm', ['CLBD']),
+      lines,
+    };
+  });
+}

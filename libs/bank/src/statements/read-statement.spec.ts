@@ -1,0 +1,125 @@
+import { describe, expect, test } from '@jest/globals';
+import { camt, csv, ofx, type Line } from '../../../../test/support/statements.js';
+import { readStatement } from './read-statement.js';
+import type { ReadOptions } from './statement.js';
+
+const LINES: Line[] = [
+  ['2027-03-03', '1234.50', 'STRIPE'],
+  ['2027-03-15', '-20.00', 'Rent'],
+];
+const EXPECTED = ['2027-03-03 123450 usd', '2027-03-15 -2000 usd'];
+
+function read(file: string | Buffer, options: Partial<ReadOptions> = {}) {
+  const { lines } = readStatement(Buffer.from(file), {
+    format: 'csv',
+    currency: 'usd',
+    ...options,
+  });
+  return lines.map(({ day, amount, currency }) => `${day} ${amount} ${currency}`);
+}
+
+describe('a CSV', () => {
+  test.each([
+    ['clean', csv(...LINES)],
+    [
+      'semicolons and decimal commas',
+      '\uFEFFBuchungstag;Betrag (USD)\r\n03.03.2027;1.234,50\r\n15.03.27;20,00-\r\n',
+    ],
+    [
+      'titles, blanks and totals',
+      'Statement, March\n\nDATE\tAMOUNT\n\n3 Mar 2027\t1 234.50\n\t\nMarch 15th, 2027\t(20)\nTotal\t1214.50\nExported on 1 April 2027\n',
+    ],
+    [
+      'debit and credit columns',
+      'Paid out,Paid in,Date,Balance\n,"$1,234.50",03/03/2027,1\n20.00,0.00,03/15/2027,2\n',
+    ],
+    ['a direction column', 'Datum;Af Bij;Bedrag\n20270303;Bij;1234,5\n20270315;Af;20\n'],
+    [
+      'times and a pending line',
+      'date,amount,status\n2027-03-03T23:30:00-08:00,1234.5,booked\n15-Mar-27 09:00,20.00 DR,booked\n2027-03-16,5,Pending\n',
+    ],
+  ])('with %s', (_, file) => {
+    expect(read(file)).toEqual(EXPECTED);
+  });
+
+  test.each([
+    ['jpy', '"12,345"', 12_345],
+    ['jpy', '500.00', 500],
+    ['kwd', '12.340', 12_340],
+    ['isk', '500', 50_000],
+    ['usd', '90071992547409.91', Number.MAX_SAFE_INTEGER],
+    ['usd', '1.15', 115],
+  ])('counts %s %s in minor units', (currency, written, amount) => {
+    expect(read(csv(['2027-03-03', written, 'x']), { currency })).toEqual([
+      `2027-03-03 ${amount} ${currency}`,
+    ]);
+  });
+
+  test('that is ambiguous names the option, which then settles it', () => {
+    const file = 'Date;Amount\n03/04/2027;1.234\n';
+    expect(() => read(file)).toThrow(/^Line 2: "03\/04\/2027" is ambiguous.*--date-order dmy/);
+    expect(() => read(file, { dateOrder: 'mdy' })).toThrow(
+      /^Line 2: "1.234" is ambiguous.*--decimal comma/,
+    );
+    expect(read(file, { dateOrder: 'mdy', decimal: 'comma' })).toEqual(['2027-03-04 123400 usd']);
+  });
+
+  test.each([
+    ['2027-02-30,1.00,x', 'is not a date'],
+    ['soon,1.00,x', 'is not a date'],
+    ['2027-03-03,1.005,x', 'more than the 2 decimals'],
+    ['2027-03-03,1.2E+03,x', 'exponent notation'],
+    ['soon,much,x', 'is not an amount'],
+    ['2027-03-03,much,Total Fuel', 'is not an amount'],
+    ['2027-03-03,"1,50",x', 'with a decimal point'],
+    ['2027-03-03,,x', 'amount is missing'],
+    ['2027-03-03,€1.00,x', 'is not in USD'],
+    ['2027-03-03,1,234.50,x', 'more cells'],
+    ['2027-03-03,1.00,"x', 'never closed'],
+  ])('names the line of %s', (row, problem) => {
+    const file = `${csv(['2027-03-01', '1.00', '"two\nlines"'])}${row}\n`;
+    expect(() => read(file)).toThrow(new RegExp(`^Line 4: .*${problem}`));
+  });
+
+  test('says which option it lacks', () => {
+    expect(() => read(csv(...LINES), { currency: undefined })).toThrow('--currency');
+    const strange = csv(...LINES).replace('Date,Amount', 'When,How much');
+    expect(() => read(strange)).toThrow('--date-column');
+    expect(read(strange, { dateColumn: 'when', amountColumn: 'How much' })).toEqual(EXPECTED);
+    const wide = Buffer.from(`\uFEFF${csv(...LINES)}`, 'utf16le');
+    expect(() => read(wide)).toThrow('--encoding');
+    expect(read(wide, { encoding: 'utf-16' })).toEqual(EXPECTED);
+  });
+});
+
+describe.each([
+  ['ofx', ofx, 18],
+  ['camt053', camt, 6],
+] as const)('%s', (format, write, secondLine) => {
+  test('gives its lines and the period that it states', () => {
+    expect(read(write(...LINES), { format, currency: undefined })).toEqual(EXPECTED);
+    expect(readStatement(Buffer.from(write(LINES[0]!)), { format })).toMatchObject({
+      lines: [{ text: expect.stringContaining('STRIPE') }],
+      covers: [{ currency: 'usd', from: '2027-03-01', to: '2027-03-31' }],
+    });
+  });
+
+  test('that is bad, cut short or of another format is refused', () => {
+    expect(() => read(write(LINES[0]!, ['2027-03-15', 'ten', 'x']), { format })).toThrow(
+      `Line ${secondLine}: "ten"`,
+    );
+    expect(() => read(write(...LINES).slice(0, -60), { format })).toThrow(/^Line \d+/);
+    expect(() => read(csv(...LINES), { format })).toThrow(/not OFX|XML is broken/);
+  });
+});
+
+test('a CAMT entry that books several transfers gives a line for each', () => {
+  const details = ['1200.00', '34.50'].map(
+    (amount) => `<TxDtls><Amt Ccy="USD">${amount}</Amt></TxDtls>`,
+  );
+  const file = camt(LINES[0]!).replace(/<TxDtls>.*<\/TxDtls>/, details.join(''));
+  expect(read(file, { format: 'camt053' })).toEqual([
+    '2027-03-03 120000 usd',
+    '2027-03-03 3450 usd',
+  ]);
+});

@@ -1,0 +1,77 @@
+import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
+import { list, name, parse, reference } from './readers/fields.js';
+import { StripeApi } from './stripe-api.js';
+
+export interface BalanceTransaction {
+  id: string;
+  /** Stripe's `reporting_category`, which has fewer values than `type` and changes less. */
+  category: string;
+  currency: string;
+  amount: number;
+  fee: number;
+  net: number;
+}
+
+export interface TransactionPage {
+  transactions: BalanceTransaction[];
+  /** What the next page comes after; null on the last. */
+  next: string | null;
+}
+
+const page = list(
+  z.object({
+    id: name,
+    reporting_category: name,
+    currency: name,
+    amount: z.int(),
+    fee: z.int(),
+    net: z.int(),
+  }),
+);
+const payout = z.object({ reconciliation_status: name, balance_transaction: reference.nullish() });
+
+/** No event announces these, so they are not mirrored: they are read when they are needed. */
+@Injectable()
+export class BalanceTransactions {
+  constructor(private readonly api: StripeApi) {}
+
+  get readable(): boolean {
+    return this.api.hasKey;
+  }
+
+  /** Until `reconciliation` is `completed`, the list of a payout's transactions is not whole. */
+  async readinessOf(
+    payoutId: string,
+    account: string,
+  ): Promise<{ reconciliation: string; ownTransaction: string | null }> {
+    const { reply } = await this.api.get(`payouts/${encodeURIComponent(payoutId)}`, account);
+    const raw = parse(payout, reply, 'payout');
+    return {
+      reconciliation: raw.reconciliation_status,
+      ownTransaction: raw.balance_transaction ?? null,
+    };
+  }
+
+  /** Those of an automatic payout, or those made from one second up to, but not in, another. */
+  async page(
+    of: { payout: string } | { since: number; until: number },
+    account: string,
+    after: string | null,
+  ): Promise<TransactionPage> {
+    const query = new URLSearchParams(
+      'payout' in of ? of : { 'created[gte]': String(of.since), 'created[lt]': String(of.until) },
+    );
+    query.set('limit', '100');
+    if (after) query.set('starting_after', after);
+    const { reply } = await this.api.get(`balance_transactions?${query.toString()}`, account);
+    const { data, has_more } = parse(page, reply, 'list of balance transactions');
+    return {
+      transactions: data.map(({ reporting_category, ...rest }) => ({
+        ...rest,
+        category: reporting_category,
+      })),
+      next: has_more ? (data.at(-1)?.id ?? null) : null,
+    };
+  }
+}

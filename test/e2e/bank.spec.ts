@@ -1,0 +1,299 @@
+import { describe, expect, test } from '@jest/globals';
+import type { SandboxAccount } from '@ledgerhook/sandbox';
+import { APP_KEY } from '../support/api.js';
+import { perTest, type Ledgerhook } from '../support/ledgerhook.js';
+import { camt, csv, ofx, type Line } from '../support/statements.js';
+import {
+  advanceTo,
+  APRIL,
+  DAY,
+  edited,
+  items,
+  newAccount,
+  ofType,
+  permutations,
+  START,
+} from '../support/stripe.js';
+import { until } from '../support/wait.js';
+
+const { start, serve } = perTest();
+
+const MARCH = 'format=csv&currency=usd&from=2027-03-01&to=2027-03-31';
+const REPORT = '/v1/admin/report?from=2027-03-01&to=2027-03-31';
+
+function paid(account: SandboxAccount, input?: Parameters<SandboxAccount['payout']>[0]) {
+  const id = account.payout(input);
+  account.setPayoutStatus(id, 'paid');
+  return id;
+}
+
+const upload = (ledgerhook: Ledgerhook, body: BodyInit, query = MARCH, more = {}) =>
+  ledgerhook.request(`/v1/admin/bank-statements?${query}`, { method: 'POST', body, ...more });
+const payoutOf = async (ledgerhook: Ledgerhook, id: string) =>
+  (await ledgerhook.list('payouts')).find((payout) => payout.id === id);
+const openKinds = async (ledgerhook: Ledgerhook) => ({
+  differences: (await ledgerhook.list('differences?state=open')).map(({ kind }) => kind),
+  alerts: (await ledgerhook.list('alerts')).map(({ kind }) => kind),
+});
+const whenPayout = (ledgerhook: Ledgerhook, id: string, field: string, value: string) =>
+  until(`${field} is ${value}`, async () => {
+    const payout = await payoutOf(ledgerhook, id);
+    return payout[field]?.includes(value) && payout;
+  });
+
+/** Three charges of 30.00, one refunded in part and one disputed. */
+function trading() {
+  const account = newAccount();
+  const charges = [1, 2, 3].map(() => account.checkout({ items: items('pro') }).charge!);
+  account.refund(charges[0]!, 500);
+  account.dispute(charges[1]!);
+  return account;
+}
+const TOTALS = { gross: 9000, fees: -1851, refunds: -500, disputes: -3000, other: 0, net: 3649 };
+
+async function withStripe(account: SandboxAccount) {
+  const stripe = await serve(account);
+  return { stripe, ledgerhook: await start({ now: account.now, stripe: stripe.url }) };
+}
+
+describe('itemising', () => {
+  test('asks only about a paid automatic payout, and waits until Stripe has reconciled it', async () => {
+    const account = trading();
+    const automatic = paid(account, { reconciled: false });
+    const manual = paid(account, { amount: 100, schedule: 'manual' });
+    const instant = paid(account, { amount: 200, schedule: 'instant' });
+    const pending = account.payout({ amount: 300 });
+    const { stripe, ledgerhook } = await withStripe(account);
+    await ledgerhook.deliverTogether(account.takeEvents());
+    await whenPayout(ledgerhook, automatic, 'itemisationNote', 'not reconciled');
+
+    account.reconcilePayout(automatic);
+    ledgerhook.clock.advance(120);
+    expect(await whenPayout(ledgerhook, automatic, 'itemisation', 'itemised')).toMatchObject({
+      amount: 3649,
+      totals: TOTALS,
+    });
+    for (const id of [manual, instant]) {
+      expect((await payoutOf(ledgerhook, id)).itemisationNote).toContain('cannot be itemised');
+    }
+    expect(JSON.stringify(stripe.requests)).not.toMatch(
+      new RegExp([manual, instant, pending].join('|')),
+    );
+  });
+
+  test('goes on from the page at which Stripe went down', async () => {
+    const account = newAccount();
+    for (let count = 0; count < 120; count++) account.checkout({ items: items('basic') });
+    account.takeEvents();
+    const id = paid(account);
+    const { stripe, ledgerhook } = await withStripe(account);
+    stripe.intercept(({ query }) => (query.starting_after ? { status: 503 } : undefined));
+    await ledgerhook.deliver(...account.takeEvents());
+    await whenPayout(ledgerhook, id, 'itemisationNote', '503');
+    stripe.intercept(null);
+    expect((await whenPayout(ledgerhook, id, 'itemisation', 'itemised')).totals.gross).toBe(
+      120_000,
+    );
+    expect(
+      stripe.requests.filter(({ query }) => query.payout && !query.starting_after),
+    ).toHaveLength(1);
+  });
+
+  test('a sum that does not match is a difference and an alert', async () => {
+    const account = trading();
+    account.takeEvents();
+    paid(account);
+    const { ledgerhook } = await withStripe(account);
+    await ledgerhook.deliver(
+      edited(ofType(account.takeEvents(), 'payout.paid')[0]!, { amount: 3650 }),
+    );
+    await until('there is an alert', async () => (await ledgerhook.status()).alerts.open);
+    expect(await ledgerhook.list('differences')).toMatchObject([
+      {
+        kind: 'payout_sum_mismatch',
+        state: 'open',
+        detail: expect.stringMatching(/36.50 USD.*36.49 USD/),
+      },
+    ]);
+  });
+});
+
+test('a payout that fails after it was paid is failed, with one alert, in any order and with no key', async () => {
+  const ledgerhook = await start({ now: START });
+  for (const order of permutations(['created', 'paid', 'failed'])) {
+    const account = newAccount();
+    const id = account.payout({ amount: 5000 });
+    for (const status of ['paid', 'failed'] as const) {
+      account.advance(2 * DAY);
+      account.setPayoutStatus(id, status);
+    }
+    const events = account.takeEvents();
+    for (const type of order) {
+      await ledgerhook.deliver(...ofType(events, `payout.${type}`));
+      await payoutOf(ledgerhook, id);
+    }
+    expect(await payoutOf(ledgerhook, id)).toMatchObject({
+      status: 'failed',
+      failureCode: 'account_closed',
+    });
+    expect(await ledgerhook.messages('alert.raised', id)).toMatchObject([
+      { kind: 'payout_failed' },
+    ]);
+  }
+  expect((await openKinds(ledgerhook)).differences).toEqual(Array(6).fill('payout_failed'));
+});
+
+describe('statements', () => {
+  const DEPOSIT: Line = ['2027-03-04', '50.00', 'STRIPE TRANSFER'];
+
+  test('a missing payout is a difference and an alert until a statement shows it', async () => {
+    const [account, ledgerhook] = [newAccount(), await start({ now: START })];
+    const id = paid(account, { amount: 5000 });
+    await ledgerhook.deliver(...account.takeEvents());
+    await upload(ledgerhook, csv(['2027-03-02', '-1.00', 'Fee']), 'format=csv&currency=usd');
+    expect((await payoutOf(ledgerhook, id)).bankMatch).toBe('awaiting');
+
+    expect((await upload(ledgerhook, csv())).body.payouts.missing).toBe(1);
+    expect(await openKinds(ledgerhook)).toEqual({
+      differences: ['payout_missing'],
+      alerts: ['payout_missing'],
+    });
+
+    await upload(ledgerhook, csv(DEPOSIT));
+    expect(await payoutOf(ledgerhook, id)).toMatchObject({
+      bankMatch: 'matched',
+      bankLines: [{ day: '2027-03-04' }],
+    });
+    expect(await openKinds(ledgerhook)).toEqual({ differences: [], alerts: [] });
+  });
+
+  test('a deposit is unmatched until its payout is heard of, and again if that fails', async () => {
+    const [account, ledgerhook] = [newAccount(), await start({ now: START })];
+    const id = paid(account, { amount: 5000, currency: 'jpy', traceId: 'TRACE12345' });
+    const file = csv(
+      ['2027-03-22', '5000', '=Stripe TRACE12345'],
+      ['2027-03-04', '7', 'Pinstripe Ltd'],
+    );
+    await upload(ledgerhook, file, 'format=csv&currency=JPY');
+    expect(await ledgerhook.list('unmatched-deposits')).toMatchObject([{ amount: 5000 }]);
+
+    await ledgerhook.deliver(...account.takeEvents());
+    expect(await ledgerhook.list('unmatched-deposits')).toEqual([]);
+    expect(await ledgerhook.call('/v1/admin/payouts?format=csv')).toContain(
+      `matched,trace_id,2027-03-22,"'=Stripe TRACE12345"`,
+    );
+
+    account.advance(DAY);
+    account.setPayoutStatus(id, 'failed');
+    await ledgerhook.deliver(...account.takeEvents());
+    expect(await ledgerhook.list('unmatched-deposits')).toHaveLength(1);
+    expect(await ledgerhook.call('/v1/admin/differences?format=csv')).toMatch(
+      /^id,kind,.*unmatched_deposit.*payout_failed/s,
+    );
+  });
+
+  test('overlaps import once, side by side and across formats too, while equal lines stay two', async () => {
+    const ledgerhook = await start({ now: START });
+    const both = await Promise.all([1, 2].map(() => upload(ledgerhook, csv(DEPOSIT, DEPOSIT))));
+    expect(both[0]!.body.imported + both[1]!.body.imported).toBe(2);
+    for (const [file, query, imported] of [
+      ['TEXT;AMOUNT;DATE\nstripe transfer;50,00;4.3.2027\nRent;-9,00;5.3.2027', MARCH, 1],
+      ['Date,Text,Amount,Note\n2027-03-05,Rent,-9.00,checked\n', MARCH, 0],
+      [csv(['2027-03-05', '-9.00', 'Lunch']), MARCH, 1],
+      [csv(['2027-03-05', '-9.00', 'Rent']), `${MARCH}&account=savings`, 1],
+      [ofx(DEPOSIT, DEPOSIT, DEPOSIT), 'format=ofx', 1],
+      [camt(DEPOSIT, DEPOSIT, DEPOSIT), 'format=camt053', 0],
+    ] as const) {
+      expect((await upload(ledgerhook, file, query)).body).toMatchObject({ imported });
+    }
+    expect(await ledgerhook.list('unmatched-deposits')).toHaveLength(3);
+  });
+
+  test('an operator settles an ambiguous payout, which leaves one line for the other', async () => {
+    const [account, ledgerhook] = [newAccount(), await start({ now: START })];
+    const [first, second] = [paid(account, { amount: 5000 }), paid(account, { amount: 5000 })];
+    await ledgerhook.deliver(...account.takeEvents());
+    expect((await upload(ledgerhook, csv(DEPOSIT, DEPOSIT))).body.payouts.ambiguous).toBe(2);
+
+    const lineId = (await payoutOf(ledgerhook, first)).bankLines[1].id;
+    const settle = async (id: string) =>
+      (await ledgerhook.request(`/v1/admin/payouts/${id}/match`, { json: { lineId } })).status;
+    expect([await settle(first), await settle(second), await settle('po_none')]).toEqual([
+      204, 409, 404,
+    ]);
+    const page = await ledgerhook.call('/v1/admin/payouts?limit=1');
+    const rest = await ledgerhook.list(`payouts?cursor=${page.nextCursor}`);
+    expect([...page.data, ...rest].map(({ matchedBy }) => matchedBy)).toEqual([
+      'amount',
+      'operator',
+    ]);
+
+    await ledgerhook.call(`/v1/admin/payouts/${first}/match`, { method: 'DELETE' });
+    expect(await ledgerhook.list('payouts?bankMatch=ambiguous')).toHaveLength(2);
+    expect(
+      await ledgerhook.sql('SELECT action, subject FROM ledgerhook.audit_log ORDER BY id'),
+    ).toEqual([
+      { action: 'match_payout', subject: first },
+      { action: 'unmatch_payout', subject: first },
+    ]);
+  });
+
+  test('a bad file imports nothing, and a large one needs the admin key and at most 50 MiB', async () => {
+    const ledgerhook = await start({ now: START });
+    expect(await upload(ledgerhook, csv(DEPOSIT, ['2027-03-05', 'ten', 'x']))).toMatchObject({
+      status: 400,
+      body: { detail: 'Line 3: "ten" is not an amount.' },
+    });
+    const tooLarge = Buffer.alloc(50 * 2 ** 20 + 1, 'x');
+    expect((await upload(ledgerhook, tooLarge, MARCH, { key: APP_KEY })).status).toBe(403);
+    expect((await upload(ledgerhook, tooLarge)).status).toBe(413);
+    expect(
+      (await upload(ledgerhook, new Blob([tooLarge]).stream(), MARCH, { duplex: 'half' })).status,
+    ).toBe(413);
+    expect(await ledgerhook.sql('SELECT FROM ledgerhook.bank_statements')).toEqual([]);
+
+    const large = csv(...Array<Line>(12_000).fill(['2027-03-04', '1.00', 'x'.repeat(200)]));
+    expect((await upload(ledgerhook, large)).body).toMatchObject({ imported: 12_000 });
+  });
+});
+
+describe('the report', () => {
+  function month() {
+    const account = trading();
+    paid(account, { amount: 1000, schedule: 'manual' });
+    advanceTo(account, APRIL - DAY);
+    paid(account);
+    const events = account.takeEvents();
+    const outside = edited(ofType(events, 'invoice.paid')[0]!, {
+      id: 'in_outside',
+      amount_paid: 0,
+    });
+    return { account, events: [...events, outside] };
+  }
+  const BALANCES = { currency: 'usd', payouts: 1000, inTransit: 2649, paidOutsideStripe: 3000 };
+
+  test("closes a month from Stripe's balance transactions, or says why it cannot", async () => {
+    const { account, events } = month();
+    account.advance(2 * DAY);
+    const { stripe, ledgerhook } = await withStripe(account);
+    await ledgerhook.deliverTogether(events);
+    expect((await ledgerhook.call(REPORT)).currencies).toMatchObject([{ ...TOTALS, ...BALANCES }]);
+    expect(await ledgerhook.call(`${REPORT}&format=csv`)).toContain(
+      'usd,90.00,-18.51,-5.00,-30.00,0.00,36.49,10.00,26.49',
+    );
+    stripe.intercept(() => ({ status: 403 }));
+    expect(await ledgerhook.request(REPORT)).toMatchObject({
+      status: 502,
+      body: { detail: expect.stringContaining('STRIPE_SECRET_KEY') },
+    });
+  });
+
+  test('with no key gives what events tell, and no fees', async () => {
+    const ledgerhook = await start({ now: APRIL });
+    await ledgerhook.deliverTogether(month().events);
+    expect(await ledgerhook.call(REPORT)).toMatchObject({
+      source: 'events',
+      currencies: [{ ...TOTALS, ...BALANCES, fees: null, other: null, net: null }],
+    });
+  });
+});
