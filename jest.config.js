@@ -14,6 +14,7 @@ export default {
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: {
     '^@ledgerhook/(.*)$': '<rootDir>/libs/$1/src/index.ts',
+    '^\\./reader-script\\.js$': '<rootDir>/test/support/reader-script.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
   transform: {

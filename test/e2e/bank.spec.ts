@@ -253,6 +253,7 @@ describe('statements', () => {
     expect(await ledgerhook.sql('SELECT FROM ledgerhook.bank_statements')).toEqual([]);
 
     const large = csv(...Array<Line>(12_000).fill(['2027-03-04', '1.00', 'x'.repeat(200)]));
+    expect((await upload(ledgerhook, `${large}never,1.00,x`)).body.detail).toMatch(/^Line 12002: /);
     expect((await upload(ledgerhook, large)).body).toMatchObject({ imported: 12_000 });
   });
 });

@@ -70,7 +70,11 @@ function isFurniture(cells: string[], { header, columns }: Layout): boolean {
   if (hasAmount) return date === '' && isSummary();
   const isBlank = amounts.every((cell) => BLANK.test(cell));
   if (isDated) return isBlank && isSummary();
-  return isBlank || cells.length < header.length || keyOf(date) === keyOf(header[columns.date]!);
+  return (
+    isBlank ||
+    cells.length < header.length ||
+    ['', keyOf(header[columns.date]!)].includes(keyOf(date))
+  );
 }
 
 function figuresOf(cells: string[], columns: Columns): Entry['figures'] {

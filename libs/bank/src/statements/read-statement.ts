@@ -16,6 +16,11 @@ import {
 const READERS = { csv: readCsv, ofx: readOfx, camt053: readCamt };
 const TEXT_LENGTH_MAX = 2000;
 
+export interface StatementFile {
+  lines: StatementLine[];
+  covers: Coverage[];
+}
+
 function decoded(bytes: Uint8Array, encoding = 'utf-8'): string {
   try {
     return new TextDecoder(encoding).decode(bytes);
@@ -37,10 +42,7 @@ function coverageOf(statement: Statement, options: ReadOptions): Coverage[] {
 }
 
 /** The whole file, or a `BadStatement`. */
-export function readStatement(
-  bytes: Uint8Array,
-  options: ReadOptions,
-): { lines: StatementLine[]; covers: Coverage[] } {
+export function readStatement(bytes: Uint8Array, options: ReadOptions): StatementFile {
   if (options.currency !== undefined) currencyOf(options.currency);
   const text = decoded(bytes, options.encoding);
   if (text.trim() === '') throw new BadStatement('The file is empty.');

@@ -3,7 +3,7 @@ import { Clock, Database, takeLock } from '@ledgerhook/platform';
 import { Matcher, type Tally } from '../matching/matcher.js';
 import { amendLines, insertLines, insertStatement, loadBookedAlike } from './lines.store.js';
 import { batchesOf, mergeLines } from './overlap.js';
-import { readStatement } from './read-statement.js';
+import { readAside } from './read-aside.js';
 import type { Coverage, ReadOptions } from './statement.js';
 
 const BATCH = 10_000;
@@ -25,8 +25,8 @@ export class Statements {
   ) {}
 
   /** All of the file or none of it, and matched by the time it commits. */
-  import(bytes: Uint8Array, options: ReadOptions): Promise<Imported> {
-    const { lines, covers } = readStatement(bytes, options);
+  async import(bytes: Uint8Array, options: ReadOptions): Promise<Imported> {
+    const { lines, covers } = await readAside(bytes, options);
     const batches = [...batchesOf(lines, BATCH)];
     return this.database.transaction(async (tx) => {
       // Two imports of one file would otherwise each find its lines new.
