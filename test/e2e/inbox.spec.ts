@@ -132,9 +132,7 @@ describe('failures', () => {
 
     const leases = new Map();
     await until('it has been given back and taken again', async () => {
-      const [row] = await ledgerhook.sql(
-        'SELECT lease, leased_until FROM ledgerhook.stripe_events',
-      );
+      const [row] = await ledgerhook.sql('SELECT lease, leased_until FROM ledgerhook.event_states');
       if (row.lease) leases.set(row.lease, row.leased_until.getTime());
       return leases.size === 2;
     });
@@ -151,8 +149,9 @@ describe('failures', () => {
     await api.accept(bystander);
     await api.accept(killer);
     await api.sql(
-      `UPDATE ledgerhook.stripe_events SET lease = gen_random_uuid(), leased_until = $1,
-         leased_alone = event_id = $2, failures = CASE WHEN event_id = $2 THEN 2 ELSE 0 END`,
+      `UPDATE ledgerhook.event_states SET lease = gen_random_uuid(), leased_until = $1,
+         leased_alone = event_id = $2, failures = CASE WHEN event_id = $2 THEN 2 ELSE 0 END
+       FROM ledgerhook.stripe_events event WHERE event.seq = event_states.seq`,
       [api.clock.now(), killer.id],
     );
 
@@ -217,8 +216,8 @@ test("one customer's flood does not stand in front of the others", async () => {
   await beside(api, { role: 'worker' });
   await api.settled();
   const [{ count }] = await api.sql(
-    `SELECT count(*)::int FROM ledgerhook.stripe_events
-     WHERE finished_at < (SELECT finished_at FROM ledgerhook.stripe_events WHERE event_id = $1)`,
+    `SELECT count(*)::int FROM ledgerhook.inbox
+     WHERE finished_at < (SELECT finished_at FROM ledgerhook.inbox WHERE event_id = $1)`,
     [quiet.id],
   );
   expect(count).toBe(0);

@@ -45,7 +45,7 @@ const TIMELINE = `
     FROM ledgerhook.access_decisions WHERE customer = ANY($1)
   ), event AS (
     SELECT seq, event_id, type, object_id, created_at, received_at, state, outcome, reason
-    FROM ledgerhook.stripe_events
+    FROM ledgerhook.inbox
     WHERE customer_id = ANY($2) OR event_id = ANY(ARRAY(SELECT unnest(evidence) FROM decision))
   ), action AS (
     SELECT * FROM ledgerhook.audit_log WHERE customer = ANY($1 || $2)

@@ -5,7 +5,7 @@ import { contentsOf, type Contents } from './processing/event-plan.js';
 
 const KEPT_MAX = 5000;
 const BYTES_MAX = 32 * 1024;
-// By then another worker has had it, or it was a duplicate.
+// By then another worker has had it.
 const FORGET_AFTER_MS = 10_000;
 
 /**
@@ -14,43 +14,36 @@ const FORGET_AFTER_MS = 10_000;
  */
 @Injectable()
 export class ReadAhead {
-  private readonly kept = new Map<string, { contents: Contents; bytes: number; at: number }>();
+  private readonly kept = new Map<number, { contents: Contents; at: number }>();
 
   constructor(private readonly settings: Settings) {}
 
-  keep(event: StripeEvent, bytes: number): void {
-    if (this.settings.role !== 'all' || !event.data || bytes > BYTES_MAX) return;
-    const at = performance.now();
-    const key = `${event.id}\0${event.account}`;
-    if (this.kept.has(key) || !this.hasRoom(at)) return;
+  read(event: StripeEvent, bytes: number): Contents | undefined {
+    if (this.settings.role !== 'all' || !event.data || bytes > BYTES_MAX || !this.hasRoom())
+      return undefined;
     try {
-      this.kept.set(key, { contents: contentsOf(event, event.data), bytes, at });
+      return contentsOf(event, event.data);
     } catch {
       // It is stored all the same, and fails by name when its turn comes.
+      return undefined;
     }
   }
 
-  /** The length tells a redelivery in another API version from the one that was stored. */
-  take({
-    eventId,
-    account,
-    bytes,
-  }: {
-    eventId: string;
-    account: string;
-    bytes: number;
-  }): Contents | undefined {
-    const key = `${eventId}\0${account}`;
-    const kept = this.kept.get(key);
-    this.kept.delete(key);
-    return kept?.bytes === bytes ? kept.contents : undefined;
+  keep(seq: number, contents: Contents): void {
+    this.kept.set(seq, { contents, at: performance.now() });
+  }
+
+  take(seq: number): Contents | undefined {
+    const kept = this.kept.get(seq);
+    this.kept.delete(seq);
+    return kept?.contents;
   }
 
   // Under a backlog the oldest are needed first, so it is the newest that are left out.
-  private hasRoom(now: number): boolean {
+  private hasRoom(): boolean {
     if (this.kept.size < KEPT_MAX) return true;
     for (const [key, { at }] of this.kept) {
-      if (now - at < FORGET_AFTER_MS) break;
+      if (performance.now() - at < FORGET_AFTER_MS) break;
       this.kept.delete(key);
     }
     return this.kept.size < KEPT_MAX;

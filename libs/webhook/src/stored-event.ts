@@ -14,7 +14,7 @@ export interface Attempt {
   error?: string;
 }
 
-@Entity('stripe_events')
+@Entity('inbox')
 export class StoredEvent {
   @PrimaryColumn('bigint', { name: 'seq' }) id!: number;
   @Column('text') provider!: string;

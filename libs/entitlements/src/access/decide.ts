@@ -41,6 +41,14 @@ function digestOf(features: Record<string, Answer>): string {
   return hash('sha1', JSON.stringify(held), 'base64');
 }
 
+const defaultDigests = new WeakMap<Policy, string>();
+
+function defaultDigest(policy: Policy): string {
+  if (!defaultDigests.has(policy))
+    defaultDigests.set(policy, digestOf(new Holdings('', [], policy).features(0)));
+  return defaultDigests.get(policy)!;
+}
+
 export interface Decided {
   access: CustomerAccess;
   decision?: Decision;
@@ -75,9 +83,8 @@ export function decideAccess(
   const at = presentMoment(sources, now.getTime() / 1000);
   const holdings = new Holdings(customer, sources, policy);
   const features = holdings.features(at);
-  const [digest, ofDefaultPlan] = [features, new Holdings(customer, [], policy).features(at)].map(
-    digestOf,
-  );
+  const digest = digestOf(features);
+  const ofDefaultPlan = defaultDigest(policy);
   const isNews = digest !== (unchanged.announced ?? ofDefaultPlan);
   const nextChangeAt = holdings.nextBoundary(at);
   // A Stripe customer that was told of access before the application's id came is told of its end.
@@ -98,7 +105,7 @@ export function decideAccess(
   const access = {
     id: customer,
     version,
-    announced: digest === ofDefaultPlan && !isAddressed ? null : digest!,
+    announced: digest === ofDefaultPlan && !isAddressed ? null : digest,
     nextChangeAt,
   };
   if (!isNews) return { access: { ...access, announced: unchanged.announced }, decision };

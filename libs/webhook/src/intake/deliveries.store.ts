@@ -6,12 +6,14 @@ import {
 } from '@ledgerhook/platform';
 import type { StripeEvent } from '@ledgerhook/stripe';
 import type { IgnoreReason } from '../admission.js';
+import type { Contents } from '../processing/event-plan.js';
 
 export interface Delivery {
   event: Omit<StripeEvent, 'data'>;
   body: Buffer;
   secretFingerprint: string;
   ignoreReason: IgnoreReason | null;
+  contents: Contents | undefined;
 }
 
 // The payloads travel as one binary parameter; in an array each would be spelled out in hex.
@@ -23,33 +25,36 @@ const INSERT = `
       start int, length int, copies int)
   ), stored AS (
     INSERT INTO ledgerhook.stripe_events (account, event_id, mode, type, object_id, customer_id,
-      request_id, created_at, received_at, secret_fingerprint, state, reason, next_attempt_at,
-      finished_at, payload)
+      request_id, created_at, received_at, secret_fingerprint, payload)
     SELECT account, id, mode, type, object, customer, request, to_timestamp(created), $3, secret,
-      CASE WHEN ignored IS NULL THEN 'pending' ELSE 'ignored' END, ignored,
-      CASE WHEN ignored IS NULL THEN 'epoch'::timestamptz END,
-      CASE WHEN ignored IS NOT NULL THEN $3::timestamptz END,
       substr($2::bytea, start, length)
     FROM delivery
     ON CONFLICT (event_id, account, provider) DO NOTHING
-    RETURNING event_id, account
+    RETURNING seq, event_id AS id, account
+  ), outcome AS MATERIALIZED (
+    SELECT * FROM delivery LEFT JOIN stored USING (id, account)
+  ), states AS (
+    INSERT INTO ledgerhook.event_states (seq, customer_id, bytes, state, reason, next_attempt_at, finished_at)
+    SELECT seq, customer, length, CASE WHEN ignored IS NULL THEN 'pending' ELSE 'ignored' END, ignored,
+      CASE WHEN ignored IS NULL THEN 'epoch'::timestamptz END,
+      CASE WHEN ignored IS NOT NULL THEN $3::timestamptz END
+    FROM outcome WHERE seq IS NOT NULL
   ), repeated AS (
     INSERT INTO ledgerhook.duplicate_deliveries (event_id, account, deliveries, received_at)
-    SELECT id, delivery.account, copies - (event_id IS NOT NULL)::int, $3
-    FROM delivery LEFT JOIN stored ON event_id = id AND stored.account = delivery.account
-    WHERE event_id IS NULL OR copies > 1
+    SELECT id, account, copies - (seq IS NOT NULL)::int, $3 FROM outcome WHERE seq IS NULL OR copies > 1
   )
-  SELECT ${INSIST_ON_DURABLE_COMMIT}`;
+  SELECT (SELECT json_agg(seq ORDER BY start) FROM outcome) AS seqs, ${INSIST_ON_DURABLE_COMMIT}`;
 
 /**
  * One statement and one commit. The rows are sorted and without repeats, and duplicates are
  * counted in a table of their own: otherwise two processes with the same events would deadlock.
+ * Gives the deliveries that were new, by their place in the inbox.
  */
 export async function insertDeliveries(
   database: Database,
   deliveries: readonly Delivery[],
   now: Date,
-): Promise<void> {
+): Promise<Map<number, Delivery>> {
   const byKey = [...groupBy(deliveries, ({ event }) => `${event.id}\0${event.account}`)];
   const bodies: Buffer[] = [];
   let end = 1;
@@ -75,7 +80,14 @@ export async function insertDeliveries(
         copies: copies.length,
       };
     });
-  await database.query(INSERT, [JSON.stringify(rows), Buffer.concat(bodies), now]);
+  const [result] = await database.query<{ seqs: (number | null)[] }>(INSERT, [
+    JSON.stringify(rows),
+    Buffer.concat(bodies),
+    now,
+  ]);
+  return new Map(
+    result!.seqs.flatMap((seq, index) => (seq === null ? [] : [[seq, byKey[index]![1][0]!]])),
+  );
 }
 
 export async function countDuplicates(

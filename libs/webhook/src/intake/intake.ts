@@ -1,5 +1,6 @@
 import { Injectable, ServiceUnavailableException } from '@nestjs/common';
 import { BackgroundWork, Clock, Database, DatabaseOutage, Log } from '@ledgerhook/platform';
+import { ReadAhead } from '../read-ahead.js';
 import { INBOX_TASK } from '../stored-event.js';
 import { insertDeliveries, type Delivery } from './deliveries.store.js';
 
@@ -36,6 +37,7 @@ export class Intake {
 
   constructor(
     private readonly database: Database,
+    private readonly readAhead: ReadAhead,
     private readonly work: BackgroundWork,
     private readonly clock: Clock,
     private readonly log: Log,
@@ -66,8 +68,9 @@ export class Intake {
 
   private async write(batch: Batch): Promise<void> {
     try {
-      await insertDeliveries(this.database, batch.deliveries, this.clock.now());
+      const stored = await insertDeliveries(this.database, batch.deliveries, this.clock.now());
       batch.settle(true);
+      for (const [seq, { contents }] of stored) if (contents) this.readAhead.keep(seq, contents);
       this.work.wake(INBOX_TASK);
     } catch (error) {
       batch.settle(false);

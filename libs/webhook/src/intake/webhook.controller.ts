@@ -74,13 +74,14 @@ export class WebhookController {
 
     const event = this.eventIn(text);
     const ignoreReason = reasonToIgnore(event, this.settings);
-    if (!ignoreReason) this.readAhead.keep(event, body.length);
+    const contents = ignoreReason ? undefined : this.readAhead.read(event, body.length);
     // The parsed object need not live while the request waits.
     event.data = null;
     await this.intake.store({
       event,
       body,
       ignoreReason,
+      contents,
       secretFingerprint: this.fingerprints[verified.secretIndex]!,
     });
     return RECEIVED;

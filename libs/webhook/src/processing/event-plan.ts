@@ -8,11 +8,17 @@ import {
   type StripeEvent,
 } from '@ledgerhook/stripe';
 import { reasonToIgnore } from '../admission.js';
-import { awaitingRead, dead, failed, ignored, type Conclusion } from './conclusions.js';
-import type { ClaimedEvent } from './inbox.store.js';
+import {
+  awaitingRead,
+  dead,
+  failed,
+  ignored,
+  type Conclusion,
+  type EventRef,
+} from './conclusions.js';
 
 /** What an event asks for, worked out before any lock is taken. */
-export type EventPlan = { event: ClaimedEvent; doubt?: Doubt } & (
+export type EventPlan = { event: EventRef; doubt?: Doubt } & (
   { observations: Observation[] } | { conclusion: Conclusion }
 );
 
@@ -25,7 +31,7 @@ function doubtOf(
     : { objectId, type: objectType as ObjectType, account, reason };
 }
 
-function planThin(event: ClaimedEvent, thin: StripeEvent, canRead: boolean, now: Date): EventPlan {
+function planThin(event: EventRef, thin: StripeEvent, canRead: boolean, now: Date): EventPlan {
   const doubt = doubtOf(thin, 'thin_event');
   if (!doubt) return { event, conclusion: dead(event, 'The event lacks related_object.id.', now) };
   if (canRead) return { event, doubt, conclusion: awaitingRead(event, now) };
@@ -55,7 +61,7 @@ export function contentsOf(
 }
 
 export function planEvent(
-  event: ClaimedEvent,
+  event: EventRef,
   payload: Buffer,
   settings: Settings,
   now: Date,

@@ -20,6 +20,7 @@ import {
   failed,
   processed,
   type Conclusion,
+  type EventRef,
 } from './conclusions.js';
 import { planEvent, type EventPlan } from './event-plan.js';
 import {
@@ -29,7 +30,7 @@ import {
   conclude,
   loadPayloads,
   releaseLease,
-  type ClaimedEvent,
+  eventIdOf,
   type Lease,
 } from './inbox.store.js';
 
@@ -43,7 +44,7 @@ export class InboxProcessor implements OnModuleInit {
   private batchSize = BATCH_MAX;
   private lookedForAbandonedAt = -Infinity;
   /** What an outage took out of our hands. Giving it back keeps it from counting as a crash. */
-  private interrupted: { lease: Lease; events: ClaimedEvent[] } | null = null;
+  private interrupted: { lease: Lease; events: EventRef[] } | null = null;
 
   constructor(
     private readonly database: Database,
@@ -91,7 +92,7 @@ export class InboxProcessor implements OnModuleInit {
         return false;
       }
       if (event.crashed && event.failures >= CRASHES_MAX) {
-        await this.recordFailure(event, { ...dead(event, CRASHED, lease.now), attempts: [] });
+        await this.recordFailure({ ...dead(event, CRASHED, lease.now), attempts: [] });
       } else {
         await this.process(lease, [event]);
       }
@@ -99,9 +100,9 @@ export class InboxProcessor implements OnModuleInit {
     return true;
   }
 
-  private async process(lease: Lease, events: ClaimedEvent[]): Promise<void> {
+  private async process(lease: Lease, events: EventRef[]): Promise<void> {
     this.interrupted = { lease, events };
-    const known = events.map((event) => this.readAhead.take(event));
+    const known = events.map((event) => this.readAhead.take(event.seq));
     const payloads = await loadPayloads(
       this.database,
       events.filter((_, index) => !known[index]).map(({ seq }) => seq),
@@ -123,10 +124,7 @@ export class InboxProcessor implements OnModuleInit {
       if (error instanceof DatabaseOutage) throw error;
       if (plans.length === 1) {
         const { event } = plans[0]!;
-        return this.recordFailure(
-          event,
-          failed(event, errorText(error), this.clock.now(), Math.random()),
-        );
+        return this.recordFailure(failed(event, errorText(error), this.clock.now(), Math.random()));
       }
       const half = plans.length >> 1;
       await this.applyOrSplit(plans.slice(0, half));
@@ -152,16 +150,17 @@ export class InboxProcessor implements OnModuleInit {
       await conclude(tx, ended, now);
       return ended;
     });
-    conclusions.forEach((conclusion, index) => this.report(plans[index]!.event, conclusion));
+    for (const conclusion of conclusions)
+      if (conclusion.outcome === 'failed') await this.report(conclusion);
   }
 
-  private async recordFailure(event: ClaimedEvent, conclusion: Conclusion): Promise<void> {
+  private async recordFailure(conclusion: Conclusion): Promise<void> {
     await this.database.transaction((tx) => conclude(tx, [conclusion], this.clock.now()));
-    this.report(event, conclusion);
+    await this.report(conclusion);
   }
 
-  private report({ eventId }: ClaimedEvent, { outcome, state, reason }: Conclusion): void {
-    if (outcome !== 'failed') return;
+  private async report({ seq, state, reason }: Conclusion): Promise<void> {
+    const eventId = await eventIdOf(this.database, seq);
     const message =
       state === 'dead' ? 'An event is dead' : 'An event failed and will be tried again';
     this.log.warn(message, { eventId, error: reason });

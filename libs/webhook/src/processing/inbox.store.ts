@@ -11,24 +11,18 @@ export interface Lease {
   until: Date;
 }
 
-export interface ClaimedEvent extends EventRef {
-  eventId: string;
-  account: string;
-  bytes: number;
-}
-
-const DUE = `SELECT seq, customer_id, next_attempt_at, octet_length(payload) AS bytes
-  FROM ledgerhook.stripe_events WHERE state = 'pending' AND next_attempt_at <= $2 AND lease IS NULL`;
+const DUE = `SELECT seq, customer_id, next_attempt_at, bytes
+  FROM ledgerhook.event_states WHERE state = 'pending' AND next_attempt_at <= $2 AND lease IS NULL`;
 const FIRST_OF_THEM = `ORDER BY next_attempt_at, seq LIMIT $4 FOR UPDATE SKIP LOCKED`;
-const CLAIMED = `RETURNING seq, failures, event_id AS "eventId", account, octet_length(payload) AS bytes`;
+const CLAIMED = 'RETURNING seq, failures';
 
 /** Where one customer crowds the front of the queue, the events behind theirs are taken too. */
 export async function claimBatch(
   database: Database,
   lease: Lease,
   size: number,
-): Promise<ClaimedEvent[]> {
-  const events = await database.query<ClaimedEvent>(
+): Promise<EventRef[]> {
+  const events = await database.query<EventRef>(
     `WITH front AS (${DUE} ${FIRST_OF_THEM}),
      crowding AS (
        SELECT customer_id FROM front WHERE customer_id IS NOT NULL
@@ -47,7 +41,7 @@ export async function claimBatch(
        SELECT seq, sum(bytes) OVER (ORDER BY next_attempt_at, seq) AS bytes FROM ranked
        WHERE place <= ${CUSTOMER_SHARE_MAX} OR customer_id IS NULL
      )
-     UPDATE ledgerhook.stripe_events SET lease = $1, leased_until = $3
+     UPDATE ledgerhook.event_states SET lease = $1, leased_until = $3
      WHERE seq = ANY(ARRAY(SELECT seq FROM fair WHERE bytes <= ${BATCH_BYTES_MAX}))
      ${CLAIMED}`,
     [lease.id, lease.now, lease.until, size],
@@ -63,18 +57,18 @@ export async function claimAbandoned(
   database: Database,
   lease: Lease,
   error: string,
-): Promise<(ClaimedEvent & { crashed: boolean }) | undefined> {
-  const [event] = await database.query<ClaimedEvent & { crashed: boolean }>(
+): Promise<(EventRef & { crashed: boolean }) | undefined> {
+  const [event] = await database.query<EventRef & { crashed: boolean }>(
     `WITH abandoned AS (
-       SELECT seq AS abandoned_seq, leased_alone AS crashed FROM ledgerhook.stripe_events
+       SELECT seq AS abandoned_seq, leased_alone AS crashed FROM ledgerhook.event_states
        WHERE seq = (
          SELECT seq FROM (
-           SELECT seq, leased_until FROM ledgerhook.stripe_events WHERE state = 'pending'
+           SELECT seq, leased_until FROM ledgerhook.event_states WHERE state = 'pending'
            ORDER BY next_attempt_at, seq LIMIT ${BATCH_MAX * 10}
          ) front WHERE leased_until <= $2 LIMIT 1
        ) AND state = 'pending' AND leased_until <= $2 FOR UPDATE SKIP LOCKED
      )
-     UPDATE ledgerhook.stripe_events SET lease = $1, leased_until = $3, leased_alone = true,
+     UPDATE ledgerhook.event_states SET lease = $1, leased_until = $3, leased_alone = true,
        failures = failures + crashed::int,
        attempts = CASE WHEN crashed THEN attempts || $4::jsonb ELSE attempts END
      FROM abandoned WHERE seq = abandoned_seq
@@ -101,6 +95,14 @@ export async function loadPayloads(
   return new Map(rows.map(({ seq, payload }) => [seq, payload]));
 }
 
+export async function eventIdOf(database: Database, seq: number): Promise<string | undefined> {
+  const [row] = await database.query<{ id: string }>(
+    'SELECT event_id AS id FROM ledgerhook.stripe_events WHERE seq = $1',
+    [seq],
+  );
+  return row?.id;
+}
+
 const NO_LEASE = 'lease = NULL, leased_until = NULL, leased_alone = false';
 
 export async function releaseLease(
@@ -109,7 +111,7 @@ export async function releaseLease(
   seqs: number[],
 ): Promise<void> {
   await database.query(
-    `UPDATE ledgerhook.stripe_events SET ${NO_LEASE} WHERE seq = ANY($1) AND lease = $2`,
+    `UPDATE ledgerhook.event_states SET ${NO_LEASE} WHERE seq = ANY($1) AND lease = $2`,
     [seqs, leaseId],
   );
 }
@@ -122,7 +124,7 @@ export async function conclude(
 ): Promise<void> {
   if (conclusions.length === 0) return;
   await tx.query(
-    `UPDATE ledgerhook.stripe_events AS event SET ${NO_LEASE}, state = ended.state,
+    `UPDATE ledgerhook.event_states AS event SET ${NO_LEASE}, state = ended.state,
        outcome = ended.outcome, reason = ended.reason, failures = ended.failures,
        next_attempt_at = ended."nextAttemptAt", attempts = event.attempts || ended.attempts,
        finished_at = CASE WHEN ended.state <> 'pending' THEN $2::timestamptz END
@@ -141,7 +143,7 @@ export interface WaitingEvent extends EventRef {
 
 export function eventsAwaitingRead(database: Database, objectId: string): Promise<WaitingEvent[]> {
   return database.query(
-    `SELECT seq, failures, event_id AS "eventId", type, created_at AS "createdAt" FROM ledgerhook.stripe_events
+    `SELECT seq, failures, event_id AS "eventId", type, created_at AS "createdAt" FROM ledgerhook.inbox
      WHERE object_id = $1 AND state = 'pending' AND outcome = 'awaiting_read'`,
     [objectId],
   );
@@ -150,7 +152,7 @@ export function eventsAwaitingRead(database: Database, objectId: string): Promis
 /** An event that a worker has in hand is left to it. */
 export async function requeue(tx: Transaction, seq: number): Promise<void> {
   await tx.query(
-    `UPDATE ledgerhook.stripe_events SET state = 'pending', next_attempt_at = 'epoch', failures = 0,
+    `UPDATE ledgerhook.event_states SET state = 'pending', next_attempt_at = 'epoch', failures = 0,
        outcome = NULL, reason = NULL, finished_at = NULL
      WHERE seq = $1 AND lease IS NULL`,
     [seq],
@@ -159,8 +161,8 @@ export async function requeue(tx: Transaction, seq: number): Promise<void> {
 
 export async function countEvents(database: Database): Promise<{ pending: number; dead: number }> {
   const [counts] = await database.query<{ pending: number; dead: number }>(
-    `SELECT (SELECT count(*) FROM ledgerhook.stripe_events WHERE state = 'pending') AS pending,
-       (SELECT count(*) FROM ledgerhook.stripe_events WHERE state = 'dead') AS dead`,
+    `SELECT (SELECT count(*) FROM ledgerhook.event_states WHERE state = 'pending') AS pending,
+       (SELECT count(*) FROM ledgerhook.event_states WHERE state = 'dead') AS dead`,
   );
   return counts!;
 }

@@ -25,24 +25,9 @@ CREATE TABLE ledgerhook.stripe_events (
   created_at timestamptz NOT NULL,
   received_at timestamptz NOT NULL,
   secret_fingerprint text NOT NULL,
-  state text NOT NULL CHECK (state IN ('pending', 'processed', 'ignored', 'dead')),
-  outcome text,
-  reason text,
-  failures integer NOT NULL DEFAULT 0,
-  attempts jsonb NOT NULL DEFAULT '[]',
-  next_attempt_at timestamptz,
-  lease uuid,
-  leased_until timestamptz,
-  leased_alone boolean NOT NULL DEFAULT false,
-  finished_at timestamptz,
   payload bytea NOT NULL,
-  CONSTRAINT stripe_events_key UNIQUE (event_id, account, provider),
-  CONSTRAINT pending_events_are_scheduled CHECK ((state = 'pending') = (next_attempt_at IS NOT NULL)),
-  CONSTRAINT other_events_are_finished CHECK ((state = 'pending') = (finished_at IS NULL))
-) WITH (toast_tuple_target = 512, fillfactor = 70,
-  autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 50000);
-CREATE INDEX stripe_events_due ON ledgerhook.stripe_events (next_attempt_at, seq) WHERE state = 'pending';
-CREATE INDEX stripe_events_set_aside ON ledgerhook.stripe_events (state, seq) WHERE state IN ('dead', 'ignored');
+  CONSTRAINT stripe_events_key UNIQUE (event_id, account, provider)
+) WITH (toast_tuple_target = 512);
 CREATE INDEX stripe_events_object ON ledgerhook.stripe_events (object_id) WHERE object_id IS NOT NULL;
 CREATE INDEX stripe_events_customer ON ledgerhook.stripe_events (customer_id) WHERE customer_id IS NOT NULL;
 CREATE INDEX stripe_events_request ON ledgerhook.stripe_events (request_id) WHERE request_id IS NOT NULL;
@@ -53,6 +38,31 @@ DO $$ BEGIN
 EXCEPTION WHEN feature_not_supported THEN
   ALTER TABLE ledgerhook.stripe_events ALTER COLUMN payload SET STORAGE EXTERNAL;
 END $$;
+
+-- Apart from the event, whose five indexes would each get a new entry with every change of state.
+CREATE TABLE ledgerhook.event_states (
+  seq bigint PRIMARY KEY,
+  customer_id text COLLATE "C",
+  bytes integer NOT NULL,
+  state text NOT NULL CHECK (state IN ('pending', 'processed', 'ignored', 'dead')),
+  outcome text,
+  reason text,
+  failures integer NOT NULL DEFAULT 0,
+  attempts jsonb NOT NULL DEFAULT '[]',
+  next_attempt_at timestamptz,
+  lease uuid,
+  leased_until timestamptz,
+  leased_alone boolean NOT NULL DEFAULT false,
+  finished_at timestamptz,
+  CONSTRAINT pending_events_are_scheduled CHECK ((state = 'pending') = (next_attempt_at IS NOT NULL)),
+  CONSTRAINT other_events_are_finished CHECK ((state = 'pending') = (finished_at IS NULL))
+) WITH (fillfactor = 40, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 100000);
+CREATE INDEX event_states_due ON ledgerhook.event_states (next_attempt_at, seq) WHERE state = 'pending';
+CREATE INDEX event_states_set_aside ON ledgerhook.event_states (state, seq) WHERE state IN ('dead', 'ignored');
+
+CREATE VIEW ledgerhook.inbox AS
+  SELECT event.*, state, outcome, reason, failures, attempts, next_attempt_at, finished_at
+  FROM ledgerhook.stripe_events event JOIN ledgerhook.event_states USING (seq);
 
 CREATE TABLE ledgerhook.duplicate_deliveries (
   event_id text COLLATE "C" NOT NULL,
