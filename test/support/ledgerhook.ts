@@ -101,6 +101,8 @@ export class Ledgerhook extends Api {
       ...KEYS,
       PORT: '0',
       LOG_LEVEL: 'error',
+      RECONCILE_CRON: 'off',
+      STRIPE_CALLS_PER_SECOND: '1000',
       STRIPE_MODE: 'test',
       DATABASE_URL: this.databaseUrl,
       POLICY_FILE: policyFile,

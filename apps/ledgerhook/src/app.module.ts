@@ -27,9 +27,21 @@ import {
 } from '@ledgerhook/operations';
 import { AlertRecord, OutboxModule } from '@ledgerhook/outbox';
 import { PlatformModule, type Platform } from '@ledgerhook/platform';
+import {
+  Reconciliation,
+  ReconciliationModule,
+  ReconciliationsController,
+} from '@ledgerhook/reconciliation';
 import { StoredEvent, WebhookController, WebhookModule } from '@ledgerhook/webhook';
 
-export const ENTITIES = [StoredEvent, Difference, AlertRecord, CreditEntry, AuditEntry];
+export const ENTITIES = [
+  StoredEvent,
+  Difference,
+  AlertRecord,
+  CreditEntry,
+  AuditEntry,
+  Reconciliation,
+];
 
 const API = [
   WebhookController,
@@ -48,6 +60,7 @@ const API = [
   PayoutMatchesController,
   StatementsController,
   ReportsController,
+  ReconciliationsController,
 ];
 
 @Module({})
@@ -63,6 +76,7 @@ export class AppModule {
         BillingModule,
         EntitlementsModule,
         OutboxModule,
+        ReconciliationModule,
       ],
       controllers: platform.settings.role === 'worker' ? [] : API,
     };

@@ -67,6 +67,26 @@ program
   .action(async () => (await import('./commands/demo.js')).demo());
 
 program
+  .command('reconcile')
+  .description(
+    'have the running service compare with Stripe; exits 0 if completed, 2 if partial, 1 if failed',
+  )
+  .option('--full', 'everything, and not only what is recent or unsettled')
+  .option('--dry-run', 'record the differences, and repair nothing')
+  .option('--customer <id>', 'one customer, by its Stripe id or yours')
+  .action(async ({ full, ...options }: { full?: true; dryRun?: true; customer?: string }) =>
+    (await import('./commands/reconcile.js')).reconcile({
+      scope: full ? 'full' : 'recent',
+      ...options,
+    }),
+  );
+
+program
+  .command('import')
+  .description('have the running service bring in an existing Stripe account')
+  .action(async () => (await import('./commands/reconcile.js')).reconcile({ scope: 'import' }));
+
+program
   .command('policy')
   .description('work with policy files')
   .command('check')

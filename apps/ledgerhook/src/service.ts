@@ -85,7 +85,7 @@ export async function startService(settings: Settings, clock = new Clock()): Pro
       asStartupError('The database at DATABASE_URL cannot be used: '),
     );
     closers.push(() => within(DISCONNECT_MS, database.close()));
-    const { isNew } = await migrate(database, settings.mode);
+    const { isNew } = await migrate(database, settings.mode, clock.now());
 
     const queueBackend = new QueueBackend(databaseUrl, settings.redisUrl);
     closers.push(() => queueBackend.close());

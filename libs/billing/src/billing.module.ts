@@ -10,6 +10,6 @@ import { StripeReads } from './reads/stripe-reads.js';
 @Module({
   imports: [EntitlementsModule, OutboxModule],
   providers: [Billing, Checkouts, Reviews, StripeReads, StripeApi],
-  exports: [Billing, Checkouts, StripeReads],
+  exports: [Billing, Checkouts, StripeReads, StripeApi],
 })
 export class BillingModule {}

@@ -1,7 +1,14 @@
 import { Injectable } from '@nestjs/common';
-import { AccessWriter, Credits, Policies, type Policy } from '@ledgerhook/entitlements';
+import {
+  AccessWriter,
+  Credits,
+  Policies,
+  type Policy,
+  type Recorded,
+} from '@ledgerhook/entitlements';
 import { Alerts, nextVersion, writeMessages, type Alert } from '@ledgerhook/outbox';
 import { Clock, distinct, groupBy, takeLock, type Transaction } from '@ledgerhook/platform';
+import { historyBefore, isHistory } from './history.js';
 import { addressed, changedMessage, onceOnlyMessages } from './messages.js';
 import { appendTransitions, loadHistories } from './mirror/history.store.js';
 import {
@@ -21,14 +28,21 @@ import { PaymentWeb } from './payments/payment-web.js';
 import { linksToFind } from './payments/unlinked.js';
 import { checkoutSale, lacksLineItems } from './purchases/checkout-sale.js';
 import { invoiceSale } from './purchases/invoice-sale.js';
-import type { SaleOutcome } from './purchases/sale-outcome.js';
+import type { SaleContext, SaleOutcome } from './purchases/sale-outcome.js';
+import { recordRepairs } from './reads/differences.js';
 import { doubtsAfter, doubtsSettledBy, needsItsList, statusAlerts } from './reads/doubts.js';
 import { StripeReads } from './reads/stripe-reads.js';
+import { repairBy } from './repairs.js';
 import { loadSubscriptionEvidence } from './subscriptions/load-evidence.js';
 import { subscriptionAccess } from './subscriptions/subscription-access.js';
 
 const NEEDS_KEY =
   'No event shows what a checkout without an invoice sold, and reading it needs STRIPE_SECRET_KEY.';
+
+interface AlertChanges {
+  raised: Alert[];
+  resolved: Pick<Alert, 'kind' | 'subject'>[];
+}
 
 export interface Verdict {
   outcome: Outcome;
@@ -59,6 +73,7 @@ export class Billing {
     await takeLock(tx, 'apply');
     const now = this.clock.now();
     const policy = await this.policies.inForce(tx);
+    const cutoff = historyBefore(observations, policy);
     const objects = new WorkingSet(tx);
     const changes = await this.mirror(tx, observations, objects);
     await appendTransitions(
@@ -74,20 +89,20 @@ export class Billing {
     const evidence = await loadSubscriptionEvidence(tx, changes, objects, web);
     const subscriptions = distinct(evidence.map(subscriptionAccess));
     const uncredited = await this.uncreditedInvoices(tx, changes, objects, web, policy);
-    const sales = this.salesAmong(
-      distinct([...circles.flat(), ...uncredited]),
-      objects,
-      web,
+    const sales = this.salesAmong(distinct([...circles.flat(), ...uncredited]), objects, web, {
       policy,
-    );
+      historyBefore: cutoff,
+    });
 
     for (const { update, marks } of subscriptions) objects.amend(update.id, marks);
     for (const { id, credited } of sales)
       if (credited !== objects.get(id)!.credited) objects.amend(id, { credited });
-    const drafts = changes.flatMap((change) => {
+    const history = new Set(changes.filter((change) => isHistory(change, cutoff)));
+    const news = changes.filter((change) => !history.has(change));
+    const drafts = news.flatMap((change) => {
       const changed = changedMessage(change, policy, nextVersion(change.after.version, now));
       if (changed) objects.amend(changed.objectId, { version: changed.version });
-      return distinct([changed, ...onceOnlyMessages(change)]);
+      return distinct([changed, ...onceOnlyMessages(change, cutoff)]);
     });
     await objects.save();
 
@@ -97,7 +112,7 @@ export class Billing {
     ]);
     const recorded = await this.access.record(
       tx,
-      payerNews(changes, updates, drafts, objects, web),
+      payerNews(changes, updates, drafts, objects, web, history),
       policy,
     );
     await this.credits.settle(
@@ -111,7 +126,14 @@ export class Billing {
       now,
     );
 
-    const alerts = [statusAlerts(changes), this.keyAlerts(changes), ...subscriptions];
+    const repairAlerts = await this.recordRepairs(tx, news, web, recorded);
+    const lively = new Set(news.map(({ after }) => web.payerOf(after)));
+    const alerts = [
+      statusAlerts(changes),
+      this.keyAlerts(changes),
+      repairAlerts,
+      ...subscriptions.filter(({ update }) => lively.has(update.payer)),
+    ];
     await this.alerts.resolve(
       tx,
       alerts.flatMap(({ resolved }) => resolved),
@@ -181,7 +203,7 @@ export class Billing {
     candidates: MirroredObject[],
     objects: WorkingSet,
     web: PaymentWeb,
-    policy: Policy,
+    rules: Pick<SaleContext, 'policy' | 'historyBefore'>,
   ): SaleOutcome[] {
     return candidates.flatMap((object) => {
       const subscription = objects.get(object.links.subscription) as
@@ -190,7 +212,7 @@ export class Billing {
         circle: web.circleOf(object),
         stepsOf: web.stepsOf,
         subscription,
-        policy,
+        ...rules,
         canRead: this.reads.possible,
       };
       if (is('invoice')(object)) return invoiceSale(object, context);
@@ -200,10 +222,39 @@ export class Billing {
     });
   }
 
-  private keyAlerts(changes: Change[]): {
-    raised: Alert[];
-    resolved: Pick<Alert, 'kind' | 'subject'>[];
-  } {
+  /** A repair that changed access is an alert too, or a dead endpoint would be mended quietly every night. */
+  private async recordRepairs(
+    tx: Transaction,
+    changes: Change[],
+    web: PaymentWeb,
+    { changedPayers }: Recorded,
+  ): Promise<AlertChanges> {
+    const found = changes.flatMap((change) => {
+      if (!change.observations.some(({ foundBy }) => foundBy)) return [];
+      const changedAccess = changedPayers.has(web.payerOf(change.after) ?? '');
+      const repair = repairBy(change, changedAccess);
+      return repair ? { repair, changedAccess } : [];
+    });
+    await recordRepairs(
+      tx,
+      found.map(({ repair }) => repair),
+      this.clock.now(),
+    );
+    const runs = distinct(
+      found
+        .filter(({ changedAccess }) => changedAccess)
+        .map(({ repair }) => repair.reconciliationId),
+    );
+    const raised = runs.map((id): Alert => ({
+      kind: 'access_repaired',
+      subject: `reconciliation_${id}`,
+      customer: null,
+      message: `Reconciliation ${id} changed access that no webhook had told of. Check the endpoint at Stripe.`,
+    }));
+    return { raised, resolved: [] };
+  }
+
+  private keyAlerts(changes: Change[]): AlertChanges {
     const kind = 'needs_stripe_key';
     const lacking = this.reads.possible
       ? []

@@ -1,12 +1,18 @@
 export { Billing, type Verdict } from './billing.js';
 export { BillingModule } from './billing.module.js';
 export { viewObject, type ObjectView } from './mirror/object-view.js';
-export { observedByEvent, observedByRead, type Observation } from './order/evidence.js';
+export {
+  observedByEvent,
+  observedByRead,
+  type FoundBy,
+  type Observation,
+} from './order/evidence.js';
 export {
   closeDifferences,
   Difference,
   DIFFERENCE_STATES,
   openDifferences,
+  type NewDifference,
 } from './reads/differences.js';
 export type { Doubt } from './reads/doubts.js';
 export type { DueRead } from './reads/reads.store.js';
@@ -16,3 +22,5 @@ export { loadObjects } from './mirror/objects.store.js';
 export { CHECKOUT_STATES, type CheckoutState } from './purchases/checkout-state.js';
 export { Checkouts } from './purchases/checkouts.js';
 export { observedAsDeleted } from './mirror/deletion.js';
+export { countUrgentReads } from './reads/reads.store.js';
+export { REPAIR_KINDS } from './repairs.js';

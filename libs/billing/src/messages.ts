@@ -3,6 +3,7 @@ import type { Message } from '@ledgerhook/outbox';
 import { isoOrNull } from '@ledgerhook/platform';
 import type { InvoiceFacts, MoneyFacts, SubscriptionFacts } from '@ledgerhook/stripe';
 import equal from 'fast-deep-equal';
+import { lastMomentOf } from './history.js';
 import { metadataOf, type Change } from './mirror/mirrored-object.js';
 import type { WorkingSet } from './mirror/working-set.js';
 import type { PaymentWeb } from './payments/payment-web.js';
@@ -48,15 +49,19 @@ export function changedMessage(
 }
 
 /** Keyed by the business fact, so that every sighting of it, however late, may offer the message. */
-export function onceOnlyMessages({ after: { id, type, links }, observations }: Change): Draft[] {
+export function onceOnlyMessages(
+  { after: { id, type, links }, observations }: Change,
+  historyBefore: number,
+): Draft[] {
   return observations.flatMap(({ evidence, notices }) => {
     const drafts: Draft[] = [];
-    const noticed = (action: string): boolean => notices.some((notice) => notice.action === action);
+    const noticed = (action: string): boolean =>
+      notices.some((notice) => notice.action === action && notice.second >= historyBefore);
     if (type === 'invoice') {
       const { status, currency, amountPaid, amountRemaining, attemptCount, nextAttemptAt } =
         evidence.facts as InvoiceFacts;
       const invoice = { id, subscription: links.subscription ?? null, currency };
-      if (status === 'paid') {
+      if (status === 'paid' && lastMomentOf(evidence) >= historyBefore) {
         drafts.push({
           objectId: id,
           type: 'invoice.paid',

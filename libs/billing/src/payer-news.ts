@@ -20,6 +20,7 @@ export function payerNews(
   drafts: Draft[],
   objects: WorkingSet,
   web: PaymentWeb,
+  history: ReadonlySet<Change>,
 ): PayerNews[] {
   const updatesOf = groupBy(updates, (update) => update.payer);
   const changesOf = groupBy(changes, ({ after }) => web.payerOf(after) ?? null);
@@ -38,6 +39,7 @@ export function payerNews(
       id,
       metadata: customer?.type === 'customer' ? metadataOf(customer) : undefined,
       sources: updatesOf.get(id) ?? [],
+      isHistory: changesOf.get(id)?.every((change) => history.has(change)) ?? false,
       evidence:
         changesOf
           .get(id)

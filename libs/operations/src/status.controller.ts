@@ -19,6 +19,7 @@ import {
   validInput,
   type Page,
 } from '@ledgerhook/platform';
+import { lastReconciledAt } from '@ledgerhook/reconciliation';
 import { Inbox } from '@ledgerhook/webhook';
 import { IsIn, IsOptional } from 'class-validator';
 import { IsNull } from 'typeorm';
@@ -41,6 +42,7 @@ const DIFFERENCE = object({
   local: orNull(anything),
   provider: orNull(anything),
   detail: text,
+  reconciliationId: orNull(whole),
   state: { ...text, enum: [...DIFFERENCE_STATES] },
   openedAt: moment,
   closedAt: orNull(moment),
@@ -94,7 +96,7 @@ export class StatusController {
       outbox,
       differences: { open: await manager.countBy(Difference, { state: 'open' }) },
       alerts: { open: await manager.countBy(AlertRecord, { resolvedAt: IsNull() }) },
-      lastReconciledAt: null,
+      lastReconciledAt: await lastReconciledAt(manager),
     }));
   }
 

@@ -11,7 +11,11 @@ export type AlertKind =
   | 'needs_stripe_key'
   | 'payout_failed'
   | 'payout_missing'
-  | 'payout_sum_mismatch';
+  | 'payout_sum_mismatch'
+  | 'access_repaired'
+  | 'access_without_payment'
+  | 'dispute_open'
+  | 'missing_at_stripe';
 
 /** Something that needs a person. One is open at a time for a kind and a subject. */
 export interface Alert {

@@ -155,6 +155,8 @@ export interface Links {
   lookupKeys?: Record<string, string>;
   subscriptionMetadata?: Metadata;
   traceId?: string;
+  /** When a checkout or a customer was made. */
+  created?: number;
   /** What a checkout sold, which no event shows. */
   lineItems?: LineItem[];
   /** Stripe has been asked which invoices and checkouts this payment intent paid for. */

@@ -1,17 +1,23 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
-import { Clock, Settings } from '@ledgerhook/platform';
-import pThrottle from 'p-throttle';
+import { Clock, Database, Settings } from '@ledgerhook/platform';
 import Stripe from 'stripe';
+import { takeTurn } from './calls.store.js';
 import type { ObjectType, Snapshot } from './facts.js';
 import { addLookupKeys, allPages, salesPaidBy, type List, type Payload } from './further-reads.js';
 import { readSnapshots } from './snapshots.js';
 
-// Stripe allows 25 a second in a sandbox and on any one endpoint, shared with the merchant.
-const CALLS_A_SECOND = 15;
 const TIMEOUT_MS = 10_000;
 
 /** Stripe is down, slow or busy. The same read may well succeed later. */
-export class StripeOutage extends Error {}
+export class StripeOutage extends Error {
+  constructor(
+    message: string,
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
 
 /** Stripe answered, and the answer is no. */
 export class StripeRefusal extends Error {
@@ -36,7 +42,7 @@ export type Extra = 'lookup_keys' | 'sales';
 
 type Reply = Stripe.Response<Payload>;
 
-const PATHS: Record<ObjectType, string> = {
+export const PATHS: Record<ObjectType, string> = {
   customer: 'customers',
   subscription: 'subscriptions',
   invoice: 'invoices',
@@ -51,7 +57,11 @@ const PATHS: Record<ObjectType, string> = {
 };
 
 /** The list that this payload lacks or has only in part, and where to get it. */
-function listToComplete(type: ObjectType, id: string, payload: Payload): [string, string] | null {
+export function listToComplete(
+  type: ObjectType,
+  id: string,
+  payload: Payload,
+): [string, string] | null {
   const cut = (key: string): boolean => (payload[key] as List | undefined)?.has_more === true;
   if (type === 'subscription' && cut('items'))
     return ['items', `subscription_items?subscription=${id}&`];
@@ -69,10 +79,10 @@ function classified(error: unknown, path: string): unknown {
   const answer = `Stripe answered ${status}${code ? ` (${code})` : ''} to GET /v1/${path}.`;
   if (status === undefined) return new StripeOutage(`Stripe gave no answer to GET /v1/${path}.`);
   if (status >= 500 || status === 409 || status === 429 || code === 'rate_limit') {
-    return new StripeOutage(answer);
+    return new StripeOutage(answer, status);
   }
-  if (status === 401) return new StripeRefusal(`${answer} Check STRIPE_SECRET_KEY.`);
-  if (status === 403) return new StripeRefusal(`${answer} Let STRIPE_SECRET_KEY read it.`);
+  if (status === 401) return new StripeRefusal(`${answer} Check STRIPE_SECRET_KEY.`, status);
+  if (status === 403) return new StripeRefusal(`${answer} Let STRIPE_SECRET_KEY read it.`, status);
   return new StripeRefusal(answer, status);
 }
 
@@ -95,27 +105,18 @@ function connect(key: string, base: URL | null): Stripe {
 @Injectable()
 export class StripeApi {
   private readonly client: Stripe | null;
-  private readonly awaitTurn = pThrottle({ limit: CALLS_A_SECOND, interval: 1000 })(() =>
-    Promise.resolve(),
-  );
-  private calls = 0;
 
   constructor(
-    { stripeKey, stripeApiBase }: Settings,
+    private readonly settings: Settings,
+    private readonly database: Database,
     private readonly clock: Clock,
   ) {
+    const { stripeKey, stripeApiBase } = settings;
     this.client = stripeKey === null ? null : connect(stripeKey, stripeApiBase);
   }
 
   get hasKey(): boolean {
     return this.client !== null;
-  }
-
-  /** The calls made since this was last asked. */
-  takeCallCount(): number {
-    const { calls } = this;
-    this.calls = 0;
-    return calls;
   }
 
   /** Reads a whole object, with every page of its lists, and perhaps something more about it. */
@@ -142,13 +143,18 @@ export class StripeApi {
     return { snapshots, from: first.from, through, requestId };
   }
 
+  /** Waits for its turn among the calls of all processes. */
   async get(
     path: string,
     account: string,
   ): Promise<{ reply: Reply; from: number; through: number }> {
     if (!this.client) throw new StripeRefusal('Reading from Stripe needs STRIPE_SECRET_KEY.');
-    await this.awaitTurn();
-    this.calls++;
+    const waitMs = await takeTurn(
+      this.database,
+      1000 / this.settings.stripeCallsPerSecond,
+      this.clock.now(),
+    );
+    if (waitMs >= 1) await sleep(waitMs);
     const startedMs = performance.now();
     const reply = (await this.client
       .rawRequest('GET', `/v1/${path}`, undefined, account ? { stripeAccount: account } : {})

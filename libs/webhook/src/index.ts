@@ -2,3 +2,4 @@ export { Inbox, type EventView } from './inbox.js';
 export { WebhookController } from './intake/webhook.controller.js';
 export { EVENT_STATES, StoredEvent, type EventState } from './stored-event.js';
 export { WebhookModule } from './webhook.module.js';
+export { CatchUp } from './catch-up.js';

@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import { BillingModule } from '@ledgerhook/billing';
+import { CatchUp } from './catch-up.js';
 import { Inbox } from './inbox.js';
 import { Intake } from './intake/intake.js';
 import { InboxProcessor } from './processing/inbox-processor.js';
@@ -8,7 +9,7 @@ import { ReadAhead } from './read-ahead.js';
 
 @Module({
   imports: [BillingModule],
-  providers: [Inbox, Intake, InboxProcessor, ReadAhead, ReadProcessor],
-  exports: [Inbox, Intake, ReadAhead],
+  providers: [CatchUp, Inbox, Intake, InboxProcessor, ReadAhead, ReadProcessor],
+  exports: [CatchUp, Inbox, Intake, ReadAhead],
 })
 export class WebhookModule {}

@@ -24,6 +24,8 @@ export interface MirroredObject<Type extends ObjectType = ObjectType> {
   troubledUntil: number | null;
   /** For an invoice or a checkout: its credits have been given, if it had any. */
   credited: boolean;
+  /** When we last read it from Stripe, in milliseconds of our own clock. */
+  readAt: number | null;
   /** Of its last `changed` message. */
   version: number;
 }
@@ -180,6 +182,10 @@ export function absorb(
         : (replayPoint(steps, read?.id) ?? replayedFrom),
     troubledUntil: before?.troubledUntil ?? null,
     credited: before?.credited ?? false,
+    readAt:
+      observations.findLast((seen) => seen.evidence.read)?.evidence.read!.order ??
+      before?.readAt ??
+      null,
     version: before?.version ?? 0,
   };
   return { before, after, observations, verdicts, transitions, steps, replayedFrom };

@@ -2,7 +2,8 @@ import type { Queryable, Transaction } from '@ledgerhook/platform';
 import type { MirroredObject } from './mirrored-object.js';
 
 const SELECT = `SELECT id, account, type, facts, links, as_of AS "asOf", rule, confirmation,
-  failed_at AS "failedAt", replay_from AS "replayFrom", troubled_until AS "troubledUntil", credited, version
+  failed_at AS "failedAt", replay_from AS "replayFrom", troubled_until AS "troubledUntil", credited,
+  read_at AS "readAt", version
   FROM ledgerhook.stripe_objects`;
 
 export function loadObjects(
@@ -72,16 +73,16 @@ export async function saveObjects(
   await tx.query(
     `INSERT INTO ledgerhook.stripe_objects (id, account, type, status, customer_id, subscription_id,
        invoice_id, payment_intent_id, charge_id, facts, links, as_of, rule, confirmation, failed_at,
-       replay_from, troubled_until, credited, version)
+       replay_from, troubled_until, credited, read_at, version)
      SELECT * FROM json_to_recordset($1) AS object(id text, account text, type text, status text,
        customer text, subscription text, invoice text, "paymentIntent" text, charge text,
        facts json, links json, "asOf" bigint,
        rule text, confirmation json, "failedAt" bigint, "replayFrom" bigint, "troubledUntil" bigint,
-       credited boolean, version bigint)
+       credited boolean, "readAt" bigint, version bigint)
      ON CONFLICT (id) DO UPDATE SET status = excluded.status, customer_id = excluded.customer_id,
        subscription_id = excluded.subscription_id, invoice_id = excluded.invoice_id,
        payment_intent_id = excluded.payment_intent_id, charge_id = excluded.charge_id,
-       credited = excluded.credited, facts = excluded.facts, links = excluded.links, as_of = excluded.as_of, rule = excluded.rule,
+       credited = excluded.credited, read_at = excluded.read_at, facts = excluded.facts, links = excluded.links, as_of = excluded.as_of, rule = excluded.rule,
        confirmation = excluded.confirmation, failed_at = excluded.failed_at,
        replay_from = excluded.replay_from, troubled_until = excluded.troubled_until,
        version = excluded.version`,

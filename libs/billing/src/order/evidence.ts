@@ -31,6 +31,16 @@ export interface Observation {
   notices: Notice[];
   /** A list in the payload was cut short. */
   partial: boolean;
+  /** Set where a reconciliation brought it, and not a webhook. */
+  foundBy?: FoundBy;
+}
+
+export interface FoundBy {
+  reconciliationId: number;
+  /** False for a change whose webhook may still be on its way. */
+  isDifference: boolean;
+  /** What happened before this second is history, even where no import has set a cutoff. */
+  historyBefore: number | null;
 }
 
 export function factsBefore<F extends Facts>({ facts, previous }: Evidence<F>): F {

@@ -33,9 +33,19 @@ function doubtsOf(checkout: Checkout, invoice: MirroredObject | undefined): Doub
 }
 
 /** A checkout of one-time prices. A delayed payment method completes it first and pays later. */
-export function checkoutSale(checkout: Checkout, { circle, stepsOf }: SaleContext): SaleOutcome {
+export function checkoutSale(
+  checkout: Checkout,
+  { circle, stepsOf, historyBefore }: SaleContext,
+): SaleOutcome {
   const { id, facts, links, credited } = checkout;
-  const steps = stepsOf(checkout).filter((step) => step.facts.status === 'complete');
+  // Where only a read shows it, the best guess for when it was completed is when it was begun.
+  const steps = stepsOf(checkout)
+    .filter((step) => step.facts.status === 'complete')
+    .map((step, index) =>
+      index === 0 && step.decisive.every(({ read }) => read)
+        ? { ...step, second: Math.min(step.second, links.created ?? Infinity) }
+        : step,
+    );
   const completedAt = steps[0]?.second;
   const paidAt =
     facts.paymentStatus === 'unpaid'
@@ -71,7 +81,7 @@ export function checkoutSale(checkout: Checkout, { circle, stepsOf }: SaleContex
     sourceId: id,
     item,
     recurring: false,
-    isNew: isBought && !credited,
+    isNew: isBought && !credited && paidAt! >= historyBefore,
     reversals: isBought ? standingReversals(claims, item.line!) : ['unpaid'],
   }));
   return {

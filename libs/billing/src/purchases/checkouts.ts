@@ -1,12 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import { AccessCache, loadSources } from '@ledgerhook/entitlements';
 import { Clock, Database } from '@ledgerhook/platform';
-import type { ObjectType } from '@ledgerhook/stripe';
+import { StripeApi, type ObjectType } from '@ledgerhook/stripe';
 import { Billing } from '../billing.js';
 import { is } from '../mirror/mirrored-object.js';
 import { loadObjects } from '../mirror/objects.store.js';
 import { observedByRead, type Observation } from '../order/evidence.js';
-import { StripeReads } from '../reads/stripe-reads.js';
 import { checkoutState, type CheckoutState } from './checkout-state.js';
 
 /** What a success page asks: is the buyer's access there yet? */
@@ -15,7 +14,7 @@ export class Checkouts {
   constructor(
     private readonly database: Database,
     private readonly billing: Billing,
-    private readonly reads: StripeReads,
+    private readonly api: StripeApi,
     private readonly cache: AccessCache,
     private readonly clock: Clock,
   ) {}
@@ -36,7 +35,7 @@ export class Checkouts {
     const read = async (type: ObjectType, objectId: string | undefined): Promise<Observation[]> => {
       if (objectId === undefined) return [];
       const order = this.clock.nowMs();
-      return observedByRead(await this.reads.readNow(type, objectId, account), account, order, []);
+      return observedByRead(await this.api.read(type, objectId, account), account, order, []);
     };
     const checkout = await read('checkout.session', id);
     const { subscription, invoice, customer } = checkout[0]!.evidence.links;

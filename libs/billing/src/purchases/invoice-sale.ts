@@ -102,7 +102,7 @@ export function invoiceSale(invoice: Invoice, context: SaleContext): SaleOutcome
       sourceId: line.recurring ? links.subscription! : id,
       item: soldItem(line, invoice, subscription, 0),
       recurring: line.recurring,
-      isNew: isPaid && !credited,
+      isNew: isPaid && !credited && paidAt(invoice) >= context.historyBefore,
       reversals: isPaid ? standingReversals(claims, line.id) : ['unpaid'],
     };
   });

@@ -10,6 +10,8 @@ export interface SaleContext {
   subscription: MirroredObject<'subscription'> | undefined;
   policy: Policy;
   canRead: boolean;
+  /** What was paid before this second gives no credits. */
+  historyBefore: number;
 }
 
 /** What an invoice or a checkout gives, apart from the terms of a subscription. */

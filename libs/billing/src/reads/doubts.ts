@@ -4,18 +4,20 @@ import type { Change, MirroredObject } from '../mirror/mirrored-object.js';
 import { isKnownStatus } from '../order/lifecycles.js';
 import { isTruncated } from '../order/truncation.js';
 
-export type ReadReason =
-  | 'thin_event'
-  | 'unreadable_event'
-  | 'incomplete_list'
-  | 'hidden_refunds'
-  | 'line_items'
-  | 'lookup_keys'
-  | 'unlinked_payment'
-  | 'renewal_overdue'
-  | 'unknown_status'
-  | 'unsettled_tie'
-  | 'missing_link';
+export const READ_REASONS = [
+  'thin_event',
+  'unreadable_event',
+  'incomplete_list',
+  'hidden_refunds',
+  'line_items',
+  'lookup_keys',
+  'unlinked_payment',
+  'renewal_overdue',
+  'unknown_status',
+  'unsettled_tie',
+  'missing_link',
+] as const;
+export type ReadReason = (typeof READ_REASONS)[number];
 
 /** Something about an object that only a read from Stripe, or perhaps the next event, can tell. */
 export interface Doubt {

@@ -83,18 +83,10 @@ export async function postponeRead(
   );
 }
 
-export async function countCalls(database: Queryable, calls: number, now: Date): Promise<void> {
-  await database.query(
-    `INSERT INTO ledgerhook.stripe_calls (day, calls) VALUES ($1, $2)
-     ON CONFLICT (day) DO UPDATE SET calls = stripe_calls.calls + excluded.calls`,
-    [now.toISOString().slice(0, 10), calls],
+export async function countUrgentReads(database: Queryable, now: Date): Promise<number> {
+  const [row] = await database.query<{ count: number }>(
+    'SELECT count(*) FROM ledgerhook.stripe_reads WHERE NOT may_wait AND due_at <= $1',
+    [now],
   );
-}
-
-export async function callsSince(database: Queryable, since: Date): Promise<number> {
-  const [row] = await database.query<{ calls: number }>(
-    'SELECT coalesce(sum(calls), 0) AS calls FROM ledgerhook.stripe_calls WHERE day >= $1',
-    [since.toISOString().slice(0, 10)],
-  );
-  return row!.calls;
+  return row!.count;
 }

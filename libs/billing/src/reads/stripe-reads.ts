@@ -7,14 +7,12 @@ import {
   DAY_SECONDS,
   type Transaction,
 } from '@ledgerhook/platform';
-import { StripeApi, StripeOutage, type Extra, type Read } from '@ledgerhook/stripe';
+import { callsSince, StripeApi, StripeOutage, type Extra, type Read } from '@ledgerhook/stripe';
 import { countPaymentsSince } from '../mirror/objects.store.js';
 import { closeDifferences, openDifferences } from './differences.js';
-import type { Doubt, ReadReason } from './doubts.js';
+import { READ_REASONS, type Doubt, type ReadReason } from './doubts.js';
 import {
-  callsSince,
   claimReads,
-  countCalls,
   finishRead,
   insertReads,
   postponeRead,
@@ -113,7 +111,7 @@ export class StripeReads {
     let waitMs = HOUR_MS;
     if (due.affectsAccess || (await this.withinBudget())) {
       try {
-        return await this.readNow(due.type, due.objectId, due.account, EXTRAS[due.reason]);
+        return await this.api.read(due.type, due.objectId, due.account, EXTRAS[due.reason]);
       } catch (error) {
         if (!(error instanceof StripeOutage)) throw error;
         this.work.reportOutage('Stripe API', error);
@@ -124,18 +122,13 @@ export class StripeReads {
     return null;
   }
 
-  /** Counted against the budget, but never held back by it. */
-  async readNow(...what: Parameters<StripeApi['read']>): Promise<Read> {
-    try {
-      return await this.api.read(...what);
-    } finally {
-      await countCalls(this.database, this.api.takeCallCount(), this.clock.now());
-    }
-  }
-
   async succeeded(tx: Transaction, due: DueRead): Promise<void> {
     await finishRead(tx, due);
-    await closeDifferences(tx, [{ objectId: due.objectId, kind: null }], this.clock.now());
+    await closeDifferences(
+      tx,
+      READ_REASONS.map((kind) => ({ objectId: due.objectId, kind })),
+      this.clock.now(),
+    );
   }
 
   async failed(tx: Transaction, due: DueRead, detail: string): Promise<void> {
@@ -147,16 +140,21 @@ export class StripeReads {
     );
   }
 
-  private async withinBudget(): Promise<boolean> {
+  /** The calls of the last 30 days, and how many we allow ourselves in that time. */
+  async budget(): Promise<{ used: number; allowed: number }> {
     const since = this.clock.nowSeconds() - BUDGET_DAYS * DAY_SECONDS;
-    const calls = await callsSince(this.database, new Date(since * 1000));
-    if (calls < BUDGET_FLOOR) return true;
     if (this.clock.nowMs() - this.payments.countedAtMs > HOUR_MS) {
       this.payments = {
         count: await countPaymentsSince(this.database, since),
         countedAtMs: this.clock.nowMs(),
       };
     }
-    return calls < this.payments.count * BUDGET_PER_PAYMENT;
+    const used = await callsSince(this.database, new Date(since * 1000));
+    return { used, allowed: Math.max(BUDGET_FLOOR, this.payments.count * BUDGET_PER_PAYMENT) };
+  }
+
+  private async withinBudget(): Promise<boolean> {
+    const { used, allowed } = await this.budget();
+    return used < allowed;
   }
 }

@@ -5,7 +5,7 @@ import equal from 'fast-deep-equal';
 import { AccessCache } from '../lookup/access-cache.js';
 import { loadLinks, loadSuspensions } from '../operators/operators.store.js';
 import type { Policy } from '../policy/policy.js';
-import { customersOf, decideAccess, type SourceChange } from './decide.js';
+import { changesAccess, customersOf, decideAccess, type SourceChange } from './decide.js';
 import { loadCustomerAccess, saveDecisions } from './decisions.store.js';
 import { pricesPaidFor } from './derive.js';
 import { linkableIds, ownerOf, withContext, type OwnerHints } from './owner.js';
@@ -26,6 +26,8 @@ export interface PayerNews {
   metadata: OwnerHints['payer'];
   sources: SourceUpdate[];
   evidence: string[];
+  /** It all happened before the import's cutoff, and sends no message. */
+  isHistory?: boolean;
 }
 
 export interface Recorded {
@@ -33,6 +35,8 @@ export interface Recorded {
   sources: Map<string, Source>;
   /** The operators' links of the payers and their sources. */
   links: Map<string, string>;
+  /** Those whose windows changed. */
+  changedPayers: Set<string>;
 }
 
 /** Every method needs the apply lock. */
@@ -45,7 +49,8 @@ export class AccessWriter {
   ) {}
 
   async record(tx: Transaction, news: readonly PayerNews[], policy: Policy): Promise<Recorded> {
-    if (news.length === 0) return { sources: new Map(), links: new Map() };
+    if (news.length === 0)
+      return { sources: new Map(), links: new Map(), changedPayers: new Set() };
     const newsOf = byId(news);
     const loaded = await loadSources(tx, [...newsOf.keys()]);
     const stored = byId(loaded.filter(({ payer }) => newsOf.has(payer)));
@@ -68,6 +73,7 @@ export class AccessWriter {
         before: stored.get(after.id),
         after,
         evidence: newsOf.get(after.payer)!.evidence,
+        isHistory: newsOf.get(after.payer)!.isHistory,
       }))
       .filter(({ before, after }) => !equal(before, after));
     const now = this.clock.nowSeconds();
@@ -95,7 +101,11 @@ export class AccessWriter {
       (id) => changesOf.get(id)!.map(({ change }) => change),
       policy,
     );
-    return { sources, links };
+    return {
+      sources,
+      links,
+      changedPayers: new Set(changes.filter(changesAccess).map(({ after }) => after.payer)),
+    };
   }
 
   /** For customers one of whose windows has opened or lapsed by time alone. */
@@ -109,7 +119,7 @@ export class AccessWriter {
     drafts: Map<string, Source>,
     newsOf: Map<string, PayerNews>,
     policy: Policy,
-  ): Promise<Recorded> {
+  ): Promise<Pick<Recorded, 'sources' | 'links'>> {
     const stripeIds = [...drafts.values()].flatMap(({ id, ownerHints }) =>
       linkableIds(id, ownerHints),
     );

@@ -9,14 +9,17 @@ import type { CustomerAccess, Decision } from './decisions.store.js';
 import type { Source } from './source.js';
 import { isWindow, type Span } from './spans.js';
 
+const IMPORT_WAIT_SECONDS = 10;
+
 export interface SourceChange {
   before: Source | undefined;
   after: Source;
   evidence: readonly string[];
+  isHistory?: boolean;
 }
 
 /** Whether other windows are given, or to someone else. Setting old terms aside changes neither. */
-function changesAccess({ before, after }: SourceChange): boolean {
+export function changesAccess({ before, after }: SourceChange): boolean {
   const from = Math.max(before?.completeFrom ?? -Infinity, after.completeFrom ?? -Infinity);
   const windows = (source: Source | undefined): Span[] =>
     source?.spans.filter((span) => isWindow(span) && (span.endsAt ?? Infinity) > from) ?? [];
@@ -47,6 +50,18 @@ function defaultDigest(policy: Policy): string {
   if (!defaultDigests.has(policy))
     defaultDigests.set(policy, digestOf(new Holdings('', [], policy).features(0)));
   return defaultDigests.get(policy)!;
+}
+
+/** Whether anything that the source gave at this moment is not given by it any more. */
+function mayTakeAway({ before, after }: SourceChange, at: number): boolean {
+  const held = (source: Source | undefined): Span[] =>
+    source?.spans.filter(
+      (span) => isWindow(span) && span.startsAt <= at && at < (span.endsAt ?? Infinity),
+    ) ?? [];
+  const kept = before?.owner === after.owner ? held(after) : [];
+  return !held(before).every(({ plan, quantity }) =>
+    kept.some((span) => span.plan === plan && span.quantity >= quantity),
+  );
 }
 
 export interface Decided {
@@ -109,6 +124,20 @@ export function decideAccess(
     nextChangeAt,
   };
   if (!isNews) return { access: { ...access, announced: unchanged.announced }, decision };
+  if (causes.length > 0 && causes.every(({ isHistory }) => isHistory)) return { access, decision };
+  // What the import has yet to bring may make up for a loss, so that is looked at again later.
+  if (
+    policy.importing &&
+    (causes.length === 0 || causes.some((change) => mayTakeAway(change, at)))
+  ) {
+    const later = {
+      announced: unchanged.announced,
+      nextChangeAt: Math.floor(at) + IMPORT_WAIT_SECONDS,
+    };
+    return causes.length === 0
+      ? { access: { ...unchanged, ...later } }
+      : { access: { ...access, ...later }, decision };
+  }
   const data = { customer, version, features };
   return {
     access,

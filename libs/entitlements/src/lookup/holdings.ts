@@ -51,6 +51,7 @@ export class Holdings {
   }
 
   answer(feature: string, at: number, quantity = 1): Answer {
+    const { importing } = this.policy;
     const sweep = new FeatureSweep(feature, this.spans, this.policy.defaultPlan, at);
     const state = sweep.stateAt(at, quantity);
     let validUntil: number | null = null;
@@ -65,12 +66,12 @@ export class Holdings {
       customer: this.customer,
       feature,
       allowed: state.allowed,
-      reason: state.reason,
+      reason: importing && state.reason === 'not_entitled' ? 'processing' : state.reason,
       limit: state.limit,
       endsAt: isoOrNull(endsAt),
       source: state.source,
       underReview: state.underReview,
-      processing: state.processing,
+      processing: state.processing || importing,
       validUntil: isoOrNull(validUntil),
     };
   }
@@ -108,8 +109,11 @@ export class Holdings {
   }
 
   isProcessing(at: number): boolean {
-    return this.spans.some(
-      (span) => span.reason === 'processing' && span.startsAt <= at && at < span.endsAt,
+    return (
+      this.policy.importing ||
+      this.spans.some(
+        (span) => span.reason === 'processing' && span.startsAt <= at && at < span.endsAt,
+      )
     );
   }
 

@@ -20,11 +20,15 @@ export class Policies {
 
   async ofGeneration(database: Queryable, generation: number): Promise<Policy> {
     if (generation === this.known.generation) return this.known;
-    const [row] = await database.query<{ policy: PolicyDocument }>(
-      'SELECT policy FROM ledgerhook.policies WHERE generation = $1',
+    const [row] = await database.query<{
+      policy: PolicyDocument | null;
+      cutoff: number | null;
+      importing: boolean;
+    }>(
+      'SELECT policy, import_cutoff AS cutoff, importing FROM ledgerhook.policies WHERE generation = $1',
       [generation],
     );
-    this.known = new Policy(generation, row?.policy ?? null);
+    this.known = new Policy(generation, row?.policy ?? null, row?.cutoff, row?.importing);
     return this.known;
   }
 
@@ -45,11 +49,31 @@ export class Policies {
           'plan would be lost: put it back, or point POLICY_FILE at it.',
       );
     }
-    const after = new Policy(before.generation + 1, document);
-    await tx.query(
-      'INSERT INTO ledgerhook.policies (generation, policy, installed_at) VALUES ($1, $2, $3)',
-      [after.generation, JSON.stringify(document), now],
+    const after = new Policy(
+      before.generation + 1,
+      document,
+      before.importCutoff,
+      before.importing,
     );
+    await insert(tx, after, now);
     return { before, after };
   }
+
+  /** Needs the apply lock. As a new generation, it reaches every process and cache as a policy does. */
+  async setImport(tx: Transaction, cutoff: number, importing: boolean, now: Date): Promise<void> {
+    const { generation, document } = await this.inForce(tx);
+    await insert(tx, new Policy(generation + 1, document, cutoff, importing), now);
+  }
+}
+
+async function insert(
+  tx: Transaction,
+  { generation, document, importCutoff, importing }: Policy,
+  now: Date,
+): Promise<void> {
+  await tx.query(
+    `INSERT INTO ledgerhook.policies (generation, policy, import_cutoff, importing, installed_at)
+     VALUES ($1, $2, $3, $4, $5)`,
+    [generation, JSON.stringify(document), importCutoff, importing, now],
+  );
 }

@@ -37,6 +37,10 @@ export class Policy {
   constructor(
     readonly generation: number,
     readonly document: PolicyDocument | null,
+    /** What was paid before this second sends no message and gives no credits. */
+    readonly importCutoff: number | null = null,
+    /** The first import is under way, so what we lack may only not have come yet. */
+    readonly importing = false,
   ) {
     for (const [name, written] of Object.entries(document?.plans ?? {})) {
       const features = new Map<string, Exclude<FeatureValue, false>>();

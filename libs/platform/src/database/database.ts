@@ -67,6 +67,16 @@ export class Transaction {
     return records(this.runner, sql, parameters);
   }
 
+  /** Does the work to learn what it would do, and then undoes it. */
+  async rehearse<T>(work: () => Promise<T>): Promise<T> {
+    const effects = this.committed.length;
+    await this.query('SAVEPOINT rehearsal');
+    const result = await work();
+    await this.query('ROLLBACK TO SAVEPOINT rehearsal');
+    this.committed.length = effects;
+    return result;
+  }
+
   /** For logs and wake-ups only: a crash after the commit skips it. */
   afterCommit(effect: () => void): void {
     this.committed.push(effect);

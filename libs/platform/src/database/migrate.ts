@@ -6,7 +6,7 @@ import { takeLock } from './locks.js';
 import { MIGRATIONS } from './migrations/index.js';
 
 /** Brings the schema up to date and binds it to one Stripe mode. Says whether it was new. */
-export function migrate(database: Database, mode: Mode): Promise<{ isNew: boolean }> {
+export function migrate(database: Database, mode: Mode, now: Date): Promise<{ isNew: boolean }> {
   return database.transaction(async (tx) => {
     // Another process may be in the middle of a long migration.
     await tx.query(`SET LOCAL lock_timeout = 0`);
@@ -24,7 +24,7 @@ export function migrate(database: Database, mode: Mode): Promise<{ isNew: boolea
       );
     }
     await executor.executePendingMigrations();
-    return { isNew: await claimMode(tx, mode) };
+    return { isNew: await claimMode(tx, mode, now) };
   });
 }
 
@@ -35,10 +35,13 @@ async function requireUtf8(tx: Transaction): Promise<void> {
   }
 }
 
-async function claimMode(tx: Transaction, mode: Mode): Promise<boolean> {
+async function claimMode(tx: Transaction, mode: Mode, now: Date): Promise<boolean> {
   const [stored] = await tx.query<{ mode: Mode }>('SELECT mode FROM ledgerhook.installation');
   if (!stored) {
-    await tx.query('INSERT INTO ledgerhook.installation (mode) VALUES ($1)', [mode]);
+    await tx.query(
+      'INSERT INTO ledgerhook.installation (mode, installed_at, scheduled_through) VALUES ($1, $2, $2)',
+      [mode, now],
+    );
   } else if (stored.mode !== mode) {
     throw new StartupError(
       `This database holds ${stored.mode} data, but STRIPE_MODE or STRIPE_SECRET_KEY asks for ` +

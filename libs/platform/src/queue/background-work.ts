@@ -51,6 +51,17 @@ export class BackgroundWork implements OnApplicationBootstrap, OnModuleDestroy {
     void (task.drain.running ? task.drain : task.enqueue).run();
   }
 
+  /** A BullMQ schedule of wake-ups. What is due still comes from PostgreSQL, should Redis lose it. */
+  schedule(name: string, pattern: string, tz: string): void {
+    this.queue
+      .upsertJobScheduler(
+        name,
+        { pattern, tz },
+        { name, opts: { removeOnComplete: true, removeOnFail: true } },
+      )
+      .catch((error: unknown) => this.reportOutage('queue', error));
+  }
+
   async run(name: string): Promise<void> {
     await this.tasks.get(name)?.drain.run();
   }

@@ -1,4 +1,5 @@
 import { IsIn, IsOptional, IsPort, Matches, ValidateBy, validateSync } from 'class-validator';
+import { CronExpressionParser } from 'cron-parser';
 import { parse } from 'dotenv';
 import { StartupError } from '../startup-error.js';
 import { readTextFile } from '../text.js';
@@ -11,6 +12,15 @@ const API_KEY_RULE = 'keys of 24 characters or more, without spaces';
 
 export function commaList(value: string): string[] {
   return value.split(',').map((part) => part.trim());
+}
+
+function succeeds(work: () => unknown): boolean {
+  try {
+    work();
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function Satisfies(message: string, validate: (value: string) => boolean): PropertyDecorator {
@@ -86,6 +96,20 @@ export class Environment {
   @IsOptional()
   @IsCommaList(API_KEY, API_KEY_RULE)
   ADMIN_API_KEY: string | undefined = undefined;
+
+  @Matches(/^[1-9]\d{0,4}$/, { message: 'must be a whole number, 1 or more' })
+  STRIPE_CALLS_PER_SECOND = '15';
+
+  @Satisfies(
+    'must be a cron expression such as "0 3 * * *", or off',
+    (cron) => cron === 'off' || succeeds(() => CronExpressionParser.parse(cron).prev()),
+  )
+  RECONCILE_CRON = '0 3 * * *';
+
+  @Satisfies('must be a time zone such as Europe/Berlin', (timeZone) =>
+    succeeds(() => new Intl.DateTimeFormat('en', { timeZone })),
+  )
+  RECONCILE_TIMEZONE = 'UTC';
 
   @IsIn(LOG_LEVELS, { message: `must be one of ${LOG_LEVELS.join(', ')}` })
   LOG_LEVEL = 'info';

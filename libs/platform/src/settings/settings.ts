@@ -30,6 +30,8 @@ export class Settings {
   readonly connectedAccounts: ReadonlySet<string>;
   readonly appKeys: string[];
   readonly adminKeys: string[];
+  readonly stripeCallsPerSecond: number;
+  readonly reconciliation: { cron: string; timeZone: string } | null;
   readonly logLevel: string;
   /** Where each secret that was not set is kept. */
   readonly secretFiles: Partial<Record<SecretName, string>> = {};
@@ -52,6 +54,9 @@ export class Settings {
     this.stripeApiBase = environment.STRIPE_API_BASE ? new URL(environment.STRIPE_API_BASE) : null;
     const accounts = environment.STRIPE_CONNECTED_ACCOUNTS;
     this.connectedAccounts = new Set(accounts ? commaList(accounts) : []);
+    this.stripeCallsPerSecond = Number(environment.STRIPE_CALLS_PER_SECOND);
+    const { RECONCILE_CRON: cron, RECONCILE_TIMEZONE: timeZone } = environment;
+    this.reconciliation = cron === 'off' ? null : { cron, timeZone };
     this.logLevel = environment.LOG_LEVEL;
 
     const problems = conflicts(environment, role);

@@ -9,6 +9,7 @@ import {
   name,
   parse,
   reference,
+  seconds,
   text,
   type Reading,
 } from './fields.js';
@@ -17,6 +18,7 @@ import { price } from './subscription.js';
 const schema = z.object({
   id: name,
   status: name.nullish(),
+  created: seconds.nullish(),
   mode: name,
   payment_status: name,
   amount_total: amount,
@@ -62,6 +64,7 @@ export function readCheckout(payload: unknown): Reading<CheckoutFacts> {
     },
     links: known({
       customer: raw.customer ?? raw.customer_account,
+      created: raw.created,
       subscription: raw.subscription,
       invoice: raw.invoice,
       paymentIntent: raw.payment_intent,

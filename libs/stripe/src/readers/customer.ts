@@ -1,8 +1,13 @@
 import { z } from 'zod';
 import type { CustomerFacts } from '../facts.js';
-import { metadata, name, parse, type Reading } from './fields.js';
+import { known, metadata, name, parse, seconds, type Reading } from './fields.js';
 
-const schema = z.object({ id: name, deleted: z.boolean().nullish(), metadata });
+const schema = z.object({
+  id: name,
+  created: seconds.nullish(),
+  deleted: z.boolean().nullish(),
+  metadata,
+});
 
 export function readCustomer(payload: unknown): Reading<CustomerFacts> {
   const raw = parse(schema, payload, 'customer');
@@ -13,6 +18,6 @@ export function readCustomer(payload: unknown): Reading<CustomerFacts> {
       metadata: raw.metadata,
       truncated: raw.deleted === true && Object.keys(raw.metadata).length === 0,
     },
-    links: { customer: raw.id },
+    links: known({ customer: raw.id, created: raw.created }),
   };
 }

@@ -14,6 +14,8 @@ export interface Delivery {
   secretFingerprint: string;
   ignoreReason: IgnoreReason | null;
   contents: Contents | undefined;
+  /** Set for an event that a reconciliation listed, which is no delivery to count. */
+  listed?: { reconciliationId: number; wasMissed: boolean };
 }
 
 // The payloads travel as one binary parameter; in an array each would be spelled out in hex.
@@ -22,7 +24,7 @@ const INSERT = `
   WITH delivery AS MATERIALIZED (
     SELECT * FROM json_to_recordset($1) AS delivery(account text, id text, mode text, type text,
       object text, customer text, request text, created bigint, secret text, ignored text,
-      start int, length int, copies int)
+      start int, length int, copies int, reconciliation bigint, missed boolean)
   ), stored AS (
     INSERT INTO ledgerhook.stripe_events (account, event_id, mode, type, object_id, customer_id,
       request_id, created_at, received_at, secret_fingerprint, payload)
@@ -34,14 +36,17 @@ const INSERT = `
   ), outcome AS MATERIALIZED (
     SELECT * FROM delivery LEFT JOIN stored USING (id, account)
   ), states AS (
-    INSERT INTO ledgerhook.event_states (seq, customer_id, bytes, state, reason, next_attempt_at, finished_at)
-    SELECT seq, customer, length, CASE WHEN ignored IS NULL THEN 'pending' ELSE 'ignored' END, ignored,
+    INSERT INTO ledgerhook.event_states (seq, customer_id, bytes, reconciliation_id, was_missed,
+      state, reason, next_attempt_at, finished_at)
+    SELECT seq, customer, length, reconciliation, missed IS TRUE,
+      CASE WHEN ignored IS NULL THEN 'pending' ELSE 'ignored' END, ignored,
       CASE WHEN ignored IS NULL THEN 'epoch'::timestamptz END,
       CASE WHEN ignored IS NOT NULL THEN $3::timestamptz END
     FROM outcome WHERE seq IS NOT NULL
   ), repeated AS (
     INSERT INTO ledgerhook.duplicate_deliveries (event_id, account, deliveries, received_at)
-    SELECT id, account, copies - (seq IS NOT NULL)::int, $3 FROM outcome WHERE seq IS NULL OR copies > 1
+    SELECT id, account, copies - (seq IS NOT NULL)::int, $3 FROM outcome
+    WHERE (seq IS NULL OR copies > 1) AND reconciliation IS NULL
   )
   SELECT (SELECT json_agg(seq ORDER BY start) FROM outcome) AS seqs, ${INSIST_ON_DURABLE_COMMIT}`;
 
@@ -61,7 +66,7 @@ export async function insertDeliveries(
   const rows = byKey
     .sort(([a], [b]) => compareText(a, b))
     .map(([, copies]) => {
-      const { event, body, secretFingerprint, ignoreReason } = copies[0]!;
+      const { event, body, secretFingerprint, ignoreReason, listed } = copies[0]!;
       bodies.push(body);
       end += body.length;
       return {
@@ -78,6 +83,8 @@ export async function insertDeliveries(
         start: end - body.length,
         length: body.length,
         copies: copies.length,
+        reconciliation: listed?.reconciliationId,
+        missed: listed?.wasMissed,
       };
     });
   const [result] = await database.query<{ seqs: (number | null)[] }>(INSERT, [

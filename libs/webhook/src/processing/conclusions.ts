@@ -12,6 +12,9 @@ const ASK_AGAIN_MS = 5 * 60_000;
 export interface EventRef {
   seq: number;
   failures: number;
+  /** Of the reconciliation that listed it, if no webhook brought it. */
+  reconciliationId?: number | null;
+  wasMissed?: boolean;
 }
 
 /** How one attempt at an event ended. */

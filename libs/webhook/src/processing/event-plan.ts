@@ -74,7 +74,16 @@ export function planEvent(
     const ignoreReason = reasonToIgnore(parsed, settings);
     if (ignoreReason) return { event, conclusion: ignored(event, ignoreReason, now) };
     if (!parsed.data) return planThin(event, parsed, settings.stripeKey !== null, now);
-    return { event, ...contentsOf(parsed, parsed.data) };
+    const { observations, doubt } = contentsOf(parsed, parsed.data);
+    const { reconciliationId, wasMissed = false } = event;
+    const foundBy = reconciliationId
+      ? { reconciliationId, isDifference: wasMissed, historyBefore: null }
+      : undefined;
+    return {
+      event,
+      doubt,
+      observations: observations.map((observation) => ({ ...observation, foundBy })),
+    };
   } catch (error) {
     if (!(error instanceof UnreadablePayload))
       return { event, conclusion: failed(event, errorText(error), now, jitter) };

@@ -14,7 +14,7 @@ export interface Lease {
 const DUE = `SELECT seq, customer_id, next_attempt_at, bytes
   FROM ledgerhook.event_states WHERE state = 'pending' AND next_attempt_at <= $2 AND lease IS NULL`;
 const FIRST_OF_THEM = `ORDER BY next_attempt_at, seq LIMIT $4 FOR UPDATE SKIP LOCKED`;
-const CLAIMED = 'RETURNING seq, failures';
+const CLAIMED = `RETURNING seq, failures, reconciliation_id AS "reconciliationId", was_missed AS "wasMissed"`;
 
 /** Where one customer crowds the front of the queue, the events behind theirs are taken too. */
 export async function claimBatch(
@@ -157,6 +157,26 @@ export async function requeue(tx: Transaction, seq: number): Promise<void> {
      WHERE seq = $1 AND lease IS NULL`,
     [seq],
   );
+}
+
+/** Those that a reconciliation listed and that have not had their first attempt. */
+export async function countUntried(database: Database, reconciliationId: number): Promise<number> {
+  const [row] = await database.query<{ count: number }>(
+    `SELECT count(*) FROM ledgerhook.event_states WHERE state = 'pending' AND outcome IS NULL AND reconciliation_id = $1`,
+    [reconciliationId],
+  );
+  return row!.count;
+}
+
+export async function objectsWithPendingEvents(
+  database: Database,
+  objectIds: readonly string[],
+): Promise<string[]> {
+  const rows = await database.query<{ id: string }>(
+    `SELECT object_id AS id FROM ledgerhook.inbox WHERE object_id = ANY($1) AND state = 'pending' AND failures = 0`,
+    [objectIds],
+  );
+  return rows.map(({ id }) => id);
 }
 
 export async function countEvents(database: Database): Promise<{ pending: number; dead: number }> {

@@ -4,7 +4,9 @@ import type { MigrationInterface, QueryRunner } from 'typeorm';
 const TABLES = `
 CREATE TABLE ledgerhook.installation (
   only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-  mode text NOT NULL CHECK (mode IN ('test', 'live'))
+  mode text NOT NULL CHECK (mode IN ('test', 'live')),
+  installed_at timestamptz NOT NULL,
+  scheduled_through timestamptz NOT NULL
 );
 
 CREATE FUNCTION ledgerhook.refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -44,6 +46,8 @@ CREATE TABLE ledgerhook.event_states (
   seq bigint PRIMARY KEY,
   customer_id text COLLATE "C",
   bytes integer NOT NULL,
+  reconciliation_id bigint,
+  was_missed boolean NOT NULL DEFAULT false,
   state text NOT NULL CHECK (state IN ('pending', 'processed', 'ignored', 'dead')),
   outcome text,
   reason text,
@@ -91,6 +95,7 @@ CREATE TABLE ledgerhook.stripe_objects (
   replay_from bigint,
   troubled_until bigint,
   credited boolean NOT NULL,
+  read_at bigint,
   version bigint NOT NULL
 ) WITH (fillfactor = 85);
 CREATE INDEX stripe_objects_subscription ON ledgerhook.stripe_objects (subscription_id, type, credited) WHERE subscription_id IS NOT NULL;
@@ -129,7 +134,8 @@ CREATE INDEX stripe_reads_due ON ledgerhook.stripe_reads (affects_access DESC, d
 
 CREATE TABLE ledgerhook.stripe_calls (
   day date PRIMARY KEY,
-  calls integer NOT NULL
+  calls integer NOT NULL,
+  last_turn_at timestamptz NOT NULL DEFAULT clock_timestamp()
 );
 
 CREATE TABLE ledgerhook.differences (
@@ -139,6 +145,7 @@ CREATE TABLE ledgerhook.differences (
   local json,
   provider json,
   detail text NOT NULL,
+  reconciliation_id bigint,
   state text NOT NULL CHECK (state IN ('open', 'repaired', 'dismissed')),
   opened_at timestamptz NOT NULL,
   closed_at timestamptz,
@@ -146,9 +153,36 @@ CREATE TABLE ledgerhook.differences (
 );
 CREATE UNIQUE INDEX differences_open ON ledgerhook.differences (object_id, kind) WHERE state = 'open';
 
+CREATE INDEX differences_reconciliation ON ledgerhook.differences (reconciliation_id) WHERE reconciliation_id IS NOT NULL;
+
+CREATE TABLE ledgerhook.reconciliations (
+  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  scope text NOT NULL,
+  dry_run boolean NOT NULL,
+  customer text,
+  state text NOT NULL CHECK (state IN ('running', 'completed', 'partial', 'failed')),
+  progress json,
+  requested_at timestamptz NOT NULL,
+  finished_at timestamptz,
+  lease uuid,
+  not_before timestamptz NOT NULL,
+  CONSTRAINT ended_runs_say_when CHECK ((state = 'running') = (finished_at IS NULL))
+);
+CREATE INDEX reconciliations_running ON ledgerhook.reconciliations (id) WHERE state = 'running';
+
+CREATE TABLE ledgerhook.reconciliation_cursors (
+  account text NOT NULL,
+  name text NOT NULL,
+  through bigint NOT NULL,
+  after text,
+  PRIMARY KEY (account, name)
+);
+
 CREATE TABLE ledgerhook.policies (
   generation integer PRIMARY KEY,
   policy json NOT NULL,
+  import_cutoff bigint,
+  importing boolean NOT NULL,
   installed_at timestamptz NOT NULL
 );
 

@@ -1,0 +1,182 @@
+import { DAY_SECONDS, HOUR_SECONDS } from '@ledgerhook/platform';
+import type { Filter, ObjectType } from '@ledgerhook/stripe';
+
+export const SCOPES = ['recent', 'full', 'import'] as const;
+export type Scope = (typeof SCOPES)[number];
+
+// Stripe keeps events for 30 days, and may list one a little late.
+const EVENTS_KEPT_SECONDS = 30 * DAY_SECONDS;
+const OVERLAP_SECONDS = HOUR_SECONDS;
+const FULL_EVERY_SECONDS = 7 * DAY_SECONDS - 2 * HOUR_SECONDS;
+
+/** Parents come first, so that a child seldom has to ask for one. */
+const TYPES: ObjectType[] = [
+  'customer',
+  'subscription',
+  'invoice',
+  'invoice_payment',
+  'checkout.session',
+  'payment_intent',
+  'charge',
+  'refund',
+  'dispute',
+  'credit_note',
+  'payout',
+];
+const BY_CUSTOMER: ObjectType[] = [
+  'subscription',
+  'invoice',
+  'checkout.session',
+  'payment_intent',
+  'charge',
+  'credit_note',
+];
+
+/** How long after it was made an object may still change in a way that matters. */
+const UNSETTLED_DAYS: Partial<Record<ObjectType, number>> = {
+  refund: 45,
+  dispute: 180,
+  payout: 21,
+};
+
+export interface Cursor {
+  through: number;
+  /** Where a look that is taken in turns goes on. */
+  after: string | null;
+}
+
+/** A step's cursor, if it has one, moves only when all of the step has succeeded. */
+export type Step = { account: string; name: string } & (
+  | { kind: 'events'; since: number; cursor: string }
+  | { kind: 'wait' }
+  | { kind: 'object'; type: ObjectType; id: string }
+  | {
+      kind: 'list';
+      type: ObjectType;
+      filter: Filter;
+      cursor?: string;
+      turn?: { after: string | null; pages: number };
+    }
+  | { kind: 'unseen'; subscriptions: boolean; payers: string[] | null }
+);
+
+export interface Situation {
+  account: string;
+  now: number;
+  cursors: Map<string, Cursor>;
+  importCutoff: number | null;
+  dryRun: boolean;
+  liveSubscriptions: number;
+  /** How many pages of subscriptions one night's share of the budget allows. */
+  pagesANight: number;
+}
+
+function list(
+  account: string,
+  type: ObjectType,
+  name: string,
+  filter: Filter,
+  more: Partial<Step> = {},
+): Step {
+  // Without this, Stripe leaves the canceled ones out.
+  const all: Filter = type === 'subscription' ? { status: 'all' } : {};
+  return {
+    account,
+    kind: 'list',
+    type,
+    name: `${name} ${type}s`,
+    filter: { ...all, ...filter },
+    ...more,
+  } as Step;
+}
+
+function catchUp({ account, now, cursors, importCutoff, dryRun }: Situation): Step[] {
+  // Events take effect through the inbox, which has no way to try them out.
+  if (dryRun) return [];
+  const from = (cursors.get('events')?.through ?? -Infinity) - OVERLAP_SECONDS;
+  const since = Math.max(from, importCutoff ?? -Infinity, now - EVENTS_KEPT_SECONDS);
+  return [
+    { account, kind: 'events', name: 'events', since, cursor: 'events' },
+    { account, kind: 'wait', name: 'applying events' },
+  ];
+}
+
+/** Events older than 30 days are gone, so only a look at everything can make up for them. */
+export function needsFull({ now, cursors }: Pick<Situation, 'now' | 'cursors'>): boolean {
+  return (cursors.get('events')?.through ?? now) - OVERLAP_SECONDS < now - EVENTS_KEPT_SECONDS;
+}
+
+export function isFullDue(lastFullAt: number | null, now: number): boolean {
+  return lastFullAt === null || now - lastFullAt >= FULL_EVERY_SECONDS;
+}
+
+export function fullSteps(situation: Situation): Step[] {
+  const { account } = situation;
+  return [
+    ...catchUp(situation),
+    ...TYPES.map((type) => list(account, type, 'all', {}, { cursor: type })),
+    {
+      account,
+      kind: 'unseen',
+      name: 'objects that no list showed',
+      subscriptions: true,
+      payers: null,
+    },
+  ];
+}
+
+/** Stripe has no "changed since", so: its events, what is new, what is live, and what is unsettled. */
+export function recentSteps(situation: Situation): { steps: Step[]; notes: string[] } {
+  const { account, now, cursors, liveSubscriptions, pagesANight } = situation;
+  const created = TYPES.map((type) => {
+    const from = (cursors.get(type)?.through ?? now - EVENTS_KEPT_SECONDS) - OVERLAP_SECONDS;
+    const since = Math.min(from, now - (UNSETTLED_DAYS[type] ?? 0) * DAY_SECONDS);
+    return list(account, type, 'recent', { 'created[gte]': since }, { cursor: type });
+  });
+  const nights = Math.ceil(liveSubscriptions / 100 / pagesANight);
+  const turn =
+    nights > 1 ? { after: cursors.get('live')?.after ?? null, pages: pagesANight } : undefined;
+  const live: Step = {
+    account,
+    kind: 'list',
+    type: 'subscription',
+    name: 'live subscriptions',
+    filter: {},
+    cursor: 'live',
+    turn,
+  };
+  const steps: Step[] = [
+    ...catchUp(situation),
+    ...created.slice(0, 2),
+    live,
+    ...created.slice(2),
+    list(account, 'invoice', 'open', { status: 'open', 'created[gte]': now - 90 * DAY_SECONDS }),
+    {
+      account,
+      kind: 'unseen',
+      name: 'unsettled objects that no list showed',
+      subscriptions: !turn,
+      payers: null,
+    },
+  ];
+  const notes = turn
+    ? [
+        `To stay within the budget, the ${liveSubscriptions} live subscriptions are taken in turns, over ${nights} runs.`,
+      ]
+    : [];
+  return { steps, notes };
+}
+
+export function customerSteps(account: string, customer: string): Step[] {
+  return [
+    { account, kind: 'object', name: `customer ${customer}`, type: 'customer', id: customer },
+    ...BY_CUSTOMER.map((type) => list(account, type, `${customer}'s`, { customer })),
+    {
+      account,
+      kind: 'unseen',
+      name: `${customer}'s objects that no list showed`,
+      subscriptions: true,
+      payers: [customer],
+    },
+  ];
+}

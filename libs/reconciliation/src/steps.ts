@@ -1,0 +1,258 @@
+import { Injectable } from '@nestjs/common';
+import { closeDifferences, countUrgentReads, type NewDifference } from '@ledgerhook/billing';
+import { Clock, Database, type Transaction } from '@ledgerhook/platform';
+import {
+  listEvents,
+  listObjects,
+  StripeApi,
+  StripeRefusal,
+  UnreadablePayload,
+  type ObjectType,
+  type Read,
+} from '@ledgerhook/stripe';
+import { CatchUp } from '@ledgerhook/webhook';
+import { Comparer, IN_FLIGHT_SECONDS, type Sighting } from './comparer.js';
+import { loadUnseen } from './mirror-queries.store.js';
+import type { Step } from './plan.js';
+import { leaveOut, nextStep, type Progress } from './progress.js';
+import { saveCursor, type ClaimedRun } from './runs.store.js';
+
+const SINGLE_READS_MAX = 1000;
+const SINGLE_READS_AT_ONCE = 10;
+const WAIT_MS = 100;
+const WAITS_FOR_READS_MAX = 100;
+
+/** What one page came to: where the run then stands, and what must commit with that. */
+export interface Advance {
+  progress: Progress;
+  write?: (tx: Transaction) => Promise<void>;
+  waitMs?: number;
+}
+
+type Of<Kind extends Step['kind']> = Extract<Step, { kind: Kind }>;
+
+/** Carries a run one page further. No lock is held while Stripe is asked. */
+@Injectable()
+export class Steps {
+  constructor(
+    private readonly database: Database,
+    private readonly api: StripeApi,
+    private readonly catchUp: CatchUp,
+    private readonly comparer: Comparer,
+    private readonly clock: Clock,
+  ) {}
+
+  advance(run: ClaimedRun, progress: Progress): Promise<Advance> {
+    const step = progress.steps[progress.index]!;
+    switch (step.kind) {
+      case 'events':
+        return this.events(run, progress, step);
+      case 'wait':
+        return this.wait(run, progress);
+      case 'list':
+        return this.list(run, progress, step);
+      case 'object':
+        return this.readEach(run, nextStep(progress), step.account, [step], false);
+      case 'unseen':
+        return this.unseen(run, progress, step);
+    }
+  }
+
+  private async events(run: ClaimedRun, progress: Progress, step: Of<'events'>): Promise<Advance> {
+    const page = await listEvents(this.api, step.since, progress.position.after, step.account);
+    await this.catchUp.store(page.items, step.account, run.id, page.from - IN_FLIGHT_SECONDS);
+    return this.turnPage(
+      run,
+      { ...progress, calls: progress.calls + 1 },
+      step,
+      page,
+      page.next === null,
+    );
+  }
+
+  /** Until the listed events are applied, and the reads that they or the lists asked for are made. */
+  private async wait(run: ClaimedRun, progress: Progress): Promise<Advance> {
+    if ((await this.catchUp.untried(run.id)) > 0) return { progress, waitMs: WAIT_MS };
+    const { position } = progress;
+    const isOver =
+      position.pages >= WAITS_FOR_READS_MAX ||
+      (await countUrgentReads(this.database, this.clock.now())) === 0;
+    if (isOver) return { progress: nextStep(progress) };
+    return {
+      progress: { ...progress, position: { ...position, pages: position.pages + 1 } },
+      waitMs: WAIT_MS,
+    };
+  }
+
+  private async list(run: ClaimedRun, progress: Progress, step: Of<'list'>): Promise<Advance> {
+    const { account, type, filter, turn } = step;
+    const { after, pages } = progress.position;
+    const order = this.clock.nowMs();
+    const page = await listObjects(this.api, type, filter, after ?? turn?.after ?? null, account);
+    const counted = {
+      ...progress,
+      objects: progress.objects + page.count,
+      calls: progress.calls + page.calls,
+    };
+    const unreadable = page.unreadable.map(({ id, error }) => ({
+      kind: 'unreadable',
+      objectId: id,
+      detail: error,
+    }));
+    const compared = await this.compare(run, counted, [{ read: page, account, order }], unreadable);
+    const turned = this.turnPage(
+      run,
+      compared.progress,
+      step,
+      page,
+      page.next === null || pages + 1 === turn?.pages,
+    );
+    return {
+      progress: turned.progress,
+      write: async (tx) => {
+        await compared.write(tx);
+        await turned.write?.(tx);
+      },
+    };
+  }
+
+  private async unseen(run: ClaimedRun, progress: Progress, step: Of<'unseen'>): Promise<Advance> {
+    // A dry run keeps no mark of what its lists showed.
+    if (run.dryRun) return { progress: nextStep(progress) };
+    const { position, startedAtMs } = progress;
+    const objects = await loadUnseen(this.database, {
+      ...step,
+      startedAtMs,
+      after: position.after,
+      limit: SINGLE_READS_AT_ONCE,
+    });
+    if (objects.length === 0) return { progress: nextStep(progress) };
+    if (position.pages * SINGLE_READS_AT_ONCE >= SINGLE_READS_MAX) {
+      return {
+        progress: leaveOut(
+          progress,
+          `There are over ${SINGLE_READS_MAX}, too many to read one by one.`,
+        ),
+      };
+    }
+    const moved = {
+      ...progress,
+      position: { ...position, after: objects.at(-1)!.id, pages: position.pages + 1, failures: 0 },
+    };
+    return this.readEach(run, moved, step.account, objects, true);
+  }
+
+  private async readEach(
+    run: ClaimedRun,
+    progress: Progress,
+    account: string,
+    objects: { id: string; type: ObjectType }[],
+    wereUnlisted: boolean,
+  ): Promise<Advance> {
+    const sightings: Sighting[] = [];
+    const findings: NewDifference[] = [];
+    const leftOut = new Set(progress.leftOut);
+    for (const { id: objectId, type } of objects) {
+      const order = this.clock.nowMs();
+      try {
+        const read = await this.api.read(type, objectId, account);
+        sightings.push({ read, account, order });
+        if (wereUnlisted && isLiveAndOld(read, progress.startedAtMs)) {
+          findings.push({
+            kind: 'absent_from_list',
+            objectId,
+            detail: `Stripe's list left out ${objectId}, which is live. Test clocks do that.`,
+          });
+        }
+      } catch (error) {
+        if (error instanceof UnreadablePayload)
+          findings.push({ kind: 'unreadable', objectId, detail: error.message });
+        else if (!(error instanceof StripeRefusal)) throw error;
+        else if (error.status !== 404)
+          leftOut.add(`single ${type}s: Stripe answered ${error.status}.`);
+        else
+          findings.push({
+            kind: 'missing_at_stripe',
+            objectId,
+            detail: `Stripe does not know ${objectId}. Nothing was taken away; check the key's account.`,
+          });
+      }
+    }
+    const counted = {
+      ...progress,
+      leftOut: [...leftOut],
+      objects: progress.objects + sightings.length,
+      calls: progress.calls + objects.length,
+    };
+    return this.compare(run, counted, sightings, findings);
+  }
+
+  private async compare(
+    run: ClaimedRun,
+    progress: Progress,
+    sightings: Sighting[],
+    findings: NewDifference[],
+  ): Promise<Required<Omit<Advance, 'waitMs'>>> {
+    const flights: Set<string>[] = [];
+    let counted = progress;
+    for (const sighting of sightings) {
+      const { ids, calls } =
+        run.scope === 'import'
+          ? { ids: new Set<string>(), calls: 0 }
+          : await this.comparer.inFlight(sighting, counted);
+      counted = { ...counted, calls: counted.calls + calls, glances: counted.glances + calls };
+      flights.push(ids);
+    }
+    const write = async (tx: Transaction): Promise<void> => {
+      for (const [index, sighting] of sightings.entries()) {
+        await this.comparer.apply(tx, run, sighting, flights[index]!, progress.historyBefore);
+      }
+      const seen = sightings
+        .flatMap(({ read }) => read.snapshots)
+        .filter(
+          ({ type, id }) =>
+            type === 'subscription' && !findings.some(({ objectId }) => objectId === id),
+        );
+      await closeDifferences(
+        tx,
+        seen.map(({ id }) => ({ objectId: id, kind: 'absent_from_list' })),
+        this.clock.now(),
+      );
+      await this.comparer.report(tx, run, findings);
+    };
+    return { progress: counted, write };
+  }
+
+  private turnPage(
+    run: ClaimedRun,
+    progress: Progress,
+    { account, cursor }: Of<'events' | 'list'>,
+    page: { next: string | null; from: number },
+    isLast: boolean,
+  ): Advance {
+    const from = progress.position.from ?? page.from;
+    if (!isLast)
+      return {
+        progress: {
+          ...progress,
+          position: { after: page.next, pages: progress.position.pages + 1, failures: 0, from },
+        },
+      };
+    const write = (tx: Transaction): Promise<void> =>
+      saveCursor(tx, account, cursor!, { through: from, after: page.next });
+    return {
+      progress: nextStep({ ...progress, done: progress.done + 1 }),
+      write: cursor && !run.dryRun ? write : undefined,
+    };
+  }
+}
+
+/** One that began after the run did may have come too late for its list. */
+function isLiveAndOld({ snapshots: [snapshot] }: Read, startedAtMs: number): boolean {
+  const { facts } = snapshot!;
+  if (!('items' in facts) || facts.status === 'canceled' || facts.status === 'incomplete_expired')
+    return false;
+  return facts.items.some(
+    ({ periodStart }) => periodStart < startedAtMs / 1000 - IN_FLIGHT_SECONDS,
+  );
+}

@@ -1,0 +1,92 @@
+import type { ObjectType } from './facts.js';
+import { allPages, type Payload } from './further-reads.js';
+import { isRecord, UnreadablePayload } from './readers/fields.js';
+import { readSnapshots } from './snapshots.js';
+import { listToComplete, PATHS, type Read, type StripeApi } from './stripe-api.js';
+
+export type Filter = Record<string, string | number>;
+
+export interface Listed<T> {
+  items: T[];
+  /** Where the next page starts; null after the last. */
+  next: string | null;
+  from: number;
+  through: number;
+  requestId: string;
+}
+
+/** One page of 100, newest first. */
+async function listPage(
+  api: StripeApi,
+  path: string,
+  filter: Filter,
+  after: string | null,
+  account: string,
+): Promise<Listed<Payload>> {
+  const parameters = Object.entries({
+    ...filter,
+    limit: 100,
+    ...(after && { starting_after: after }),
+  });
+  const query = parameters.map(([name, value]) => `${name}=${encodeURIComponent(value)}`).join('&');
+  const { reply, from, through } = await api.get(`${path}?${query}`, account);
+  if (!Array.isArray(reply.data))
+    throw new UnreadablePayload(`Stripe's answer to GET /v1/${path} is not a list.`);
+  const items = reply.data.filter(isRecord);
+  const next = reply.has_more && items.length > 0 ? String(items.at(-1)!.id) : null;
+  return { items, next, from, through, requestId: reply.lastResponse.requestId ?? 'read' };
+}
+
+export function listEvents(
+  api: StripeApi,
+  since: number,
+  after: string | null,
+  account: string,
+): Promise<Listed<Payload>> {
+  return listPage(api, 'events', { 'created[gte]': since }, after, account);
+}
+
+export interface ObjectPage extends Read {
+  next: string | null;
+  count: number;
+  calls: number;
+  /** One bad object does not cost the others. */
+  unreadable: { id: string; error: string }[];
+}
+
+export async function listObjects(
+  api: StripeApi,
+  type: ObjectType,
+  filter: Filter,
+  after: string | null,
+  account: string,
+): Promise<ObjectPage> {
+  const { items, ...listed } = await listPage(api, PATHS[type], filter, after, account);
+  const page: ObjectPage = {
+    ...listed,
+    snapshots: [],
+    count: items.length,
+    calls: 1,
+    unreadable: [],
+  };
+  const get = async (path: string): Promise<Payload> => {
+    const { reply, through } = await api.get(path, account);
+    page.calls++;
+    page.through = through;
+    return reply;
+  };
+  for (const item of items) {
+    const id = String(item.id);
+    // Refunds have a list of their own, and a checkout's line items are asked for only once.
+    const isWhole = type === 'charge' || type === 'checkout.session';
+    const cut = isWhole ? null : listToComplete(type, encodeURIComponent(id), item);
+    try {
+      if (cut) item[cut[0]] = { data: await allPages(cut[1], get) };
+      page.snapshots.push(...readSnapshots(type, item));
+    } catch (error) {
+      if (!(error instanceof UnreadablePayload)) throw error;
+      page.unreadable.push({ id, error: error.message });
+    }
+  }
+  return page;
+}
