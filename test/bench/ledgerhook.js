@@ -65,32 +65,34 @@ async function measureLookups(port, checkouts) {
   return { lookupsPerSecond: await lookupsPerSecond(port, requests, expected) };
 }
 
+export function withLedgerhook({ database, folder, env, profile, name }, work) {
+  writeFileSync(join(folder, 'ledgerhook.yaml'), POLICY);
+  const flags = profile
+    ? ['--cpu-prof', `--cpu-prof-dir=${profile}`, `--cpu-prof-name=${name}.cpuprofile`]
+    : [];
+  return withServer(
+    [process.execPath, ...flags, MAIN, 'serve'],
+    {
+      cwd: folder,
+      env: { ...KEYS, ...env, PORT: '0', STRIPE_MODE: 'test', DATABASE_URL: database.url },
+      ready: /is listening on \S+:(\d+),/,
+    },
+    work,
+  );
+}
+
 function sideOn(queue, profile, withQueue) {
-  function serve({ load, database, folder, round }, queueSettings, work) {
-    writeFileSync(join(folder, 'ledgerhook.yaml'), POLICY);
-    const profileName = `${queue.toLowerCase()}-queue-round-${round}.cpuprofile`;
-    const flags = profile
-      ? ['--cpu-prof', `--cpu-prof-dir=${profile}`, `--cpu-prof-name=${profileName}`]
-      : [];
-    const env = {
-      ...KEYS,
-      ...queueSettings,
-      PORT: '0',
-      STRIPE_MODE: 'test',
-      DATABASE_URL: database.url,
-    };
-    return withServer(
-      [process.execPath, ...flags, MAIN, 'serve'],
-      { cwd: folder, env, ready: /is listening on \S+:(\d+),/ },
-      ({ port, peakRssMb }) =>
-        work({
-          port,
-          peakRssMb,
-          untilApplied: () =>
-            until('no event is pending', async () => (await inbox(port)).pending === 0),
-          checkFinalState: () => checkFinalState(port, load.checkouts),
-          measureLookups: () => measureLookups(port, load.checkouts),
-        }),
+  function serve({ load, database, folder, round }, env, work) {
+    const name = `${queue.toLowerCase()}-queue-round-${round}`;
+    return withLedgerhook({ database, folder, env, profile, name }, ({ port, peakRssMb }) =>
+      work({
+        port,
+        peakRssMb,
+        untilApplied: () =>
+          until('no event is pending', async () => (await inbox(port)).pending === 0),
+        checkFinalState: () => checkFinalState(port, load.checkouts),
+        measureLookups: () => measureLookups(port, load.checkouts),
+      }),
     );
   }
   return {

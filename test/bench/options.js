@@ -16,3 +16,12 @@ export function readOptions() {
     .opts();
   return { rounds, customers, withPeer: !only, profile: profile && resolve(profile) };
 }
+
+export function readReconcileOptions() {
+  const { subscriptions, profile } = new Command('npm run bench:reconcile --')
+    .option('--subscriptions <count>', 'each with its customer and invoice', count, 100_000)
+    .option('--profile <dir>', "write Ledgerhook's CPU profiles there")
+    .parse()
+    .opts();
+  return { subscriptions, profile: profile && resolve(profile) };
+}
