@@ -1,7 +1,11 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from 'node:v8';
 import { Command, Option } from 'commander';
 import type { Role } from '@ledgerhook/platform';
 import { VERSION } from './version.js';
+
+// Left alone, V8 lets the heap reach four times what is live before it collects.
+setFlagsFromString('--heap-growing-percent=60');
 
 // Each command is loaded when it is run, so that `--help` does not wait for NestJS.
 const program = new Command('ledgerhook')
