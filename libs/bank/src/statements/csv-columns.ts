@@ -8,6 +8,8 @@ export interface Columns {
   debit: number;
   credit: number;
   direction: number;
+  /** False where that column is only a "Type". */
+  isDirectionDedicated: boolean;
   currency: number;
   status: number;
   text: number[];
@@ -36,12 +38,12 @@ const NAMES = {
     paid out, money out, out, outflow, soll, belastung, ausgang, débit, cargo, addebiti`),
   credit: keys(`credit, credits, credit amount, amount credit, deposit, deposits, deposit amount,
     paid in, money in, in, inflow, haben, gutschrift, eingang, crédit, abono, accrediti`),
-  direction:
-    keys(`debit/credit, credit/debit, credit debit indicator, debit credit indicator, dr/cr,
-    cr/dr, d/c, c/d, direction, soll/haben, s/h, af bij, type, transaction type`),
+  type: keys('type, transaction type, txn type, trans type, entry type'),
   currency: keys('currency, currency code, ccy, währung, waehrung, devise, moneda, divisa, munt'),
   status: keys('status, state'),
 };
+const DIRECTION =
+  /^((debit|dbt|dr|db|d)(or)?(credit|cdt|cr|c)|(credit|cdt|cr|c)(or)?(debit|dbt|dr|db|d)|in(or)?out|direction|sollhaben|sh|afbij)(indicator|ind|flag|mark|code|type|kennzeichen)?$/;
 // These may differ between two exports of one line, or say nothing about it.
 const NO_TEXT = /balance|saldo|solde|kontostand|^(runningbal|no|nr|row|line|index|category)$/;
 
@@ -61,14 +63,16 @@ export function columnsOf(row: string[], options: ReadOptions): Columns | null {
     row.findIndex((cell) => cell.toLowerCase() === name.trim().toLowerCase());
 
   const date = options.dateColumn ? named(options.dateColumn) : find(NAMES.date);
-  const amount = options.amountColumn ? named(options.amountColumn) : find(NAMES.amount);
-  const hasAmount = amount >= 0 || options.amountColumn !== undefined;
-  const [debit, credit] = hasAmount ? [-1, -1] : [find(NAMES.debit), find(NAMES.credit)];
+  const single = options.amountColumn ? named(options.amountColumn) : find(NAMES.amount);
+  const pair = [find(NAMES.debit), find(NAMES.credit)] as const;
+  // An amount beside debit and credit columns often has no sign.
+  const usesPair = options.amountColumn === undefined && (single < 0 || Math.min(...pair) >= 0);
+  const [amount, debit, credit] = usesPair ? [-1, ...pair] : [single, -1, -1];
   if (date < 0 || Math.max(amount, debit, credit) < 0) return null;
 
   const [currency, status] = [find(NAMES.currency), find(NAMES.status)];
-  const taken = [date, amount, debit, credit, currency, status];
-  const direction = find(NAMES.direction);
+  const taken = [date, single, debit, credit, currency, status];
+  const dedicated = headers.findIndex(({ key }) => DIRECTION.test(key));
   const isText = (key: string, at: number): boolean =>
     !taken.includes(at) &&
     !NAMES.date.includes(key) &&
@@ -79,10 +83,11 @@ export function columnsOf(row: string[], options: ReadOptions): Columns | null {
     amount,
     debit,
     credit,
-    direction,
+    direction: dedicated >= 0 ? dedicated : find(NAMES.type),
+    isDirectionDedicated: dedicated >= 0,
     currency,
     status,
     text: headers.flatMap(({ key }, at) => (isText(key, at) ? at : [])),
-    headerCurrency: headers[Math.max(amount, debit, credit)]!.currency,
+    headerCurrency: [credit, debit, single].map((at) => headers[at]?.currency).find(Boolean),
   };
 }

@@ -3,6 +3,7 @@ import type { Day } from '../days.js';
 import { decimalsOf } from '../money.js';
 import { markShownBy, unsignedAmount, writtenAmount, type WrittenAmount } from './amounts.js';
 import { columnsOf, keyOf, type Columns } from './csv-columns.js';
+import { signsOf } from './csv-direction.js';
 import { dateOrderOf, requireDay } from './dates.js';
 import {
   BadStatement,
@@ -21,7 +22,10 @@ const HEADER_WITHIN_CHARACTERS = 65_536;
 const SUMMARY =
   /^((opening|closing|beginning|starting|ending|available) balance|balance|(sub|grand )?totals?|sum|summe|saldo|solde|kontostand|anfangssaldo|endsaldo)\b/i;
 const UNBOOKED = /^(pending|declined|failed|reverted|cancell?ed|vorgemerkt)$/i;
-const OUTWARD = /^(debit|dbit|dr|db|d|s|soll|af|out|outgoing|withdrawal|-)$/i;
+// The whole cell, since "Balance transfer" and "Total Fuel" are transactions.
+const BALANCE =
+  /^\P{L}*((opening|closing|beginning|starting|start|ending|end|final|available|previous|new|daily|ledger|statement|end of day) (ledger |available |book )?balance|(balance )?(brought|carried) forward|balance (forward|[bc]\/?(f|d|fwd))|(anfangs|end|schluss|eröffnungs|begin|eind)saldo|(alter|neuer) (saldo|kontostand)|kontostand|(ancien|nouveau) solde|(solde|saldo) (initial|inicial|iniziale|finale?|anterior))( (as of|as at|on|at|for|am|per|au) .*\d)?\P{L}*$/iu;
+const BARE_BALANCE = /^(balance|saldo|solde)\P{L}*$/iu;
 const BLANK = /^[-–—]?$/;
 
 interface Layout {
@@ -36,6 +40,7 @@ interface Entry {
   line: number;
   date: string;
   figures: { written: WrittenAmount; sign: 1 | -1 }[];
+  direction: string;
   currency: string;
   text: string;
 }
@@ -59,14 +64,21 @@ function layoutOf(text: string, options: ReadOptions): Layout {
   );
 }
 
-/** Blank rows, a repeated header, totals and remarks. A row with an amount and a bad date is none of these. */
+function isBalance(cells: string[], columns: Columns): boolean {
+  const texts = columns.text.map((at) => cells[at] ?? '').filter(Boolean);
+  return (
+    texts.some((cell) => BALANCE.test(cell)) || (texts.length === 1 && BARE_BALANCE.test(texts[0]!))
+  );
+}
+
+/** Blank rows, a repeated header, balances, totals and remarks. A row with an amount and a bad date is none of these. */
 function isFurniture(cells: string[], { header, columns }: Layout): boolean {
   const date = cells[columns.date] ?? '';
   const amounts = [columns.amount, columns.debit, columns.credit].map((at) => cells[at] ?? '');
   const isDated = /\d/.test(date) && !/\p{L}{2,}\P{L}+\p{L}{4,}|^#|:\s/u.test(date);
   const hasAmount = amounts.some((cell) => /\d/.test(cell));
   const isSummary = (): boolean => cells.some((cell) => SUMMARY.test(cell));
-  if (SUMMARY.test(date)) return true;
+  if (SUMMARY.test(date) || isBalance(cells, columns)) return true;
   if (hasAmount) return date === '' && isSummary();
   const isBlank = amounts.every((cell) => BLANK.test(cell));
   if (isDated) return isBlank && isSummary();
@@ -83,9 +95,8 @@ function figuresOf(cells: string[], columns: Columns): Entry['figures'] {
     const cell = cells[at] ?? '';
     if (BLANK.test(cell)) continue;
     const written = writtenAmount(cell);
-    const isOutward = at === columns.amount && OUTWARD.test(cells[columns.direction] ?? '');
     // Banks write debits both with and without a minus.
-    const sign = at === columns.debit ? -1 : (written.sign ?? (isOutward ? -1 : 1));
+    const sign = at === columns.debit ? -1 : (written.sign ?? 1);
     figures.push({ written, sign });
   }
   if (figures.length === 0) throw new BadStatement('The amount is missing.');
@@ -113,12 +124,40 @@ function entryOf(cells: string[], line: number, layout: Layout, options: ReadOpt
     );
   }
   const text = columns.text.map((at) => cells[at] ?? '').join(' ');
-  return { line, date: cells[columns.date] ?? '', figures, currency, text };
+  const direction = cells[columns.direction] ?? '';
+  return { line, date: cells[columns.date] ?? '', figures, direction, currency, text };
+}
+
+/** Some banks leave out empty cells at the end of a row, so the earlier rows show what is whole. */
+function isCutShort(
+  width: number,
+  earlier: Set<number>,
+  header: string[],
+  isEnded: boolean,
+): boolean {
+  const named = header.findLastIndex(Boolean) + 1;
+  if (width >= named) return false;
+  return earlier.size === 0 || width < (isEnded ? Math.min(...earlier) : Math.max(...earlier));
+}
+
+function applyDirections(entries: Entry[], { columns, header }: Layout): void {
+  if (columns.amount < 0 || columns.direction < 0) return;
+  const rows = entries.map(({ line, direction, figures }) => ({
+    line,
+    direction,
+    written: figures[0]!.written,
+  }));
+  const signOf = signsOf(rows, {
+    name: header[columns.direction]!,
+    isDedicated: columns.isDirectionDedicated,
+  });
+  for (const [at, row] of rows.entries()) entries[at]!.figures[0]!.sign = signOf(row);
 }
 
 function entriesOf(text: string, layout: Layout, options: ReadOptions): Entry[] {
   const entries: Entry[] = [];
-  let [index, nextLine] = [0, 1];
+  const earlierWidths = new Set<number>();
+  let [index, nextLine, lastWidth] = [0, 1, 0];
   Papa.parse<string[]>(text, {
     delimiter: layout.delimiter,
     step({ data, errors }) {
@@ -128,6 +167,8 @@ function entriesOf(text: string, layout: Layout, options: ReadOptions): Entry[] 
       if (errors.length > 0) throw new BadStatement('A quote is misplaced or never closed.', line);
       const cells = trimmed(data);
       if (isFurniture(cells, layout) || UNBOOKED.test(cells[layout.columns.status] ?? '')) return;
+      if (lastWidth > 0) earlierWidths.add(lastWidth);
+      lastWidth = cells.length;
       entries.push(
         onLine(
           () => line,
@@ -136,6 +177,13 @@ function entriesOf(text: string, layout: Layout, options: ReadOptions): Entry[] 
       );
     },
   });
+  const last = entries.at(-1);
+  if (last && isCutShort(lastWidth, earlierWidths, layout.header, text.endsWith('\n'))) {
+    throw new BadStatement(
+      `It has ${lastWidth} of the header's ${layout.header.length} cells, so the file seems cut off. Export it again.`,
+      last.line,
+    );
+  }
   return entries;
 }
 
@@ -155,7 +203,7 @@ function decimalMarkOf(entries: Entry[], { delimiter }: Layout): DecimalMark | n
 function daysOf(entries: Entry[], options: ReadOptions): Map<string, Day> {
   const firstLines = new Map<string, number>();
   for (const { date, line } of entries) if (!firstLines.has(date)) firstLines.set(date, line);
-  const order = options.dateOrder ?? dateOrderOf(firstLines);
+  const order = options.dateOrder ?? dateOrderOf(firstLines, options.today);
   return new Map(
     [...firstLines].map(([date, line]) => [
       date,
@@ -172,6 +220,7 @@ export function readCsv(file: string, options: ReadOptions): Statement[] {
   const text = file.replace(/\r\n?/g, '\n');
   const layout = layoutOf(text, options);
   const entries = entriesOf(text, layout, options);
+  applyDirections(entries, layout);
   const days = daysOf(entries, options);
   const mark = options.decimal ?? decimalMarkOf(entries, layout);
   const lines = entries.map(({ line, date, figures, currency, text }) => ({

@@ -1,4 +1,4 @@
-import { addDays, calendarDay, type Day } from '../days.js';
+import { addDays, calendarDay, startOf, type Day } from '../days.js';
 import { BadStatement, option, quoted, type DateOrder } from './statement.js';
 
 const LANGUAGES = ['en', 'de', 'fr', 'es', 'it', 'nl', 'pt'];
@@ -6,6 +6,12 @@ const TIME = /(?:t|,?\s+)\d{1,2}:\d{2}.*$/;
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+/;
 const SPREADSHEET_DAY_ZERO = '1899-12-30';
 const WRITTEN_LENGTH_MAX = 60;
+// Banks that write dates with dots, or with the month's name in the middle, put the day first.
+const DAY_FIRST_BY_CUSTOM = /^\d+\.\s?\d+\.|^\d+\P{L}+\p{L}{3,}/u;
+const YEAR_DAYS = 365;
+// Statements can hold scheduled lines, while a year read from the wrong end is whole years out.
+const AHEAD_DAYS_MAX = 183;
+const AGE_DAYS_MAX = 5 * YEAR_DAYS;
 
 const MONTH_NAMES = Array.from({ length: 12 }, (_, month) =>
   LANGUAGES.map((language) =>
@@ -52,15 +58,82 @@ export function requireDay(written: string, order: DateOrder): Day {
   );
 }
 
-/** One date that reads in only one order settles them all. Each date is given with its first line. */
-export function dateOrderOf(dates: ReadonlyMap<string, number>): DateOrder {
+/** How a file's dates look in one order. */
+interface Reading {
+  readable: number;
+  spanDays: number;
+  isFuture: boolean;
+  isOld: boolean;
+}
+
+function readingOf(dates: string[], order: DateOrder, today: Day | undefined): Reading {
+  const days = dates.flatMap((written) => readDay(written, order) ?? []).sort();
+  const [first, last] = [days[0], days.at(-1)];
+  if (!first || !last) return { readable: 0, spanDays: 0, isFuture: false, isOld: false };
+  return {
+    readable: days.length,
+    spanDays: (startOf(last) - startOf(first)) / 86_400,
+    isFuture: !!today && last > addDays(today, AHEAD_DAYS_MAX),
+    isOld: !!today && first < addDays(today, -AGE_DAYS_MAX),
+  };
+}
+
+const isAbsurd = ({ readable, isFuture, spanDays }: Reading): boolean =>
+  readable === 0 || isFuture || spanDays > AGE_DAYS_MAX;
+
+function isLessLikely(one: Reading, other: Reading): boolean {
+  return (
+    (one.isFuture && !other.isFuture) ||
+    (one.isOld && !other.isOld) ||
+    one.spanDays > Math.max(YEAR_DAYS - 1, 4 * other.spanDays)
+  );
+}
+
+/** Null where nothing speaks against either, or something against each. */
+function likelierOf(one: Reading, other: Reading): Reading | null {
+  if (one.readable !== other.readable) {
+    const [more, fewer] = one.readable > other.readable ? [one, other] : [other, one];
+    // One mistyped date must not turn the whole file round.
+    return isAbsurd(more) && !isAbsurd(fewer) ? fewer : more;
+  }
+  const [againstOne, againstOther] = [isLessLikely(one, other), isLessLikely(other, one)];
+  return againstOne === againstOther ? null : againstOne ? other : one;
+}
+
+function isYearFirst(dates: ReadonlyMap<string, number>, today: Day | undefined): boolean {
+  const all = [...dates.keys()];
+  const inDoubt = all.find((written) => {
+    const day = readDay(written, 'ymd');
+    return day !== null && day !== readDay(written, 'dmy');
+  });
+  if (inDoubt === undefined) return false;
+  const [dmy, mdy] = [readingOf(all, 'dmy', today), readingOf(all, 'mdy', today)];
+  const [order, yearLast] =
+    mdy.readable > dmy.readable ? (['mdy', mdy] as const) : (['dmy', dmy] as const);
+  const yearFirst = readingOf(all, 'ymd', today);
+  const likelier = likelierOf(yearFirst, yearLast);
+  if (likelier) return likelier === yearFirst;
+  const otherwise = readDay(inDoubt, order);
+  if (!otherwise || DAY_FIRST_BY_CUSTOM.test(inDoubt)) return false;
+  throw new BadStatement(
+    `${quoted(inDoubt)} is ambiguous: its year has two digits, so it may be ${otherwise} or ${readDay(inDoubt, 'ymd')}, and no other date settles it. ` +
+      `Give ${option('dateOrder', order)} or ${option('dateOrder', 'ymd')}.`,
+    dates.get(inDoubt),
+  );
+}
+
+/**
+ * Each date is given with its first line. Likelihood can settle where the year is, but day and month
+ * are told apart only by a date that reads in one order alone.
+ */
+export function dateOrderOf(dates: ReadonlyMap<string, number>, today?: Day): DateOrder {
+  if (isYearFirst(dates, today)) return 'ymd';
   let doubt: BadStatement | null = null;
   for (const [written, line] of dates) {
     const [dayFirst, monthFirst] = [readDay(written, 'dmy'), readDay(written, 'mdy')];
     if (dayFirst === monthFirst) continue;
     if (!dayFirst || !monthFirst) return dayFirst ? 'dmy' : 'mdy';
-    // Banks that write dates with dots put the day first.
-    if (/^\d+\.\s?\d+\./.test(written)) continue;
+    if (DAY_FIRST_BY_CUSTOM.test(written)) continue;
     doubt ??= new BadStatement(
       `${quoted(written)} is ambiguous: it may be ${dayFirst} or ${monthFirst}, and no other date settles it. ` +
         `Give ${option('dateOrder', 'dmy')} or ${option('dateOrder', 'mdy')}.`,

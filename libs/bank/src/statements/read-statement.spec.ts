@@ -81,6 +81,98 @@ describe('a CSV', () => {
     expect(() => read(file)).toThrow(new RegExp(`^Line 4: .*${problem}`));
   });
 
+  const amountsOf = (file: string) => read(file).map((line) => Number(line.split(' ')[1]));
+  const dated = (header: string, ...rows: string[]) =>
+    `Date,${header}\n${rows.map((row) => `2027-03-05,${row}\n`).join('')}`;
+
+  test.each<[string, string[], number[]]>([
+    [
+      'Amount,Type',
+      ['12.00,Direct Debit', '12.00,ACH_DEBIT', '12.00,Debit Card', '5.00,ACH Credit'],
+      [-1200, -1200, -1200, 500],
+    ],
+    ['Amount,Dr / Cr', ['12.00,Dr.', '5.00,Cr.'], [-1200, 500]],
+    ['Amount,Debit or Credit', ['12.00,D'], [-1200]],
+    ['Amount,Debit,Credit', ['12.00,12.00,', '5.00,,5.00'], [-1200, 500]],
+    ['Amount,Type', ['12.00,D', '-5.00,W', '1.00,Debit Card'], [1200, -500, 100]],
+    ['Amount,Type', ['12.00,D', '5.00,W'], [1200, -500]],
+    ['Amount,Type', ['12.00,D', '5.00,C'], [-1200, 500]],
+    ['Amount,Type', ['12.00,SEPA'], [1200]],
+    ['Amount,D/C', ['-12.00,D', '5.00,C'], [-1200, 500]],
+  ])('takes the direction from %s in %j', (header, rows, amounts) => {
+    expect(amountsOf(dated(header, ...rows))).toEqual(amounts);
+  });
+
+  test.each([
+    ['Amount,Type', '1.00,Debit', '12.00,Transfer'],
+    ['Amount,Type', '1.00,Debit', '12.00,Debit Card Refund'],
+    ['Amount,Type', '1.00,Fee', '12.00,D'],
+    ['Amount,Dr/Cr', '1.00,Cr', '12.00,'],
+    ['Amount,Dr/Cr', '-1.00,Dr', '12.00,Dr'],
+  ])('refuses to guess a direction from %s in %s and %s', (header, ...rows) => {
+    expect(() => read(dated(header, ...rows))).toThrow(
+      /^Line 3: "12.00" has no sign, and .* under/,
+    );
+  });
+
+  const daysOf = (dates: string, options: Partial<ReadOptions> = {}) =>
+    read(csv(...dates.split(' ').map((date): Line => [date, '1.00', 'x'])), {
+      today: '2027-04-02',
+      ...options,
+    })
+      .map((line) => line.slice(0, 10))
+      .join(' ');
+
+  test.each([
+    ['27-03-15 27-03-28', '2027-03-15 2027-03-28'],
+    ['27-03-05', '2027-03-05'],
+    ['15/03/27', '2027-03-15'],
+    ['28/03/27', '2027-03-28'],
+    ['25/03/27 26/03/27', '2027-03-25 2027-03-26'],
+    ['03/03/27 26/03/27', '2027-03-03 2027-03-26'],
+    ['15/03/20 24/03/20', '2020-03-15 2020-03-24'],
+    ['03/15/27 12/11/26', '2027-03-15 2026-12-11'],
+    ['15.03.27', '2027-03-15'],
+    ['26.03.27', '2027-03-26'],
+    ['26-Mar-27', '2027-03-26'],
+  ])('finds the two-digit year in %s', (dates, days) => {
+    expect(daysOf(dates)).toBe(days);
+  });
+
+  test('whose year may be at either end names the option, and one bad date settles nothing', () => {
+    expect(() => daysOf('26/03/27')).toThrow(
+      /^Line 2: .*two digits.*--date-order dmy.*--date-order ymd/,
+    );
+    expect(daysOf('26/03/27', { dateOrder: 'ymd' })).toBe('2026-03-27');
+    expect(() => daysOf('03/04/27')).toThrow('--date-order mdy');
+    for (const dates of ['15/03/27 31/02/27', '27-03-15 27-02-30']) {
+      expect(() => daysOf(dates)).toThrow(/^Line 3: .*is not a date/);
+    }
+  });
+
+  test('that is cut off in its last row is refused, unless its rows are all that short', () => {
+    const header = 'Text,Amount,Balance';
+    const cut = dated(header, 'Rent,-1.00,9.00', 'STRIPE,12');
+    for (const file of [cut, cut.trimEnd()]) expect(() => read(file)).toThrow(/^Line 3: .*cut off/);
+    expect(() => read(dated(header, 'STRIPE,12'))).toThrow(/^Line 2: .*cut off/);
+    expect(amountsOf(dated(header, 'Rent,-1.00', 'STRIPE,12'))).toEqual([-100, 1200]);
+  });
+
+  test('has no line for a dated balance', () => {
+    const balances = [
+      'Opening balance',
+      'CLOSING BALANCE as of 31/03/2027',
+      'Balance b/f',
+      'Saldo',
+    ];
+    const rows = [
+      ...balances.map((text) => `${text},9.00`),
+      'Balance transfer,1.00',
+      'Total,-2.00',
+    ];
+    expect(amountsOf(dated('Text,Amount', ...rows))).toEqual([100, -200]);
+  });
+
   test('says which option it lacks', () => {
     expect(() => read(csv(...LINES), { currency: undefined })).toThrow('--currency');
     const strange = csv(...LINES).replace('Date,Amount', 'When,How much');

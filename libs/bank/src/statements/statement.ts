@@ -18,6 +18,8 @@ export interface ReadOptions extends Partial<Period> {
   decimal?: DecimalMark;
   dateColumn?: string;
   amountColumn?: string;
+  /** Helps to tell which end of 27-03-15 is the year. */
+  today?: Day;
 }
 
 export interface StatementLine {

@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { Clock, Database, takeLock } from '@ledgerhook/platform';
+import { dayAt } from '../days.js';
 import { Matcher, type Tally } from '../matching/matcher.js';
 import { amendLines, insertLines, insertStatement, loadBookedAlike } from './lines.store.js';
 import { batchesOf, mergeLines } from './overlap.js';
@@ -26,7 +27,8 @@ export class Statements {
 
   /** All of the file or none of it, and matched by the time it commits. */
   async import(bytes: Uint8Array, options: ReadOptions): Promise<Imported> {
-    const { lines, covers } = await readAside(bytes, options);
+    const today = dayAt(this.clock.nowSeconds());
+    const { lines, covers } = await readAside(bytes, { ...options, today });
     const batches = [...batchesOf(lines, BATCH)];
     return this.database.transaction(async (tx) => {
       // Two imports of one file would otherwise each find its lines new.
