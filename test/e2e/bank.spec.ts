@@ -2,6 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import type { SandboxAccount } from '@ledgerhook/sandbox';
 import { APP_KEY } from '../support/api.js';
 import { perTest, type Ledgerhook } from '../support/ledgerhook.js';
+import { pass, reconcile } from '../support/reconcile.js';
 import { camt, csv, ofx, type Line } from '../support/statements.js';
 import {
   advanceTo,
@@ -99,6 +100,32 @@ describe('itemising', () => {
     ).toHaveLength(1);
   });
 
+  test('leaves half of the read budget to recent payouts, and waits while it is used up', async () => {
+    const account = trading();
+    const old = paid(account);
+    account.advance(40 * DAY);
+    account.checkout({ items: items('pro') });
+    const recent = paid(account);
+    const { stripe, ledgerhook } = await withStripe(account);
+    const today = new Date(account.now * 1000).toISOString().slice(0, 10);
+    const spend = async (calls: number) => {
+      await ledgerhook.sql(
+        `INSERT INTO ledgerhook.stripe_calls (day, calls) VALUES ('${today}', ${calls})
+         ON CONFLICT (day) DO UPDATE SET calls = excluded.calls`,
+      );
+      ledgerhook.clock.advance(3601);
+    };
+    await spend(5000);
+    await ledgerhook.deliverTogether(account.takeEvents());
+    for (const id of [recent, old]) await whenPayout(ledgerhook, id, 'itemisationNote', 'budget');
+
+    await spend(2500);
+    await whenPayout(ledgerhook, recent, 'itemisation', 'itemised');
+    expect(JSON.stringify(stripe.requests)).not.toContain(old);
+    await spend(0);
+    await whenPayout(ledgerhook, old, 'itemisation', 'itemised');
+  });
+
   test('a sum that does not match is a difference and an alert', async () => {
     const account = trading();
     account.takeEvents();
@@ -141,6 +168,68 @@ test('a payout that fails after it was paid is failed, with one alert, in any or
     ]);
   }
   expect((await openKinds(ledgerhook)).differences).toEqual(Array(6).fill('payout_failed'));
+});
+
+describe('findings', () => {
+  const NONE = { differences: [], alerts: [] };
+  const dismiss = (ledgerhook: Ledgerhook, id: unknown, json: object = { note: 'Dealt with' }) =>
+    ledgerhook.request(`/v1/admin/differences/${String(id)}/dismiss`, { json });
+
+  function failed(account: SandboxAccount) {
+    const id = paid(account, { amount: 5000, schedule: 'manual' });
+    account.advance(DAY);
+    account.setPayoutStatus(id, 'failed');
+    return id;
+  }
+
+  test('an import tells of no payout that failed before it', async () => {
+    const account = newAccount();
+    const old = failed(account);
+    account.advance(10 * DAY);
+    account.takeEvents();
+    const { ledgerhook } = await withStripe(account);
+    await reconcile(ledgerhook, { scope: 'import' });
+    expect((await payoutOf(ledgerhook, old)).status).toBe('failed');
+    expect(await openKinds(ledgerhook)).toEqual(NONE);
+
+    const fresh = failed(account);
+    await ledgerhook.deliver(...account.takeEvents());
+    await payoutOf(ledgerhook, fresh);
+    expect(await ledgerhook.list('alerts')).toMatchObject([{ subject: fresh }]);
+  });
+
+  test('a dismissal is audited once, ends the alert, and outlasts matching and runs', async () => {
+    const account = trading();
+    const { ledgerhook } = await withStripe(account);
+    const id = failed(account);
+    await ledgerhook.deliverTogether(account.takeEvents());
+    await payoutOf(ledgerhook, id);
+    pass(account, ledgerhook, DAY);
+    await reconcile(ledgerhook);
+    const open = await ledgerhook.list('differences?state=open');
+    expect(open.map(({ kind }) => kind).sort()).toEqual(['dispute_open', 'payout_failed']);
+
+    expect((await dismiss(ledgerhook, open[0].id, {})).status).toBe(400);
+    for (const none of [999, 'x']) expect((await dismiss(ledgerhook, none)).status).toBe(404);
+    for (const difference of [...open, ...open]) {
+      expect((await dismiss(ledgerhook, difference.id)).body).toMatchObject({
+        id: difference.id,
+        state: 'dismissed',
+      });
+    }
+    await upload(ledgerhook, csv());
+    await reconcile(ledgerhook);
+    expect(await openKinds(ledgerhook)).toEqual(NONE);
+    expect(
+      await ledgerhook.sql('SELECT action, subject, note FROM ledgerhook.audit_log ORDER BY id'),
+    ).toEqual(
+      open.map(({ objectId }) => ({
+        action: 'dismiss_difference',
+        subject: objectId,
+        note: 'Dealt with',
+      })),
+    );
+  });
 });
 
 describe('statements', () => {

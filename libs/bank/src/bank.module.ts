@@ -1,4 +1,6 @@
 import { Module } from '@nestjs/common';
+import { BillingModule } from '@ledgerhook/billing';
+import { EntitlementsModule } from '@ledgerhook/entitlements';
 import { OutboxModule } from '@ledgerhook/outbox';
 import { BalanceTransactions, StripeApi } from '@ledgerhook/stripe';
 import { Matcher } from './matching/matcher.js';
@@ -7,7 +9,7 @@ import { Reports } from './reports/reports.js';
 import { Statements } from './statements/statements.js';
 
 @Module({
-  imports: [OutboxModule],
+  imports: [BillingModule, EntitlementsModule, OutboxModule],
   providers: [BalanceTransactions, Itemiser, Matcher, Reports, Statements, StripeApi],
   exports: [Matcher, Reports, Statements],
 })

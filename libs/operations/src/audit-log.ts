@@ -9,6 +9,7 @@ export type Action =
   | 'link'
   | 'adjust_credits'
   | 'sync_checkout'
+  | 'dismiss_difference'
   | 'match_payout'
   | 'unmatch_payout';
 

@@ -1,6 +1,18 @@
-import { Controller, Get, Query, type StreamableFile } from '@nestjs/common';
+import {
+  Body,
+  ConflictException,
+  Controller,
+  Get,
+  HttpCode,
+  NotFoundException,
+  Param,
+  Post,
+  Query,
+  type StreamableFile,
+} from '@nestjs/common';
 import {
   ApiBearerAuth,
+  ApiBody,
   ApiOkResponse,
   ApiOperation,
   ApiPropertyOptional,
@@ -9,13 +21,17 @@ import {
 import { csvFile, everyRow, ExportQuery } from '@ledgerhook/bank';
 import { Difference, DIFFERENCE_STATES } from '@ledgerhook/billing';
 import { AccessCache } from '@ledgerhook/entitlements';
-import { AlertRecord, countMessages } from '@ledgerhook/outbox';
+import { AlertRecord, Alerts, countMessages, type Alert } from '@ledgerhook/outbox';
 import {
+  bodyOf,
+  Clock,
   Database,
+  fields,
   findPage,
   object,
   PageQuery,
   shapes,
+  takeLock,
   validInput,
   type Page,
 } from '@ledgerhook/platform';
@@ -23,6 +39,7 @@ import { lastReconciledAt } from '@ledgerhook/reconciliation';
 import { Inbox } from '@ledgerhook/webhook';
 import { IsIn, IsOptional } from 'class-validator';
 import { IsNull } from 'typeorm';
+import { audit } from './audit-log.js';
 
 const { text, whole, moment, anything, orNull, pageOf } = shapes;
 
@@ -57,6 +74,8 @@ const ALERT = object({
   resolvedAt: orNull(moment),
 });
 
+const dismissal = bodyOf({ note: fields.note });
+
 interface Status {
   inbox: { pending: number; dead: number };
   outbox: { pending: number; dead: number };
@@ -80,6 +99,8 @@ export class StatusController {
     private readonly database: Database,
     private readonly inbox: Inbox,
     private readonly cache: AccessCache,
+    private readonly alerting: Alerts,
+    private readonly clock: Clock,
   ) {}
 
   @Get('status')
@@ -111,6 +132,41 @@ export class StatusController {
     if (query.format !== 'csv') return load(query);
     const columns = Object.keys(DIFFERENCE.properties!) as (keyof Difference)[];
     return csvFile('differences', columns, await everyRow(load));
+  }
+
+  @Post('differences/:id/dismiss')
+  @HttpCode(200)
+  @ApiOperation({ summary: 'Close a difference that a person has dealt with, and its alert' })
+  @ApiBody({ schema: dismissal.schema })
+  @ApiOkResponse({ schema: DIFFERENCE })
+  dismiss(@Param('id') id: string, @Body() body: unknown): Promise<Difference> {
+    const { note } = dismissal.read(body);
+    return this.database.transaction(async (tx) => {
+      // A run that ends at this moment would otherwise open it again.
+      await takeLock(tx, 'apply');
+      const difference =
+        /^\d{1,15}$/.test(id) &&
+        (await tx.manager.findOne(Difference, {
+          where: { id: Number(id) },
+          lock: { mode: 'pessimistic_write' },
+        }));
+      if (!difference) throw new NotFoundException('There is no such difference.');
+      if (difference.state === 'dismissed') return difference;
+      if (difference.state !== 'open') throw new ConflictException('It is already repaired.');
+
+      const now = this.clock.now();
+      const { kind, objectId: subject } = difference;
+      const closing = { state: 'dismissed', closedAt: now } as const;
+      await tx.manager.update(Difference, { id: difference.id }, closing);
+      await this.alerting.resolve(tx, [{ kind: kind as Alert['kind'], subject }], now);
+      const detail = { differenceId: difference.id, kind };
+      await audit(
+        tx,
+        [{ action: 'dismiss_difference', subject, customer: null, note, detail }],
+        now,
+      );
+      return Object.assign(difference, closing);
+    });
   }
 
   @Get('alerts')

@@ -33,6 +33,17 @@ const FINDINGS = `
       invoice.status = 'uncollectible' OR (invoice.status IN ('open', 'draft')
         AND coalesce((invoice.facts ->> 'dueAt')::bigint, (invoice.facts ->> 'created')::bigint + $2) < $1))))`;
 
+// A dismissal does not cover a subscription's later invoices, nor an alert that an event raised since.
+const DISMISSED = `
+  SELECT kind, object_id AS subject FROM ledgerhook.differences dismissed
+  WHERE state = 'dismissed' AND kind = ANY($1)
+    AND NOT EXISTS (SELECT FROM ledgerhook.alerts
+      WHERE subject = dismissed.object_id AND alerts.kind = dismissed.kind AND resolved_at IS NULL)
+    AND NOT EXISTS (SELECT FROM ledgerhook.stripe_objects subscription
+      JOIN ledgerhook.stripe_objects invoice ON invoice.id = subscription.facts ->> 'latestInvoice'
+      WHERE subscription.id = dismissed.object_id
+        AND to_timestamp((invoice.facts ->> 'created')::bigint) > dismissed.closed_at)`;
+
 // A bank debit can take this long.
 const COLLECTION_SECONDS = 14 * DAY_SECONDS;
 
@@ -41,7 +52,7 @@ export function loadFindings(database: Database, now: number): Promise<Alert[]> 
   return database.query(FINDINGS, [now - HOUR_SECONDS, COLLECTION_SECONDS]);
 }
 
-/** Each finding stays an open difference and an alert until a run no longer finds it. */
+/** Each finding stays an open difference and an alert until a run no longer finds it, or it is dismissed. */
 export async function recordFindings(
   tx: Transaction,
   alerts: Alerts,
@@ -59,9 +70,12 @@ export async function recordFindings(
     over.map(({ kind, objectId }) => ({ kind: kind as Alert['kind'], subject: objectId })),
     now,
   );
+  const rows = await tx.query<Pick<Alert, 'kind' | 'subject'>>(DISMISSED, [KINDS]);
+  const dismissed = new Set(rows.map(({ kind, subject }) => `${kind} ${subject}`));
+  const unheeded = findings.filter(({ kind, subject }) => !dismissed.has(`${kind} ${subject}`));
   await openDifferences(
     tx,
-    findings.map(({ kind, subject, message }) => ({
+    unheeded.map(({ kind, subject, message }) => ({
       kind,
       objectId: subject,
       detail: message,
@@ -69,7 +83,7 @@ export async function recordFindings(
     })),
     now,
   );
-  await alerts.raise(tx, findings, now);
+  await alerts.raise(tx, unheeded, now);
 }
 
 /** Earlier runs' alerts about their repairs end with a run that had none of its own to raise. */

@@ -1,4 +1,5 @@
 import { distinct } from '@ledgerhook/platform';
+import { dayAt } from '../days.js';
 import { moneyText } from '../money.js';
 import type { Payout } from '../payouts/payouts.store.js';
 import { windowOf, type Matching } from './match.js';
@@ -29,6 +30,16 @@ function findingsOfPayout(payout: Payout, isMissing: boolean): Finding[] {
     add('payout_sum_mismatch', `has balance transactions that sum to ${money(totals!.net)}`);
   }
   return findings;
+}
+
+/** The payouts that arrived before the day of the import cutoff. Nobody is told anew about these. */
+export function historyOf(payouts: Payout[], importCutoff: number | null): Set<string> {
+  if (importCutoff === null) return new Set();
+  const firstDay = dayAt(importCutoff);
+  const past = payouts.filter(
+    ({ arrivalDate, created }) => (arrivalDate ?? dayAt(created)) < firstDay,
+  );
+  return new Set(past.map(({ id }) => id));
 }
 
 /** All that is amiss now. Deposits from before the first known payout are history, and no finding. */

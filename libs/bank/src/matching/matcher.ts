@@ -5,6 +5,7 @@ import {
   type OnModuleInit,
 } from '@nestjs/common';
 import { closeDifferences, openDifferences } from '@ledgerhook/billing';
+import { Policies } from '@ledgerhook/entitlements';
 import { Alerts, type Alert } from '@ledgerhook/outbox';
 import { BackgroundWork, Clock, Database, takeLock, type Transaction } from '@ledgerhook/platform';
 import equal from 'fast-deep-equal';
@@ -21,7 +22,7 @@ import {
   loadLinesToMatch,
   replaceUnmatched,
 } from '../statements/lines.store.js';
-import { findingsOf, type Finding } from './findings.js';
+import { findingsOf, historyOf, type Finding } from './findings.js';
 import { loadRaised } from './findings.store.js';
 import { isExpected, matchPayouts, type BankMatch } from './match.js';
 
@@ -46,6 +47,7 @@ export class Matcher implements OnModuleInit {
   constructor(
     private readonly database: Database,
     private readonly alerts: Alerts,
+    private readonly policies: Policies,
     private readonly work: BackgroundWork,
     private readonly clock: Clock,
   ) {}
@@ -78,7 +80,8 @@ export class Matcher implements OnModuleInit {
       tx,
       matching.unmatched.map(({ id }) => id),
     );
-    await this.record(tx, findingsOf(payouts, matching));
+    const { importCutoff } = await this.policies.inForce(tx);
+    await this.record(tx, findingsOf(payouts, matching), historyOf(payouts, importCutoff));
     return { payouts: tally, unmatchedDeposits: matching.unmatched.length };
   }
 
@@ -105,11 +108,13 @@ export class Matcher implements OnModuleInit {
     await this.match(tx);
   }
 
-  private async record(tx: Transaction, findings: Finding[]): Promise<void> {
+  private async record(tx: Transaction, findings: Finding[], history: Set<string>): Promise<void> {
     const now = this.clock.now();
     const raised = await loadRaised(tx);
     const [standing, known] = [new Set(findings.map(keyOf)), new Set(raised.map(keyOf))];
-    const fresh = findings.filter((finding) => !known.has(keyOf(finding)));
+    const fresh = findings.filter(
+      (finding) => !known.has(keyOf(finding)) && !history.has(finding.objectId),
+    );
     const ended = raised.filter((finding) => !standing.has(keyOf(finding)));
     await closeDifferences(tx, ended, now);
     await openDifferences(tx, fresh, now);

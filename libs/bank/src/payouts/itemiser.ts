@@ -1,4 +1,5 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
+import { StripeReads } from '@ledgerhook/billing';
 import { BackgroundWork, backoffMs, Clock, Database } from '@ledgerhook/platform';
 import {
   BalanceTransactions,
@@ -6,11 +7,13 @@ import {
   StripeRefusal,
   UnreadablePayload,
 } from '@ledgerhook/stripe';
+import { mayItemise } from './budget.js';
 import { claimPayout, saveAdvance, type Advance, type DuePayout } from './itemising.store.js';
 import { NO_TOTALS, withTransaction } from './totals.js';
 
 const LEASE_MS = 60_000;
 const MINUTE_MS = 60_000;
+const HOUR_MS = 3_600_000;
 const DAY_MS = 86_400_000;
 
 const FINISHED = { note: null, progress: null, totals: null, postponements: 0, dueAt: null };
@@ -21,6 +24,7 @@ export class Itemiser implements OnModuleInit {
   constructor(
     private readonly database: Database,
     private readonly stripe: BalanceTransactions,
+    private readonly reads: StripeReads,
     private readonly work: BackgroundWork,
     private readonly clock: Clock,
   ) {}
@@ -45,6 +49,10 @@ export class Itemiser implements OnModuleInit {
   private async advance(due: DuePayout): Promise<Advance> {
     const { id, account, amount, progress } = due;
     const goOn = { ...FINISHED, itemisation: 'pending', dueAt: this.clock.now() } as const;
+    if (!mayItemise(due.created, this.clock.nowSeconds(), await this.reads.budget())) {
+      const note = 'It waits for room in the monthly budget of reads from Stripe.';
+      return { ...goOn, note, progress, dueAt: new Date(this.clock.nowMs() + HOUR_MS) };
+    }
     if (!progress) {
       const { reconciliation, ownTransaction } = await this.stripe.readinessOf(id, account);
       if (reconciliation === 'not_applicable') return { ...FINISHED, itemisation: 'unavailable' };

@@ -14,6 +14,7 @@ export interface DuePayout {
   id: string;
   account: string;
   amount: number | null;
+  created: number;
   progress: Progress | null;
   postponements: number;
   leasedUntil: Date;
@@ -38,7 +39,7 @@ export async function claimPayout(
     `UPDATE ledgerhook.payouts SET itemise_at = $2
      WHERE id = (SELECT id FROM ledgerhook.payouts WHERE itemise_at <= $1
        ORDER BY created DESC LIMIT 1 FOR UPDATE SKIP LOCKED)
-     RETURNING id, account, amount, progress, postponements, itemise_at AS "leasedUntil"`,
+     RETURNING id, account, amount, created, progress, postponements, itemise_at AS "leasedUntil"`,
     [now, leasedUntil],
   );
   return due;
