@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import type { SandboxAccount } from '@ledgerhook/sandbox';
+import { takeTurn } from '../../libs/stripe/src/calls.store.js';
 import { iso } from '../support/api.js';
 import { perTest, type Ledgerhook } from '../support/ledgerhook.js';
 import { begin, ended, NO_EVENTS, pass, reconcile } from '../support/reconcile.js';
@@ -138,6 +139,81 @@ describe('convergence', () => {
   });
 });
 
+describe('silent changes to what is stored', () => {
+  test("a full run takes Stripe's state, and marks the times that it had to estimate", async () => {
+    const { account, ledgerhook, subscribe, hideEvents } = await setUp();
+    const [grown, gone, refunded] = [await subscribe(), await subscribe(), await subscribe()];
+    pass(account, ledgerhook, DAY);
+    account.changeItems(grown.subscription, items('pro', 4));
+    account.deleteCustomer(gone.customer);
+    account.refund(refunded.charge!, 100);
+    pass(account, ledgerhook, DAY);
+    hideEvents();
+
+    expect((await reconcile(ledgerhook, { scope: 'full' })).state).toBe('completed');
+    for (const { id, facts } of await objectsOf(ledgerhook)) {
+      const { status = 'active', deleted, amount_refunded } = account.retrieve(id);
+      expect([id, facts.status, facts.amountRefunded]).toEqual([
+        id,
+        deleted ? 'deleted' : status,
+        amount_refunded,
+      ]);
+    }
+    expect((await ledgerhook.object(gone.customer)).status).toBe('deleted');
+    expect((await ledgerhook.entitlements(grown.customer, START)).windows).toMatchObject([
+      { quantity: 1, startsAt: iso(START) },
+      {
+        quantity: 4,
+        estimated: true,
+        startsAt: expect.stringMatching(/^2027-03-02T23:59:5/),
+        endsAt: iso(APRIL),
+      },
+      { quantity: 4, reason: 'renewing' },
+    ]);
+    expect((await ledgerhook.check(gone.customer, 'sso', START)).endsAt).toBe(iso(START + DAY));
+  });
+
+  test('old objects count neither as unsettled nor toward the budget, however lately they were read', async () => {
+    const account = newShop();
+    for (let n = 0; n < 25; n++) account.checkout({ items: items('export') });
+    const { customer, subscription } = account.checkout({ items: items('pro') });
+    account.setPaymentOutcome(customer, 'declines');
+    advanceTo(account, APRIL + DAY);
+    account.cancel(subscription!);
+    account.advance(200 * DAY);
+    const { stripe, ledgerhook } = await setUp(account);
+    await reconcile(ledgerhook, { scope: 'import' });
+    expect(
+      await ledgerhook.sql(
+        `SELECT FROM ledgerhook.stripe_objects WHERE type = 'invoice' AND status = 'open'`,
+      ),
+    ).toHaveLength(1);
+    pass(account, ledgerhook, DAY);
+
+    expect((await reconcile(ledgerhook)).budget.allowed).toBe(5000);
+    expect(stripe.requests.filter(({ path }) => path.startsWith('/v1/invoices/'))).toEqual([]);
+  });
+
+  test("one customer's run finds a lost dispute, and a mistyped id leaves no alert", async () => {
+    const { account, ledgerhook } = await setUp();
+    const { customer, charge } = account.checkout({
+      items: items('export'),
+      invoiceCreation: true,
+    });
+    await ledgerhook.deliverTogether(account.takeEvents());
+    account.closeDispute(account.dispute(charge!), 'lost');
+    pass(account, ledgerhook, HOUR);
+
+    expect((await reconcile(ledgerhook, { customer: 'acmee' })).leftOut).toContain(
+      'Stripe does not know acmee.',
+    );
+    expect(await ledgerhook.list('alerts')).toEqual([]);
+    expect((await ledgerhook.check(customer, 'export')).allowed).toBe(true);
+    await reconcile(ledgerhook, { customer });
+    expect((await ledgerhook.check(customer, 'export')).allowed).toBe(false);
+  });
+});
+
 describe('differences', () => {
   test('a canceled subscription does not stay active, though lists hide it, and both values are kept', async () => {
     const { account, ledgerhook, subscribe, hideEvents } = await setUp();
@@ -245,7 +321,8 @@ describe('differences', () => {
   test('a dry run records what it would repair, and changes nothing', async () => {
     const { account, ledgerhook, subscribe } = await setUp();
     const { customer, subscription } = await subscribe();
-    pass(account, ledgerhook, HOUR);
+    pass(account, ledgerhook, DAY);
+    await reconcile(ledgerhook);
     account.cancel(subscription);
     pass(account, ledgerhook, HOUR);
     const state = () =>
@@ -446,6 +523,17 @@ describe('runs', () => {
     expect(pages.join('')).toBe('cccpcccp');
   });
 
+  test('share one pace among all processes', async () => {
+    const { ledgerhook } = await setUp();
+    const other = await beside(ledgerhook);
+    const turnOf = (service: Ledgerhook) =>
+      takeTurn({ query: (sql, values) => service.sql(sql, values) }, HOUR * 1000, new Date(0));
+    const waits = await Promise.all([ledgerhook, other, ledgerhook, other].map(turnOf));
+    expect(waits.map((ms) => Math.abs(Math.round(ms / 1000 / HOUR))).sort((a, b) => a - b)).toEqual(
+      [0, 1, 2, 3],
+    );
+  });
+
   test('come each night in the time zone that is set: full at first and weekly, and once for missed nights', async () => {
     const env = { RECONCILE_CRON: '0 3 * * *', RECONCILE_TIMEZONE: 'Asia/Tokyo' };
     const { account, ledgerhook } = await setUp(newShop(), { env });
@@ -501,7 +589,11 @@ describe('runs', () => {
     const [cursor] = await ledgerhook.sql(
       `SELECT after FROM ledgerhook.reconciliation_cursors WHERE name = 'live' AND account = ''`,
     );
-    expect(cursor.after).toMatch(/^sub_/);
+    await reconcile(ledgerhook);
+    const pages = stripe.requests.filter(
+      ({ path, query, account }) => path === '/v1/subscriptions' && !query.status && !account,
+    );
+    expect(pages.map(({ query }) => query.starting_after)).toEqual([undefined, cursor.after]);
   });
 });
 
@@ -567,6 +659,47 @@ describe('import', () => {
     pass(account, ledgerhook, MAY + 2 * HOUR - account.now);
     await ledgerhook.deliverTogether(account.takeEvents());
     expect(await credits(veteran!.customer)).toBe(1000);
+  });
+
+  test('sends no message for an old purchase whose items take a read of their own', async () => {
+    const account = newShop();
+    const { customer } = account.checkout({ items: items('export') });
+    account.advance(40 * DAY);
+    const { ledgerhook } = await setUp(account);
+    await reconcile(ledgerhook, { scope: 'import' });
+    expect((await ledgerhook.check(customer, 'export')).allowed).toBe(true);
+    expect(await ledgerhook.sql('SELECT key FROM ledgerhook.outbox_events')).toEqual([]);
+  });
+
+  test('that could not list subscriptions leaves lookups processing until one does', async () => {
+    const account = newShop();
+    account.checkout({ items: items('pro') });
+    account.advance(DAY);
+    const { stripe, ledgerhook } = await setUp(account);
+    const isProcessing = async () => (await ledgerhook.check('anyone', 'sso')).processing;
+    const refuse = (list: string) =>
+      stripe.intercept(({ path }) => (path === list ? { status: 403 } : undefined));
+
+    refuse('/v1/subscriptions');
+    expect((await reconcile(ledgerhook, { scope: 'import' })).notes).toEqual([
+      expect.stringContaining('processing'),
+    ]);
+    expect(await isProcessing()).toBe(true);
+    refuse('/v1/payouts');
+    expect((await reconcile(ledgerhook, { scope: 'import' })).state).toBe('partial');
+    expect(await isProcessing()).toBe(false);
+  });
+
+  test('records no difference for a sale that it lists before the webhook comes', async () => {
+    const { account, stripe, ledgerhook } = await setUp();
+    stripe.intercept(({ path }) => {
+      if (path !== '/v1/customers') return;
+      pass(account, ledgerhook, 10);
+      account.checkout({ items: items('pro') });
+    });
+    const { objects, differences } = await reconcile(ledgerhook, { scope: 'import' });
+    expect([objects > 0, differences]).toEqual([true, { open: 0, repaired: 0 }]);
+    expect(await ledgerhook.list('alerts')).toEqual([]);
   });
 
   test('the first night of an install that never imported acts on nothing from before it', async () => {

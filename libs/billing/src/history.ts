@@ -1,4 +1,6 @@
 import type { Policy } from '@ledgerhook/entitlements';
+import { DAY_SECONDS } from '@ledgerhook/platform';
+import equal from 'fast-deep-equal';
 import type { Change, MirroredObject } from './mirror/mirrored-object.js';
 import type { Observation } from './order/evidence.js';
 
@@ -20,5 +22,13 @@ export function lastMomentOf({ facts, links }: Pick<MirroredObject, 'facts' | 'l
 
 /** An old object that a reconciliation meets for the first time is neither news nor a difference. */
 export function isHistory({ before, after, observations }: Change, cutoff: number): boolean {
-  return !before && observations.every(({ foundBy }) => foundBy) && lastMomentOf(after) < cutoff;
+  if (!before) return observations.every(({ foundBy }) => foundBy) && lastMomentOf(after) < cutoff;
+  // No list shows what a checkout sold, so that comes by a read of its own. A checkout stays open
+  // for a day at most: one that was made later than that may have been paid after the cutoff.
+  return (
+    !before.links.lineItems &&
+    !!after.links.lineItems &&
+    equal(before.facts, after.facts) &&
+    lastMomentOf(after) < cutoff - DAY_SECONDS
+  );
 }

@@ -42,11 +42,15 @@ export class Comparer {
   /**
    * The objects that differ only because their change is still in flight: its event waits in the
    * inbox, or is among Stripe's newest. Asking Stripe is rationed to a twentieth of the run's calls.
+   * An import is expected to bring news, so none of it is a difference.
    */
   async inFlight(
+    run: ClaimedRun,
     { read, account }: Sighting,
     progress: Progress,
   ): Promise<{ ids: Set<string>; calls: number }> {
+    if (run.scope === 'import')
+      return { ids: new Set(read.snapshots.map(({ id }) => id)), calls: 0 };
     const changed = await differing(this.database, read.snapshots);
     if (changed.length === 0) return { ids: new Set(), calls: 0 };
     const ids = new Set(await this.catchUp.withPendingEvents(changed));

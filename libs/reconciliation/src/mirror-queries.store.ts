@@ -1,4 +1,4 @@
-import type { NewDifference } from '@ledgerhook/billing';
+import { REPAIR_KINDS, type NewDifference } from '@ledgerhook/billing';
 import { DAY_SECONDS, type Queryable, type Transaction } from '@ledgerhook/platform';
 import type { ObjectType } from '@ledgerhook/stripe';
 
@@ -22,6 +22,7 @@ export async function countLiveSubscriptions(
 export interface UnseenQuery {
   account: string;
   subscriptions: boolean;
+  customers: boolean;
   payers: string[] | null;
   startedAtMs: number;
   after: string | null;
@@ -33,15 +34,16 @@ export function loadUnseen(
   database: Queryable,
   query: UnseenQuery,
 ): Promise<{ id: string; type: ObjectType }[]> {
-  const { account, subscriptions, payers, startedAtMs, after, limit } = query;
+  const { account, subscriptions, customers, payers, startedAtMs, after, limit } = query;
   return database.query(
     `SELECT id, type FROM ledgerhook.stripe_objects
      WHERE id > $1 AND account = $2 AND coalesce(read_at, 0) < $3 AND ($4::text[] IS NULL OR customer_id = ANY($4))
-       AND (($5 AND ${LIVE}) OR (${DISPUTE_IS_OPEN}) OR (as_of > $6 AND (
+       AND (($5 AND ${LIVE}) OR ($8 AND type = 'customer' AND status = 'active') OR (${DISPUTE_IS_OPEN}) OR ((
          (type = 'invoice' AND status = 'open')
          OR (type IN ('charge', 'refund', 'payout') AND status IN ('pending', 'in_transit', 'requires_action'))
          OR (type = 'payment_intent' AND status = 'processing')
-         OR (type = 'checkout.session' AND status = 'complete' AND failed_at IS NULL AND facts ->> 'paymentStatus' = 'unpaid'))))
+         OR (type = 'checkout.session' AND status = 'complete' AND failed_at IS NULL AND facts ->> 'paymentStatus' = 'unpaid'))
+         AND coalesce(facts ->> 'created', links ->> 'created')::bigint > $6))
      ORDER BY id LIMIT $7`,
     [
       after ?? '',
@@ -51,6 +53,7 @@ export function loadUnseen(
       subscriptions,
       Math.floor(startedAtMs / 1000) - UNSETTLED_SECONDS,
       limit,
+      customers,
     ],
   );
 }
@@ -87,6 +90,18 @@ export function openDifferencesOf(
     `SELECT object_id AS "objectId", kind FROM ledgerhook.differences
      WHERE state = 'open' AND kind = ANY($1) AND ($2::text[] IS NULL OR object_id = ANY($2))`,
     [kinds, objectIds],
+  );
+}
+
+/** What a dry run left open about an object that has changed since, by whatever evidence. */
+export function overtakenDifferences(
+  tx: Transaction,
+): Promise<{ objectId: string; kind: string }[]> {
+  return tx.query(
+    `SELECT object_id AS "objectId", kind FROM ledgerhook.differences
+     JOIN ledgerhook.stripe_objects object ON object.id = object_id
+     WHERE state = 'open' AND kind = ANY($1) AND object.facts::text IS DISTINCT FROM local::text`,
+    [REPAIR_KINDS],
   );
 }
 

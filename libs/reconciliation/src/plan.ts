@@ -48,7 +48,7 @@ export interface Cursor {
 /** A step's cursor, if it has one, moves only when all of the step has succeeded. */
 export type Step = { account: string; name: string } & (
   | { kind: 'events'; since: number; cursor: string }
-  | { kind: 'wait' }
+  | { kind: 'wait'; isPatient?: boolean }
   | { kind: 'object'; type: ObjectType; id: string }
   | {
       kind: 'list';
@@ -57,7 +57,7 @@ export type Step = { account: string; name: string } & (
       cursor?: string;
       turn?: { after: string | null; pages: number };
     }
-  | { kind: 'unseen'; subscriptions: boolean; payers: string[] | null }
+  | { kind: 'unseen'; listedWhole: ObjectType[]; payers: string[] | null }
 );
 
 export interface Situation {
@@ -119,7 +119,7 @@ export function fullSteps(situation: Situation): Step[] {
       account,
       kind: 'unseen',
       name: 'objects that no list showed',
-      subscriptions: true,
+      listedWhole: ['customer', 'subscription'],
       payers: null,
     },
   ];
@@ -127,7 +127,7 @@ export function fullSteps(situation: Situation): Step[] {
 
 /** Stripe has no "changed since", so: its events, what is new, what is live, and what is unsettled. */
 export function recentSteps(situation: Situation): { steps: Step[]; notes: string[] } {
-  const { account, now, cursors, liveSubscriptions, pagesANight } = situation;
+  const { account, now, cursors, dryRun, liveSubscriptions, pagesANight } = situation;
   const created = TYPES.map((type) => {
     const from = (cursors.get(type)?.through ?? now - EVENTS_KEPT_SECONDS) - OVERLAP_SECONDS;
     const since = Math.min(from, now - (UNSETTLED_DAYS[type] ?? 0) * DAY_SECONDS);
@@ -135,13 +135,16 @@ export function recentSteps(situation: Situation): { steps: Step[]; notes: strin
   });
   const nights = Math.ceil(liveSubscriptions / 100 / pagesANight);
   const turn =
-    nights > 1 ? { after: cursors.get('live')?.after ?? null, pages: pagesANight } : undefined;
+    nights > 1 && !dryRun
+      ? { after: cursors.get('live')?.after ?? null, pages: pagesANight }
+      : undefined;
   const live: Step = {
     account,
     kind: 'list',
     type: 'subscription',
     name: 'live subscriptions',
-    filter: {},
+    // A dry run has neither the events nor the single reads that tell of a cancellation.
+    filter: dryRun ? { status: 'all' } : {},
     cursor: 'live',
     turn,
   };
@@ -155,7 +158,7 @@ export function recentSteps(situation: Situation): { steps: Step[]; notes: strin
       account,
       kind: 'unseen',
       name: 'unsettled objects that no list showed',
-      subscriptions: !turn,
+      listedWhole: turn ? [] : ['subscription'],
       payers: null,
     },
   ];
@@ -175,7 +178,7 @@ export function customerSteps(account: string, customer: string): Step[] {
       account,
       kind: 'unseen',
       name: `${customer}'s objects that no list showed`,
-      subscriptions: true,
+      listedWhole: ['subscription'],
       payers: [customer],
     },
   ];

@@ -1,5 +1,8 @@
 import { backoffMs } from '@ledgerhook/platform';
+import type { ObjectType } from '@ledgerhook/stripe';
 import type { Step } from './plan.js';
+
+const GIVE_ACCESS: ObjectType[] = ['customer', 'subscription', 'invoice', 'checkout.session'];
 
 const TRIES_AFTER_A_FAULT = 5;
 // About a quarter of an hour.
@@ -20,6 +23,8 @@ export interface Progress {
   /** How many lists were read to their end. */
   done: number;
   leftOut: string[];
+  /** The types of which a list was left out. */
+  unlisted: ObjectType[];
   notes: string[];
 }
 
@@ -37,23 +42,18 @@ export function nextStep(progress: Progress): Progress {
   return { ...progress, index: progress.index + 1, position: BEGINNING };
 }
 
-/** A list that was left out shows nothing by what it lacks, so no object is looked for by itself. */
 export function leaveOut(progress: Progress, why: string): Progress {
-  const { account, name, kind } = progress.steps[progress.index]!;
-  const steps = progress.steps.map((step, index): Step =>
-    index > progress.index &&
-    step.kind === 'unseen' &&
-    step.account === account &&
-    kind === 'list' &&
-    name.includes('subscription')
-      ? { ...step, subscriptions: false }
-      : step,
-  );
+  const step = progress.steps[progress.index]!;
   return nextStep({
     ...progress,
-    steps,
-    leftOut: [...progress.leftOut, `${account && `${account}: `}${name}: ${why}`],
+    unlisted: step.kind === 'list' ? [...progress.unlisted, step.type] : progress.unlisted,
+    leftOut: [...progress.leftOut, `${step.account && `${step.account}: `}${step.name}: ${why}`],
   });
+}
+
+/** Whether every list that can give someone access was read to its end. */
+export function broughtAllAccess({ unlisted }: Progress): boolean {
+  return !unlisted.some((type) => GIVE_ACCESS.includes(type));
 }
 
 /** A 429, or no answer at all, is waited out. An error of Stripe's own that stays is given up on. */
@@ -66,15 +66,10 @@ export function afterOutage(
   const failures = progress.position.failures + 1;
   const isFault = status !== undefined && status >= 500;
   if (failures >= (isFault ? TRIES_AFTER_A_FAULT : TRIES_IN_AN_OUTAGE)) {
+    let left = leaveOut(progress, why);
     // Stripe is still away, and each later step would wait as long.
-    const left = leaveOut(progress, why);
-    const rest = left.steps.slice(left.index).map(({ name }) => `${name}: not tried`);
-    return {
-      progress: isFault
-        ? left
-        : { ...left, index: left.steps.length, leftOut: [...left.leftOut, ...rest] },
-      waitMs: 0,
-    };
+    while (!isFault && left.index < left.steps.length) left = leaveOut(left, 'not tried');
+    return { progress: left, waitMs: 0 };
   }
   return {
     progress: { ...progress, position: { ...progress.position, failures } },

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable, type OnModuleInit } from '@nestjs/common';
-import { loadObjects, StripeReads } from '@ledgerhook/billing';
+import { closeDifferences, loadObjects, StripeReads } from '@ledgerhook/billing';
 import { AccessCache, loadSources, Policies } from '@ledgerhook/entitlements';
 import { Alerts } from '@ledgerhook/outbox';
 import {
@@ -18,7 +18,7 @@ import {
 } from '@ledgerhook/platform';
 import { StripeOutage } from '@ledgerhook/stripe';
 import { loadFindings, recordFindings, resolveRepairAlerts } from './findings.js';
-import { countLiveSubscriptions } from './mirror-queries.store.js';
+import { countLiveSubscriptions, overtakenDifferences } from './mirror-queries.store.js';
 import {
   customerSteps,
   fullSteps,
@@ -27,7 +27,14 @@ import {
   type Situation,
   type Step,
 } from './plan.js';
-import { afterOutage, BEGINNING, endState, leaveOut, type Progress } from './progress.js';
+import {
+  afterOutage,
+  BEGINNING,
+  broughtAllAccess,
+  endState,
+  leaveOut,
+  type Progress,
+} from './progress.js';
 import {
   claimRun,
   extendLease,
@@ -43,6 +50,8 @@ export const RUNS_TASK = 'reconciliation';
 
 const LEASE_MS = 15_000;
 const SHORT_WAIT_MS = 1000;
+const STILL_IMPORTING =
+  'Lookups say processing until an import or a full run has read what was left out.';
 
 /** Takes the oldest run one page further at a time, in whichever worker gets to it. */
 @Injectable()
@@ -116,7 +125,10 @@ export class Runner implements OnModuleInit {
         ? await this.planAccounts(run, importCutoff)
         : await this.planCustomer(run.customer);
     const progress: Progress = {
-      steps: [...planned.steps, { account: '', kind: 'wait', name: 'last reads' }],
+      steps: [
+        ...planned.steps,
+        { account: '', kind: 'wait', name: 'last reads', isPatient: run.scope === 'import' },
+      ],
       startedAtMs: this.clock.nowMs(),
       // With no import, a first look at everything must still not send years of receipts.
       historyBefore:
@@ -128,6 +140,7 @@ export class Runner implements OnModuleInit {
       glances: 0,
       done: 0,
       leftOut: [],
+      unlisted: [],
       notes: planned.notes,
     };
     const scope = planned.isFull && run.scope === 'recent' ? 'full' : run.scope;
@@ -196,14 +209,22 @@ export class Runner implements OnModuleInit {
     await this.database.transaction(async (tx) => {
       const now = this.clock.now();
       await takeLock(tx, 'apply');
+      await closeDifferences(tx, await overtakenDifferences(tx), now);
       if (isWhole) await recordFindings(tx, this.alerts, findings, run.id, now);
       if (isWhole && state === 'completed') await resolveRepairAlerts(tx, this.alerts, run.id, now);
       const { importCutoff, importing } = await this.policies.inForce(tx);
-      if (run.scope === 'import' && importing) {
+      if (importing && isWhole && run.scope !== 'recent' && broughtAllAccess(progress)) {
         await this.policies.setImport(tx, importCutoff!, false, now);
         tx.afterCommit(() => this.cache.changed([]));
       }
-      await saveRun(tx, run, progress, { state, at: now });
+      const notes =
+        run.scope === 'import' && importing && !broughtAllAccess(progress) ? [STILL_IMPORTING] : [];
+      await saveRun(
+        tx,
+        run,
+        { ...progress, notes: [...progress.notes, ...notes] },
+        { state, at: now },
+      );
     });
     const { objects, calls, leftOut } = progress;
     this.log[state === 'completed' ? 'info' : 'warn'](`Reconciliation ${run.id} is ${state}`, {

@@ -48,7 +48,7 @@ export class Steps {
       case 'events':
         return this.events(run, progress, step);
       case 'wait':
-        return this.wait(run, progress);
+        return this.wait(run, progress, step);
       case 'list':
         return this.list(run, progress, step);
       case 'object':
@@ -71,11 +71,11 @@ export class Steps {
   }
 
   /** Until the listed events are applied, and the reads that they or the lists asked for are made. */
-  private async wait(run: ClaimedRun, progress: Progress): Promise<Advance> {
+  private async wait(run: ClaimedRun, progress: Progress, step: Of<'wait'>): Promise<Advance> {
     if ((await this.catchUp.untried(run.id)) > 0) return { progress, waitMs: WAIT_MS };
     const { position } = progress;
     const isOver =
-      position.pages >= WAITS_FOR_READS_MAX ||
+      (!step.isPatient && position.pages >= WAITS_FOR_READS_MAX) ||
       (await countUrgentReads(this.database, this.clock.now())) === 0;
     if (isOver) return { progress: nextStep(progress) };
     return {
@@ -120,8 +120,12 @@ export class Steps {
     // A dry run keeps no mark of what its lists showed.
     if (run.dryRun) return { progress: nextStep(progress) };
     const { position, startedAtMs } = progress;
+    // A list that was left out shows nothing by what it lacks.
+    const whole = step.listedWhole.filter((type) => !progress.unlisted.includes(type));
     const objects = await loadUnseen(this.database, {
       ...step,
+      subscriptions: whole.includes('subscription'),
+      customers: whole.includes('customer'),
       startedAtMs,
       after: position.after,
       limit: SINGLE_READS_AT_ONCE,
@@ -170,6 +174,7 @@ export class Steps {
         else if (!(error instanceof StripeRefusal)) throw error;
         else if (error.status !== 404)
           leftOut.add(`single ${type}s: Stripe answered ${error.status}.`);
+        else if (!wereUnlisted) leftOut.add(`Stripe does not know ${objectId}.`);
         else
           findings.push({
             kind: 'missing_at_stripe',
@@ -196,10 +201,7 @@ export class Steps {
     const flights: Set<string>[] = [];
     let counted = progress;
     for (const sighting of sightings) {
-      const { ids, calls } =
-        run.scope === 'import'
-          ? { ids: new Set<string>(), calls: 0 }
-          : await this.comparer.inFlight(sighting, counted);
+      const { ids, calls } = await this.comparer.inFlight(run, sighting, counted);
       counted = { ...counted, calls: counted.calls + calls, glances: counted.glances + calls };
       flights.push(ids);
     }

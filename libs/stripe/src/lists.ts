@@ -83,6 +83,11 @@ export async function listObjects(
     try {
       if (cut) item[cut[0]] = { data: await allPages(cut[1], get) };
       page.snapshots.push(...readSnapshots(type, item));
+      // Disputes cannot be listed by customer.
+      if (type === 'charge' && item.disputed === true && 'customer' in filter) {
+        const disputes = await allPages(`disputes?charge=${encodeURIComponent(id)}&`, get);
+        page.snapshots.push(...disputes.flatMap((dispute) => readSnapshots('dispute', dispute)));
+      }
     } catch (error) {
       if (!(error instanceof UnreadablePayload)) throw error;
       page.unreadable.push({ id, error: error.message });
