@@ -1,9 +1,16 @@
 import { describe, expect, test } from '@jest/globals';
 import type { SandboxAccount } from '@ledgerhook/sandbox';
-import { takeTurn } from '../../libs/stripe/src/calls.store.js';
 import { iso } from '../support/api.js';
 import { perTest, type Ledgerhook } from '../support/ledgerhook.js';
-import { begin, ended, NO_EVENTS, pass, reconcile } from '../support/reconcile.js';
+import {
+  allows,
+  kinds,
+  NO_EVENTS,
+  objectsOf,
+  pass,
+  reconcile,
+  shopsOn,
+} from '../support/reconcile.js';
 import { newShop, SHOP_POLICY } from '../support/shop.js';
 import {
   advanceTo,
@@ -12,40 +19,14 @@ import {
   edited,
   HOUR,
   items,
-  MAY,
   ofType,
   shuffled,
   START,
 } from '../support/stripe.js';
-import { until } from '../support/wait.js';
 
-const { start, beside, serve } = perTest();
-
-async function setUp(account = newShop(), options = {}) {
-  const stripe = await serve(account);
-  const ledgerhook = await start({
-    now: account.now,
-    policy: SHOP_POLICY,
-    stripe: stripe.url,
-    ...options,
-  });
-  const subscribe = async (price = 'pro') => {
-    const ids = account.checkout({ items: items(price) });
-    const events = account.takeEvents();
-    await ledgerhook.deliverTogether(events);
-    return { ...ids, subscription: ids.subscription!, events };
-  };
-  const hideEvents = () =>
-    stripe.intercept(({ path }) => (path === '/v1/events' ? NO_EVENTS : undefined));
-  return { account, stripe, ledgerhook, subscribe, hideEvents };
-}
-
-const allows = async (ledgerhook: Ledgerhook, customer: string) =>
-  (await ledgerhook.check(customer, 'sso')).allowed;
-const kinds = async (ledgerhook: Ledgerhook, what: string) =>
-  (await ledgerhook.list(what))
-    .map(({ kind }: { kind: string }) => kind)
-    .sort((a: string, b: string) => a.localeCompare(b));
+const services = perTest();
+const { start } = services;
+const setUp = shopsOn(services);
 
 /** Twenty-five days of an account in which most things happen. */
 function busyMonth(account: SandboxAccount) {
@@ -74,9 +55,6 @@ function busyMonth(account: SandboxAccount) {
   advanceTo(account, START + 25 * DAY);
   return { customers: all.flat().map(({ customer }) => customer), events: account.takeEvents() };
 }
-
-const objectsOf = (ledgerhook: Ledgerhook) =>
-  ledgerhook.sql('SELECT id, facts FROM ledgerhook.stripe_objects ORDER BY id');
 
 async function accessOf(ledgerhook: Ledgerhook, customers: string[], at: number) {
   const answers = [];
@@ -397,327 +375,5 @@ describe('differences', () => {
     await reconcile(ledgerhook);
     expect(await kinds(ledgerhook, 'differences?state=open')).toEqual(all.toSpliced(1, 1));
     expect(await kinds(ledgerhook, 'alerts')).toEqual(all.toSpliced(1, 1));
-  });
-});
-
-describe('when Stripe does not answer as it should', () => {
-  test('an empty list and a 404 are findings, and downgrade nobody', async () => {
-    const { account, stripe, ledgerhook, subscribe } = await setUp();
-    const [unlisted, unknown] = [await subscribe(), await subscribe()];
-    pass(account, ledgerhook, HOUR);
-    stripe.intercept(({ path }) =>
-      path === '/v1/subscriptions'
-        ? NO_EVENTS
-        : path.endsWith(unknown.subscription)
-          ? { status: 404 }
-          : undefined,
-    );
-
-    expect((await reconcile(ledgerhook)).state).toBe('completed');
-    expect([
-      await allows(ledgerhook, unlisted.customer),
-      await allows(ledgerhook, unknown.customer),
-    ]).toEqual([true, true]);
-    expect(await kinds(ledgerhook, 'differences?state=open')).toEqual([
-      'absent_from_list',
-      'missing_at_stripe',
-    ]);
-    stripe.intercept(null);
-    await reconcile(ledgerhook);
-    expect([
-      await ledgerhook.list('differences?state=open'),
-      await ledgerhook.list('alerts'),
-    ]).toEqual([[], []]);
-  });
-
-  test('a 403 or a failed page makes the run partial, says what was left out, and keeps that cursor', async () => {
-    const { account, stripe, ledgerhook } = await setUp();
-    for (let n = 0; n < 101; n++) account.createCustomer();
-    const { customer } = account.checkout({ items: items('pro') });
-    pass(account, ledgerhook, HOUR);
-    stripe.intercept(({ path, query }) => {
-      if (path === '/v1/payouts' || path === '/v1/events') return { status: 403 };
-      return path === '/v1/customers' && query.starting_after ? { status: 500 } : undefined;
-    });
-
-    expect(await reconcile(ledgerhook)).toMatchObject({
-      state: 'partial',
-      leftOut: [
-        expect.stringMatching(/^events: .*403/),
-        expect.stringMatching(/^recent customers: .*500/),
-        expect.stringMatching(/^recent payouts: .*403/),
-      ],
-    });
-    expect(await allows(ledgerhook, customer)).toBe(true);
-    const cursors = (
-      await ledgerhook.sql('SELECT name FROM ledgerhook.reconciliation_cursors')
-    ).map(({ name }) => name);
-    expect(cursors).toContain('invoice');
-    expect(cursors.filter((name) => ['events', 'customer', 'payout'].includes(name))).toEqual([]);
-    expect((await ledgerhook.status()).lastReconciledAt).toBeNull();
-  });
-
-  test('429s are waited out, one bad object costs no other, and a bad key fails the run', async () => {
-    const { account, stripe, ledgerhook } = await setUp();
-    const [bad, good] = [1, 2].map(() => account.checkout({ items: items('pro') }));
-    pass(account, ledgerhook, HOUR);
-    const data = [
-      { ...account.retrieve(bad!.subscription!), items: null },
-      account.retrieve(good!.subscription!),
-    ];
-    stripe.intercept(({ path }) => {
-      if (stripe.requests.length <= 2) return { status: 429 };
-      return path === '/v1/subscriptions'
-        ? { status: 200, body: { data } }
-        : path === '/v1/events'
-          ? NO_EVENTS
-          : undefined;
-    });
-    expect((await reconcile(ledgerhook)).state).toBe('completed');
-    expect((await ledgerhook.object(good!.subscription!)).status).toBe('active');
-    expect(await ledgerhook.list('differences?state=open')).toMatchObject([
-      { kind: 'unreadable', objectId: bad!.subscription },
-    ]);
-
-    stripe.intercept(() => ({ status: 401 }));
-    expect((await reconcile(ledgerhook)).state).toBe('failed');
-  });
-
-  test('with no key, the request says what it needs', async () => {
-    const reply = await (
-      await start()
-    ).request('/v1/admin/reconciliations', { json: { scope: 'recent' } });
-    expect(reply.body).toMatchObject({
-      status: 409,
-      detail: expect.stringContaining('STRIPE_SECRET_KEY'),
-    });
-  });
-});
-
-describe('runs', () => {
-  test('go one at a time over all processes, and one that was stopped goes on from its page', async () => {
-    const { account, stripe, ledgerhook } = await setUp();
-    for (let n = 0; n < 250; n++) account.createCustomer();
-    pass(account, ledgerhook, HOUR);
-    let stopped: Promise<void> | undefined;
-    stripe.intercept(({ path, query }) => {
-      if (path === '/v1/customers' && query.starting_after) stopped ??= ledgerhook.stop();
-      return path === '/v1/events' ? NO_EVENTS : undefined;
-    });
-    const api = await beside(ledgerhook, { role: 'api' });
-    const ids = [await begin(api, { scope: 'full' }), await begin(api, { scope: 'recent' })];
-    await until('the worker has been stopped', () => stopped !== undefined);
-    await stopped;
-
-    await Promise.all([
-      beside(ledgerhook, { role: 'worker' }),
-      beside(ledgerhook, { role: 'worker' }),
-    ]);
-    expect(await Promise.all(ids.map((id) => ended(api, id)))).toMatchObject([
-      { state: 'completed', objects: 250 },
-      { state: 'completed' },
-    ]);
-    const pages = stripe.requests
-      .filter(({ path }) => path === '/v1/customers' || path === '/v1/payouts')
-      .map(({ path }) => path[4]);
-    expect(pages.join('')).toBe('cccpcccp');
-  });
-
-  test('share one pace among all processes', async () => {
-    const { ledgerhook } = await setUp();
-    const other = await beside(ledgerhook);
-    const turnOf = (service: Ledgerhook) =>
-      takeTurn({ query: (sql, values) => service.sql(sql, values) }, HOUR * 1000, new Date(0));
-    const waits = await Promise.all([ledgerhook, other, ledgerhook, other].map(turnOf));
-    expect(waits.map((ms) => Math.abs(Math.round(ms / 1000 / HOUR))).sort((a, b) => a - b)).toEqual(
-      [0, 1, 2, 3],
-    );
-  });
-
-  test('come each night in the time zone that is set: full at first and weekly, and once for missed nights', async () => {
-    const env = { RECONCILE_CRON: '0 3 * * *', RECONCILE_TIMEZONE: 'Asia/Tokyo' };
-    const { account, ledgerhook } = await setUp(newShop(), { env });
-    await beside(ledgerhook);
-    const nightAt = async (moment: number, count: number) => {
-      pass(account, ledgerhook, moment - account.now);
-      await until(
-        `run ${count} is there`,
-        async () => (await ledgerhook.list('reconciliations')).length >= count,
-      );
-      await ended(ledgerhook, count);
-    };
-    await nightAt(START + 18 * HOUR, 1);
-    await nightAt(START + 3 * DAY + 18 * HOUR, 2);
-    await nightAt(START + 7 * DAY + 18 * HOUR, 3);
-    expect(
-      (await ledgerhook.list('reconciliations')).map(({ scope }: { scope: string }) => scope),
-    ).toEqual(['full', 'recent', 'full']);
-    expect(await ledgerhook.sql('SELECT FROM ledgerhook.scheduler')).toHaveLength(1);
-  });
-
-  test("cover a connected account under that account's name", async () => {
-    const { account, ledgerhook } = await setUp(newShop({ account: 'acct_listed' }), {
-      env: { STRIPE_CONNECTED_ACCOUNTS: 'acct_listed' },
-    });
-    const { customer, subscription } = account.checkout({ items: items('pro') });
-    pass(account, ledgerhook, HOUR);
-    await reconcile(ledgerhook);
-    expect([
-      await allows(ledgerhook, customer),
-      (await ledgerhook.object(subscription!)).account,
-    ]).toEqual([true, 'acct_listed']);
-  });
-
-  test('take live subscriptions in turns where all of them each night would pass the budget', async () => {
-    const accounts = Array.from({ length: 84 }, (_, n) => `acct_${n}`).join(',');
-    const { account, stripe, ledgerhook, hideEvents } = await setUp();
-    for (let n = 0; n < 150; n++) account.createSubscription({ items: items('pro') });
-    await ledgerhook.deliverTogether(ofType(account.takeEvents(), 'customer.subscription.updated'));
-    pass(account, ledgerhook, 2 * HOUR);
-    hideEvents();
-    await ledgerhook.restart({ env: { STRIPE_CONNECTED_ACCOUNTS: accounts } });
-
-    const run = await reconcile(ledgerhook);
-    expect(run.notes).toEqual([
-      expect.stringContaining('150 live subscriptions are taken in turns, over 2 runs'),
-    ]);
-    expect(run.budget).toMatchObject({ allowed: 5000 });
-    const live = stripe.requests.filter(
-      ({ path, query, account }) => path === '/v1/subscriptions' && !query.status && !account,
-    );
-    expect(live).toHaveLength(1);
-    const [cursor] = await ledgerhook.sql(
-      `SELECT after FROM ledgerhook.reconciliation_cursors WHERE name = 'live' AND account = ''`,
-    );
-    await reconcile(ledgerhook);
-    const pages = stripe.requests.filter(
-      ({ path, query, account }) => path === '/v1/subscriptions' && !query.status && !account,
-    );
-    expect(pages.map(({ query }) => query.starting_after)).toEqual([undefined, cursor.after]);
-  });
-});
-
-describe('import', () => {
-  test('brings an account in quietly, beside live webhooks', async () => {
-    const account = newShop();
-    const [veteran, leaver] = ['metered', 'pro'].map((price) =>
-      account.checkout({ items: items(price) }),
-    );
-    const pass30 = account.checkout({ items: items('pass') });
-    advanceTo(account, APRIL - DAY);
-    const replacement = account.checkout({ customer: leaver!.customer, items: items('pro') });
-    advanceTo(account, APRIL + DAY);
-    const old = account.takeEvents();
-    const { stripe, ledgerhook } = await setUp(account);
-    await ledgerhook.deliver(
-      ofType(old, 'customer.subscription.updated').findLast(
-        ({ data }) => data.object.id === leaver!.subscription,
-      )!,
-    );
-
-    let release = () => {};
-    const held = new Promise<undefined>((resolve) => (release = () => resolve(undefined)));
-    stripe.intercept(({ path }) => (path === '/v1/customers' ? held : undefined));
-    account.advance(5);
-    ledgerhook.clock.set(account.now);
-    const id = await begin(ledgerhook, { scope: 'import' });
-    await until(
-      'lookups say so',
-      async () => (await ledgerhook.check(veteran!.customer, 'sso')).reason === 'processing',
-    );
-
-    pass(account, ledgerhook, 5);
-    account.cancel(leaver!.subscription!);
-    const newcomer = account.checkout({ items: items('metered') });
-    await ledgerhook.deliverTogether([
-      ...account.takeEvents(),
-      ...ofType(old, 'invoice.paid').slice(0, 1),
-    ]);
-    release();
-    expect(await ended(ledgerhook, id)).toMatchObject({
-      state: 'completed',
-      differences: { open: 0, repaired: 0 },
-    });
-
-    expect(await ledgerhook.check(leaver!.customer, 'sso')).toMatchObject({
-      allowed: true,
-      processing: false,
-      source: { id: replacement.subscription },
-    });
-    expect(await ledgerhook.check(pass30.customer, 'sso')).toMatchObject({ reason: 'expired' });
-    const told = await ledgerhook.messages('entitlements.changed', leaver!.customer);
-    expect(told.filter(({ features }) => !features.sso.allowed)).toEqual([]);
-    expect(
-      await ledgerhook.sql(
-        `SELECT data ->> 'id' AS id FROM ledgerhook.outbox_events WHERE type = 'invoice.paid'`,
-      ),
-    ).toEqual([{ id: newcomer.invoice }]);
-    const credits = async (customer: string) =>
-      (await ledgerhook.call(`/v1/customers/${customer}/credits/calls`)).balance;
-    expect([await credits(veteran!.customer), await credits(newcomer.customer)]).toEqual([0, 1000]);
-
-    pass(account, ledgerhook, MAY + 2 * HOUR - account.now);
-    await ledgerhook.deliverTogether(account.takeEvents());
-    expect(await credits(veteran!.customer)).toBe(1000);
-  });
-
-  test('sends no message for an old purchase whose items take a read of their own', async () => {
-    const account = newShop();
-    const { customer } = account.checkout({ items: items('export') });
-    account.advance(40 * DAY);
-    const { ledgerhook } = await setUp(account);
-    await reconcile(ledgerhook, { scope: 'import' });
-    expect((await ledgerhook.check(customer, 'export')).allowed).toBe(true);
-    expect(await ledgerhook.sql('SELECT key FROM ledgerhook.outbox_events')).toEqual([]);
-  });
-
-  test('that could not list subscriptions leaves lookups processing until one does', async () => {
-    const account = newShop();
-    account.checkout({ items: items('pro') });
-    account.advance(DAY);
-    const { stripe, ledgerhook } = await setUp(account);
-    const isProcessing = async () => (await ledgerhook.check('anyone', 'sso')).processing;
-    const refuse = (list: string) =>
-      stripe.intercept(({ path }) => (path === list ? { status: 403 } : undefined));
-
-    refuse('/v1/subscriptions');
-    expect((await reconcile(ledgerhook, { scope: 'import' })).notes).toEqual([
-      expect.stringContaining('processing'),
-    ]);
-    expect(await isProcessing()).toBe(true);
-    refuse('/v1/payouts');
-    expect((await reconcile(ledgerhook, { scope: 'import' })).state).toBe('partial');
-    expect(await isProcessing()).toBe(false);
-  });
-
-  test('records no difference for a sale that it lists before the webhook comes', async () => {
-    const { account, stripe, ledgerhook } = await setUp();
-    stripe.intercept(({ path }) => {
-      if (path !== '/v1/customers') return;
-      pass(account, ledgerhook, 10);
-      account.checkout({ items: items('pro') });
-    });
-    const { objects, differences } = await reconcile(ledgerhook, { scope: 'import' });
-    expect([objects > 0, differences]).toEqual([true, { open: 0, repaired: 0 }]);
-    expect(await ledgerhook.list('alerts')).toEqual([]);
-  });
-
-  test('the first night of an install that never imported acts on nothing from before it', async () => {
-    const account = newShop();
-    const { customer } = account.checkout({ items: [...items('pro'), ...items('metered')] });
-    account.advance(DAY);
-    const { ledgerhook } = await setUp(account, { env: { RECONCILE_CRON: '0 3 * * *' } });
-    pass(account, ledgerhook, 3 * HOUR);
-    await until(
-      'the night has come',
-      async () => (await ledgerhook.list('reconciliations')).length > 0,
-    );
-    expect((await ended(ledgerhook, 1)).differences).toEqual({ open: 0, repaired: 0 });
-    expect(await allows(ledgerhook, customer)).toBe(true);
-    expect(
-      await ledgerhook.sql(
-        'SELECT key FROM ledgerhook.outbox_events UNION SELECT key FROM ledgerhook.credit_lots',
-      ),
-    ).toEqual([]);
   });
 });
