@@ -182,17 +182,20 @@ describe('findings', () => {
     return id;
   }
 
-  test('an import tells of no payout that failed before it', async () => {
+  test('an import tells of no payout that failed long before it, but of one that fails after it', async () => {
     const account = newAccount();
     const old = failed(account);
-    account.advance(10 * DAY);
+    account.advance(30 * DAY);
+    const fresh = paid(account, { amount: 5000, schedule: 'manual' });
+    account.advance(4 * DAY);
     account.takeEvents();
     const { ledgerhook } = await withStripe(account);
     await reconcile(ledgerhook, { scope: 'import' });
     expect((await payoutOf(ledgerhook, old)).status).toBe('failed');
     expect(await openKinds(ledgerhook)).toEqual(NONE);
 
-    const fresh = failed(account);
+    account.advance(60);
+    account.setPayoutStatus(fresh, 'failed');
     await ledgerhook.deliver(...account.takeEvents());
     await payoutOf(ledgerhook, fresh);
     expect(await ledgerhook.list('alerts')).toMatchObject([{ subject: fresh }]);

@@ -32,10 +32,13 @@ function findingsOfPayout(payout: Payout, isMissing: boolean): Finding[] {
   return findings;
 }
 
-/** The payouts that arrived before the day of the import cutoff. Nobody is told anew about these. */
+// A bank can still send a payout back some days after it arrived.
+const SETTLED_AFTER_SECONDS = 21 * 86_400;
+
+/** The payouts that had settled by the import cutoff. Nobody is told anew about these. */
 export function historyOf(payouts: Payout[], importCutoff: number | null): Set<string> {
   if (importCutoff === null) return new Set();
-  const firstDay = dayAt(importCutoff);
+  const firstDay = dayAt(importCutoff - SETTLED_AFTER_SECONDS);
   const past = payouts.filter(
     ({ arrivalDate, created }) => (arrivalDate ?? dayAt(created)) < firstDay,
   );
