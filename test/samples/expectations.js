@@ -114,7 +114,14 @@ export function expectedEvent({ type, livemode, account = null, data }) {
   if (livemode) return ignored('other_mode');
   if (!Object.hasOwn(MIRRORED, data.object.object)) return ignored('unused_type');
   if (type === 'invoice.upcoming') return ignored('unused_type');
-  return { type, account, state: 'processed', reason: null, objectId: data.object.id };
+  const { object, id, mode, status, invoice } = data.object;
+  // The check runs with no Stripe key.
+  const hidesItsItems =
+    object === 'checkout.session' && mode === 'payment' && status === 'complete' && !invoice;
+  const reason = hidesItsItems
+    ? 'No event shows what a checkout without an invoice sold, and reading it needs STRIPE_SECRET_KEY.'
+    : null;
+  return { type, account, state: 'processed', reason, objectId: id };
 }
 
 /** The event's own object, then the refunds that a charge carries inside it. */
