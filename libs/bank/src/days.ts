@@ -1,4 +1,4 @@
-const DAY_MS = 86_400_000;
+import { DAY_SECONDS } from '@ledgerhook/platform';
 
 /** A calendar date as YYYY-MM-DD, so that days compare as text. */
 export type Day = string;
@@ -25,7 +25,7 @@ export function calendarDay(year: number, month: number, date: number): Day | nu
 }
 
 export function addDays(day: Day, count: number): Day {
-  return new Date(Date.parse(day) + count * DAY_MS).toISOString().slice(0, 10);
+  return dayAt(startOf(day) + count * DAY_SECONDS);
 }
 
 /** Monday to Friday. Holidays are not known. */

@@ -24,7 +24,15 @@ import {
   type DeliveryState,
   type DeliveryView,
 } from '@ledgerhook/outbox';
-import { described, object, PageQuery, shapes, validInput, type Page } from '@ledgerhook/platform';
+import {
+  described,
+  object,
+  PageQuery,
+  ROW_ID,
+  shapes,
+  validInput,
+  type Page,
+} from '@ledgerhook/platform';
 import { Type } from 'class-transformer';
 import { IsIn, IsInt, IsOptional, Max, Min } from 'class-validator';
 
@@ -121,7 +129,7 @@ export class MessagesController {
   @ApiOkResponse({ schema: DELIVERY })
   @ApiConflictResponse({ description: REMOVED })
   async replay(@Param('id') id: string): Promise<DeliveryView> {
-    const delivery = /^\d{1,15}$/.test(id) ? await this.deliveries.replay(Number(id)) : null;
+    const delivery = ROW_ID.test(id) ? await this.deliveries.replay(Number(id)) : null;
     if (!delivery) throw new NotFoundException('There is no delivery of this id.');
     if (delivery.destination.removed) throw new ConflictException(REMOVED);
     return delivery;

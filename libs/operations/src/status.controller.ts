@@ -30,6 +30,7 @@ import {
   findPage,
   object,
   PageQuery,
+  ROW_ID,
   shapes,
   takeLock,
   validInput,
@@ -145,7 +146,7 @@ export class StatusController {
       // A run that ends at this moment would otherwise open it again.
       await takeLock(tx, 'apply');
       const difference =
-        /^\d{1,15}$/.test(id) &&
+        ROW_ID.test(id) &&
         (await tx.manager.findOne(Difference, {
           where: { id: Number(id) },
           lock: { mode: 'pessimistic_write' },

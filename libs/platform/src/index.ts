@@ -12,7 +12,7 @@ export { migrate } from './database/migrate.js';
 export { startEmbeddedPostgres } from './embedded/embedded-postgres.js';
 export { OpenTo } from './http/api-key.guard.js';
 export { ID_LENGTH_MAX, validId, validInput } from './http/parameters.js';
-export { findPage, PageQuery, type Page } from './http/pages.js';
+export { findPage, PageQuery, ROW_ID, type Page } from './http/pages.js';
 export { sendProblem } from './http/problem.filter.js';
 export { Log } from './log.js';
 export { PlatformModule, type Platform } from './platform.module.js';

@@ -23,6 +23,7 @@ import {
   fields,
   object,
   PageQuery,
+  ROW_ID,
   shapes,
   validInput,
   type Page,
@@ -91,7 +92,7 @@ export class ReconciliationsController {
   @ApiOperation({ summary: 'How one run stands' })
   @ApiOkResponse({ schema: RUN })
   async one(@Param('id') id: string): Promise<RunView> {
-    const run = /^\d{1,15}$/.test(id) ? await this.reconciliations.find(Number(id)) : undefined;
+    const run = ROW_ID.test(id) ? await this.reconciliations.find(Number(id)) : undefined;
     if (!run) throw new NotFoundException('There is no reconciliation of this id.');
     return run;
   }

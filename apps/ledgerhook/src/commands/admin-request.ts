@@ -1,10 +1,5 @@
-import {
-  codeOf,
-  errorText,
-  localAdminApi,
-  processVariables,
-  StartupError,
-} from '@ledgerhook/platform';
+import { localAdminApi, processVariables, StartupError } from '@ledgerhook/platform';
+import { callService, checkUrlOption } from './service-call.js';
 
 /** Calls an admin route of the running service. A refusal becomes the command's error. */
 export async function adminRequest(
@@ -12,23 +7,16 @@ export async function adminRequest(
   { url, ...parameters }: Record<string, string | undefined>,
   body?: Buffer<ArrayBuffer>,
 ): Promise<Response> {
-  if (url !== undefined && !(URL.canParse(url) && /^https?:/i.test(url))) {
-    throw new StartupError('--url must be a URL such as http://127.0.0.1:3000');
-  }
+  checkUrlOption(url, 'http://127.0.0.1:3000');
   const local = localAdminApi(processVariables());
   const service = (url ?? local.url).replace(/\/$/, '');
   const query = new URLSearchParams();
   for (const [name, value] of Object.entries(parameters))
     if (value !== undefined) query.set(name, value);
 
-  const response = await fetch(`${service}/v1/admin/${path}?${query.toString()}`, {
+  const response = await callService(service, `/v1/admin/${path}?${query.toString()}`, {
     ...(body && { method: 'POST', body }),
     headers: { authorization: `Bearer ${local.key}` },
-    redirect: 'manual',
-  }).catch((error: Error) => {
-    throw new StartupError(
-      `Nothing answers at ${service} (${codeOf(error.cause) ?? errorText(error)}). Is the service running?`,
-    );
   });
   if (response.ok) return response;
   if (response.status === 401) throw new StartupError('The service refused ADMIN_API_KEY.');

@@ -1,12 +1,11 @@
 import {
-  codeOf,
   errorText,
   localWebhookEndpoint,
   processVariables,
   readTextFile,
-  StartupError,
 } from '@ledgerhook/platform';
 import { signatureHeader } from '@ledgerhook/stripe';
+import { callService, checkUrlOption } from './service-call.js';
 
 const TIMEOUT_MS = 15_000;
 
@@ -16,18 +15,8 @@ export async function deliver(url: string, secret: string, body: string): Promis
     'content-type': 'application/json',
     'stripe-signature': signatureHeader(body, secret, Math.floor(Date.now() / 1000)),
   };
-  const request = {
-    method: 'POST',
-    headers,
-    body,
-    redirect: 'manual',
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-  } as const;
-  const response = await fetch(url, request).catch((error: Error) => {
-    throw new StartupError(
-      `Nothing answers at ${url} (${codeOf(error.cause) ?? errorText(error)}). Is the service running?`,
-    );
-  });
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const response = await callService(url, '', { method: 'POST', headers, body, signal });
   const { detail = '' } = (await response.json().catch(() => ({}))) as { detail?: string };
   return response.ok ? null : `${response.status} ${detail}`;
 }
@@ -43,9 +32,7 @@ function eventIn(file: string): { body: string } | { problem: string } {
 }
 
 export async function send(files: string[], url: string | undefined): Promise<void> {
-  if (url !== undefined && !(URL.canParse(url) && /^https?:/i.test(url))) {
-    throw new StartupError('--url must be a URL such as http://127.0.0.1:3000/webhooks/stripe');
-  }
+  checkUrlOption(url, 'http://127.0.0.1:3000/webhooks/stripe');
   const endpoint = localWebhookEndpoint(processVariables());
   for (const file of files) {
     const event = eventIn(file);

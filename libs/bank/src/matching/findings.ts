@@ -1,3 +1,4 @@
+import { DAY_SECONDS } from '@ledgerhook/platform';
 import { distinct } from '@ledgerhook/platform';
 import { dayAt } from '../days.js';
 import { moneyText } from '../money.js';
@@ -33,7 +34,7 @@ function findingsOfPayout(payout: Payout, isMissing: boolean): Finding[] {
 }
 
 // A bank can still send a payout back some days after it arrived.
-const SETTLED_AFTER_SECONDS = 21 * 86_400;
+const SETTLED_AFTER_SECONDS = 21 * DAY_SECONDS;
 
 /** The payouts that had settled by the import cutoff. Nobody is told anew about these. */
 export function historyOf(payouts: Payout[], importCutoff: number | null): Set<string> {

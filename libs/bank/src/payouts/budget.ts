@@ -1,4 +1,6 @@
-const RECENT_SECONDS = 30 * 86_400;
+import { DAY_SECONDS } from '@ledgerhook/platform';
+
+const RECENT_SECONDS = 30 * DAY_SECONDS;
 
 /** Old payouts stop at half of the budget, so that a long history leaves room for the nightly run. */
 export function mayItemise(

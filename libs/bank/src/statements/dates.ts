@@ -1,3 +1,4 @@
+import { DAY_SECONDS } from '@ledgerhook/platform';
 import { addDays, calendarDay, startOf, type Day } from '../days.js';
 import { BadStatement, option, quoted, type DateOrder } from './statement.js';
 
@@ -72,7 +73,7 @@ function readingOf(dates: string[], order: DateOrder, today: Day | undefined): R
   if (!first || !last) return { readable: 0, spanDays: 0, isFuture: false, isOld: false };
   return {
     readable: days.length,
-    spanDays: (startOf(last) - startOf(first)) / 86_400,
+    spanDays: (startOf(last) - startOf(first)) / DAY_SECONDS,
     isFuture: !!today && last > addDays(today, AHEAD_DAYS_MAX),
     isOld: !!today && first < addDays(today, -AGE_DAYS_MAX),
   };

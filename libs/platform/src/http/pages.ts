@@ -4,6 +4,9 @@ import { IsInt, IsOptional, Matches, Max, Min } from 'class-validator';
 import { LessThan, type FindManyOptions, type FindOptionsWhere } from 'typeorm';
 import type { Database } from '../database/database.js';
 
+/** The id of a row of ours, short enough to be exact as a number. */
+export const ROW_ID = /^\d{1,15}$/;
+
 export class PageQuery {
   @ApiPropertyOptional({ type: Number, default: 50, minimum: 1, maximum: 200 })
   @Type(() => Number)
@@ -14,7 +17,7 @@ export class PageQuery {
 
   @ApiPropertyOptional({ type: String, description: 'The `nextCursor` of the page before.' })
   @IsOptional()
-  @Matches(/^\d{1,15}$/, { message: 'cursor must be the nextCursor of an earlier page' })
+  @Matches(ROW_ID, { message: 'cursor must be the nextCursor of an earlier page' })
   cursor?: string;
 }
 
