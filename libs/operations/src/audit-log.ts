@@ -11,13 +11,23 @@ export type Action =
   | 'sync_checkout'
   | 'dismiss_difference'
   | 'match_payout'
-  | 'unmatch_payout';
+  | 'unmatch_payout'
+  | 'sign_in'
+  | 'sign_out'
+  | 'replay_event'
+  | 'replay_dead_events'
+  | 'replay_delivery'
+  | 'replay_dead_deliveries'
+  | 'discard_dead_deliveries'
+  | 'reconcile'
+  | 'import_statement';
 
 /** Something that a person or an application did. It is written with its effect, and never changed. */
 @Entity('audit_log')
 export class AuditEntry {
   @PrimaryColumn('bigint') id!: number;
   @Column('timestamptz') at!: Date;
+  @Column('text', { nullable: true }) operator!: string | null;
   @Column('text') action!: Action;
   @Column('text') subject!: string;
   @Column('text', { nullable: true }) customer!: string | null;
@@ -27,15 +37,16 @@ export class AuditEntry {
 
 export async function audit(
   tx: Transaction,
+  operator: string,
   entries: readonly (Pick<AuditEntry, 'action' | 'subject' | 'customer'> &
     Partial<Pick<AuditEntry, 'note' | 'detail'>>)[],
   now: Date,
 ): Promise<void> {
   await tx.query(
-    `INSERT INTO ledgerhook.audit_log (action, subject, customer, note, detail, at)
-     SELECT action, subject, customer, note, coalesce(detail, '{}'), $2
+    `INSERT INTO ledgerhook.audit_log (action, subject, customer, note, detail, at, operator)
+     SELECT action, subject, customer, note, coalesce(detail, '{}'), $2, $3
      FROM json_to_recordset($1) AS entry(action text, subject text, customer text, note text, detail json)`,
-    [JSON.stringify(entries), now],
+    [JSON.stringify(entries), now, operator],
   );
 }
 

@@ -30,6 +30,7 @@ import {
   shapes,
   takeLock,
   validId,
+  Operator,
 } from '@ledgerhook/platform';
 import { StripeOutage, StripeRefusal, UnreadablePayload } from '@ledgerhook/stripe';
 import { audit, countActions } from './audit-log.js';
@@ -70,6 +71,7 @@ export class CheckoutsController {
   @ApiConflictResponse({ description: 'The service has no STRIPE_SECRET_KEY.' })
   @ApiTooManyRequestsResponse({ description: 'Over 5 a minute for this checkout, or 120 in all.' })
   async sync(
+    @Operator() operator: string,
     @Param('checkoutId', validId) id: string,
     @Query('account') account?: string,
   ): Promise<{ state: CheckoutState }> {
@@ -82,7 +84,7 @@ export class CheckoutsController {
       throw new ConflictException('Reading a checkout from Stripe needs STRIPE_SECRET_KEY.');
 
     const [known] = await loadObjects(this.database, [id]);
-    await this.takeTurn(id, known?.links.customer ?? null);
+    await this.takeTurn(operator, id, known?.links.customer ?? null);
     await this.checkouts.sync(id, known?.account ?? account ?? '').catch((error: unknown) => {
       if (error instanceof StripeOutage) throw new ServiceUnavailableException(error.message);
       if (error instanceof StripeRefusal && error.status === 404) return;
@@ -94,7 +96,7 @@ export class CheckoutsController {
   }
 
   /** Counted in the audit log, so that the limit holds over all processes. */
-  private takeTurn(id: string, customer: string | null): Promise<void> {
+  private takeTurn(operator: string, id: string, customer: string | null): Promise<void> {
     return this.database.transaction(async (tx) => {
       await takeLock(tx, 'checkoutSync');
       const { all, ofSubject } = await countActions(
@@ -109,7 +111,12 @@ export class CheckoutsController {
           429,
         );
       }
-      await audit(tx, [{ action: 'sync_checkout', subject: id, customer }], this.clock.now());
+      await audit(
+        tx,
+        operator,
+        [{ action: 'sync_checkout', subject: id, customer }],
+        this.clock.now(),
+      );
     });
   }
 }

@@ -28,6 +28,7 @@ import {
   validId,
   validInput,
   type Page,
+  Operator,
 } from '@ledgerhook/platform';
 import { z } from 'zod';
 import { audit } from './audit-log.js';
@@ -50,7 +51,15 @@ const TIMELINE_ENTRY = object({
       reason: orNull(text),
     }),
   ),
-  action: orNull(object({ action: text, subject: text, note: orNull(text), detail: anything })),
+  action: orNull(
+    object({
+      operator: orNull(text),
+      action: text,
+      subject: text,
+      note: orNull(text),
+      detail: anything,
+    }),
+  ),
   transitions: listOf(
     object({ objectId: text, from: orNull(text), to: text, outcome: text, rule: text }),
   ),
@@ -132,6 +141,7 @@ export class CustomersController {
   @ApiCreatedResponse({ schema: BALANCE })
   @ApiConflictResponse({ description: 'There are not that many to take away.' })
   adjust(
+    @Operator() operator: string,
     @Param('id', validId) customer: string,
     @Param('name', validId) name: string,
     @Body() body: unknown,
@@ -141,6 +151,7 @@ export class CustomersController {
       const balance = await this.credits.adjust(tx, customer, name, amount, note);
       await audit(
         tx,
+        operator,
         [{ action: 'adjust_credits', subject: name, customer, note, detail: { amount } }],
         this.clock.now(),
       );

@@ -27,6 +27,7 @@ import {
   shapes,
   takeLock,
   validId,
+  Operator,
 } from '@ledgerhook/platform';
 import { z } from 'zod';
 import { audit } from './audit-log.js';
@@ -78,7 +79,7 @@ export class OverridesController {
   @ApiOperation({ summary: 'Give a plan outside Stripe, as for a contract' })
   @ApiBody({ schema: grant.schema })
   @ApiCreatedResponse(CREATED)
-  grant(@Body() body: unknown): Promise<{ id: string }> {
+  grant(@Operator() operator: string, @Body() body: unknown): Promise<{ id: string }> {
     const { note, ...detail } = grant.read(body);
     const { customer } = detail;
     const startsAt = detail.startsAt ? secondsOf(detail.startsAt) : this.clock.nowSeconds();
@@ -95,7 +96,12 @@ export class OverridesController {
         { ...detail, startsAt, endsAt },
         metadataOf(stripeCustomer),
       );
-      await audit(tx, [{ action: 'grant', subject: id, customer, note, detail }], this.clock.now());
+      await audit(
+        tx,
+        operator,
+        [{ action: 'grant', subject: id, customer, note, detail }],
+        this.clock.now(),
+      );
       return { id };
     });
   }
@@ -103,10 +109,10 @@ export class OverridesController {
   @Delete('grants/:id')
   @HttpCode(204)
   @ApiOperation({ summary: 'End a grant now' })
-  revoke(@Param('id', validId) id: string): Promise<void> {
+  revoke(@Operator() operator: string, @Param('id', validId) id: string): Promise<void> {
     return this.database.transaction(async (tx) => {
       const customer = await this.overrides.revoke(tx, id);
-      await audit(tx, [{ action: 'revoke', subject: id, customer }], this.clock.now());
+      await audit(tx, operator, [{ action: 'revoke', subject: id, customer }], this.clock.now());
     });
   }
 
@@ -114,11 +120,16 @@ export class OverridesController {
   @ApiOperation({ summary: 'Leave a customer nothing but the default plan' })
   @ApiBody({ schema: suspension.schema })
   @ApiCreatedResponse(CREATED)
-  suspend(@Body() body: unknown): Promise<{ id: string }> {
+  suspend(@Operator() operator: string, @Body() body: unknown): Promise<{ id: string }> {
     const { customer, note } = suspension.read(body);
     return this.database.transaction(async (tx) => {
       const id = await this.overrides.suspend(tx, customer);
-      await audit(tx, [{ action: 'suspend', subject: id, customer, note }], this.clock.now());
+      await audit(
+        tx,
+        operator,
+        [{ action: 'suspend', subject: id, customer, note }],
+        this.clock.now(),
+      );
       return { id };
     });
   }
@@ -126,10 +137,10 @@ export class OverridesController {
   @Delete('suspensions/:id')
   @HttpCode(204)
   @ApiOperation({ summary: 'Lift a suspension' })
-  lift(@Param('id', validId) id: string): Promise<void> {
+  lift(@Operator() operator: string, @Param('id', validId) id: string): Promise<void> {
     return this.database.transaction(async (tx) => {
       const customer = await this.overrides.lift(tx, id);
-      await audit(tx, [{ action: 'lift', subject: id, customer }], this.clock.now());
+      await audit(tx, operator, [{ action: 'lift', subject: id, customer }], this.clock.now());
     });
   }
 
@@ -140,7 +151,7 @@ export class OverridesController {
   })
   @ApiBody({ schema: links.schema })
   @ApiOkResponse({ schema: object({ linked: shapes.whole }) })
-  link(@Body() body: unknown): Promise<{ linked: number }> {
+  link(@Operator() operator: string, @Body() body: unknown): Promise<{ linked: number }> {
     const wanted = new Map<string, string | null>();
     for (const { stripeId, customer } of links.read(body).links) {
       if (wanted.has(stripeId) && wanted.get(stripeId) !== customer) {
@@ -157,6 +168,7 @@ export class OverridesController {
       await this.overrides.link(tx, all, payers);
       await audit(
         tx,
+        operator,
         all.map(({ stripeId, customer }) => ({ action: 'link', subject: stripeId, customer })),
         this.clock.now(),
       );

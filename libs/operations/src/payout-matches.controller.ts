@@ -1,7 +1,7 @@
 import { Body, Controller, Delete, HttpCode, Param, Post } from '@nestjs/common';
 import { ApiBearerAuth, ApiBody, ApiOperation, ApiTags } from '@nestjs/swagger';
 import { Matcher } from '@ledgerhook/bank';
-import { bodyOf, Clock, Database, fields, validId } from '@ledgerhook/platform';
+import { bodyOf, Clock, Database, fields, validId, Operator } from '@ledgerhook/platform';
 import { z } from 'zod';
 import { audit } from './audit-log.js';
 
@@ -21,12 +21,17 @@ export class PayoutMatchesController {
   @HttpCode(204)
   @ApiOperation({ summary: 'Say which bank line is this payout' })
   @ApiBody({ schema: match.schema })
-  settle(@Param('id', validId) id: string, @Body() body: unknown): Promise<void> {
+  settle(
+    @Operator() operator: string,
+    @Param('id', validId) id: string,
+    @Body() body: unknown,
+  ): Promise<void> {
     const { lineId, note } = match.read(body);
     return this.database.transaction(async (tx) => {
       await this.matcher.settle(tx, id, lineId);
       await audit(
         tx,
+        operator,
         [{ action: 'match_payout', subject: id, customer: null, note, detail: { lineId } }],
         this.clock.now(),
       );
@@ -36,11 +41,12 @@ export class PayoutMatchesController {
   @Delete()
   @HttpCode(204)
   @ApiOperation({ summary: "Take back an operator's match" })
-  unsettle(@Param('id', validId) id: string): Promise<void> {
+  unsettle(@Operator() operator: string, @Param('id', validId) id: string): Promise<void> {
     return this.database.transaction(async (tx) => {
       await this.matcher.settle(tx, id, null);
       await audit(
         tx,
+        operator,
         [{ action: 'unmatch_payout', subject: id, customer: null }],
         this.clock.now(),
       );

@@ -35,6 +35,7 @@ import {
   takeLock,
   validInput,
   type Page,
+  Operator,
 } from '@ledgerhook/platform';
 import { lastReconciledAt } from '@ledgerhook/reconciliation';
 import { Inbox } from '@ledgerhook/webhook';
@@ -140,7 +141,11 @@ export class StatusController {
   @ApiOperation({ summary: 'Close a difference that a person has dealt with, and its alert' })
   @ApiBody({ schema: dismissal.schema })
   @ApiOkResponse({ schema: DIFFERENCE })
-  dismiss(@Param('id') id: string, @Body() body: unknown): Promise<Difference> {
+  dismiss(
+    @Operator() operator: string,
+    @Param('id') id: string,
+    @Body() body: unknown,
+  ): Promise<Difference> {
     const { note } = dismissal.read(body);
     return this.database.transaction(async (tx) => {
       // A run that ends at this moment would otherwise open it again.
@@ -163,6 +168,7 @@ export class StatusController {
       const detail = { differenceId: difference.id, kind };
       await audit(
         tx,
+        operator,
         [{ action: 'dismiss_difference', subject, customer: null, note, detail }],
         now,
       );

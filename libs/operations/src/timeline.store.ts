@@ -13,7 +13,13 @@ export interface TimelineEntry {
     outcome: string | null;
     reason: string | null;
   } | null;
-  action: { action: string; subject: string; note: string | null; detail: object } | null;
+  action: {
+    operator: string | null;
+    action: string;
+    subject: string;
+    note: string | null;
+    detail: object;
+  } | null;
   transitions: {
     objectId: string;
     from: string | null;
@@ -60,7 +66,7 @@ const TIMELINE = `
     FROM event LEFT JOIN of_event USING (event_id)
     UNION ALL
     SELECT at, id, 'operator', NULL, NULL, NULL,
-      json_build_object('action', action, 'subject', subject, 'note', note, 'detail', detail),
+      json_build_object('operator', operator, 'action', action, 'subject', subject, 'note', note, 'detail', detail),
       (SELECT json_agg(body) FROM decision WHERE action.action || ':' || subject = ANY(evidence))
     FROM action
     UNION ALL

@@ -10,7 +10,14 @@ export {
 export { takeLock } from './database/locks.js';
 export { migrate } from './database/migrate.js';
 export { startEmbeddedPostgres } from './embedded/embedded-postgres.js';
-export { OpenTo } from './http/api-key.guard.js';
+export { OpenTo, Operator } from './http/api-key.guard.js';
+export { ApiKeys } from './http/api-keys.js';
+export {
+  ConsoleSessions,
+  SESSION_COOKIE,
+  SESSION_SECONDS,
+  sessionIn,
+} from './http/console-sessions.js';
 export { ID_LENGTH_MAX, validId, validInput } from './http/parameters.js';
 export { findPage, PageQuery, ROW_ID, type Page } from './http/pages.js';
 export { sendProblem } from './http/problem.filter.js';

@@ -4,6 +4,8 @@ import { APP_FILTER, APP_GUARD } from '@nestjs/core';
 import { Clock } from './clock.js';
 import { Database } from './database/database.js';
 import { ApiKeyGuard } from './http/api-key.guard.js';
+import { ApiKeys } from './http/api-keys.js';
+import { ConsoleSessions } from './http/console-sessions.js';
 import { HealthController } from './http/health.controller.js';
 import { ProblemFilter } from './http/problem.filter.js';
 import { Log } from './log.js';
@@ -41,10 +43,21 @@ export class PlatformModule {
         { provide: Broadcast, useValue: queueBackend.broadcast },
         { provide: APP_GUARD, useClass: ApiKeyGuard },
         { provide: APP_FILTER, useClass: ProblemFilter },
+        ApiKeys,
+        ConsoleSessions,
         BackgroundWork,
         ...(settings.role === 'api' ? [] : [WakeUpProcessor]),
       ],
-      exports: [Settings, Clock, Log, Database, BackgroundWork, Broadcast],
+      exports: [
+        Settings,
+        Clock,
+        Log,
+        Database,
+        BackgroundWork,
+        Broadcast,
+        ApiKeys,
+        ConsoleSessions,
+      ],
     };
   }
 }

@@ -29,7 +29,10 @@ export class DemoClient {
 
     const deadline = performance.now() + PROCESSING_MS_MAX;
     while (performance.now() < deadline) {
-      const stored = await this.get<Receipt['stored']>(`admin/events/${event.id}`, adminKeys[0]!);
+      const stored = await this.get<Receipt['stored']>(
+        `admin/events/${event.id}`,
+        adminKeys[0]!.key,
+      );
       if (stored.state !== 'pending') return { event, stored };
       await sleep(POLL_MS);
     }

@@ -1,5 +1,5 @@
-import { hash, timingSafeEqual } from 'node:crypto';
 import {
+  createParamDecorator,
   ForbiddenException,
   Injectable,
   UnauthorizedException,
@@ -8,41 +8,50 @@ import {
 } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
 import type { FastifyRequest } from 'fastify';
-import { Settings } from '../settings/settings.js';
+import { ApiKeys } from './api-keys.js';
+import { ConsoleSessions, sessionIn, type Session } from './console-sessions.js';
 
 /** Who may call a controller besides the holder of an admin key. Without it, nobody may. */
 export const OpenTo = Reflector.createDecorator<'anyone' | 'application'>();
 
-// Digests are all of one length, which the comparison in constant time needs.
-function digest(key: string): Buffer {
-  return hash('sha256', key, 'buffer');
-}
+type Request = FastifyRequest & { operator?: string };
+
+/** The name of whoever makes the request, for the audit log. */
+export const Operator = createParamDecorator(
+  (_: unknown, context: ExecutionContext): string =>
+    context.switchToHttp().getRequest<Request>().operator!,
+);
 
 @Injectable()
 export class ApiKeyGuard implements CanActivate {
-  private readonly appKeys: Buffer[];
-  private readonly adminKeys: Buffer[];
-
   constructor(
-    settings: Settings,
+    private readonly keys: ApiKeys,
+    private readonly sessions: ConsoleSessions,
     private readonly reflector: Reflector,
-  ) {
-    this.appKeys = settings.appKeys.map(digest);
-    this.adminKeys = settings.adminKeys.map(digest);
-  }
+  ) {}
 
-  canActivate(context: ExecutionContext): boolean {
+  canActivate(context: ExecutionContext): boolean | Promise<boolean> {
     const audience = this.reflector.get(OpenTo, context.getClass());
     if (audience === 'anyone') return true;
 
-    const { authorization = '' } = context.switchToHttp().getRequest<FastifyRequest>().headers;
-    const presented = digest(/^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? '');
-    const matches = (key: Buffer): boolean => timingSafeEqual(key, presented);
-    if (this.adminKeys.some(matches)) return true;
-    if (!this.appKeys.some(matches)) {
+    const request = context.switchToHttp().getRequest<Request>();
+    const { authorization } = request.headers;
+    const session = authorization === undefined && sessionIn(request);
+    if (session) return this.admit(request, session);
+
+    const caller = this.keys.holderOf(/^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1] ?? '');
+    if (!caller) {
       throw new UnauthorizedException('Send a valid API key as "Authorization: Bearer KEY".');
     }
-    if (audience !== 'application') throw new ForbiddenException('This route needs the admin key.');
+    if (caller.role !== 'admin' && audience !== 'application') {
+      throw new ForbiddenException('This route needs the admin key.');
+    }
+    request.operator = caller.operator;
+    return true;
+  }
+
+  private async admit(request: Request, session: Session): Promise<boolean> {
+    request.operator = await this.sessions.operatorOf(session);
     return true;
   }
 }

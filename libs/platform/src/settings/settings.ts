@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { keptSecret } from '../embedded/data-dir.js';
 import { StartupError } from '../startup-error.js';
 import { errorText } from '../text.js';
+import { adminKeysOf, type AdminKey } from './admin-keys.js';
 import { checkEnvironment, commaList, type Environment, type Variables } from './environment.js';
 
 export type Mode = 'test' | 'live';
@@ -29,7 +30,7 @@ export class Settings {
   readonly stripeApiBase: URL | null;
   readonly connectedAccounts: ReadonlySet<string>;
   readonly appKeys: string[];
-  readonly adminKeys: string[];
+  readonly adminKeys: AdminKey[];
   readonly stripeCallsPerSecond: number;
   readonly reconciliation: { cron: string; timeZone: string } | null;
   readonly logLevel: string;
@@ -64,8 +65,8 @@ export class Settings {
     this.mode = (keyMode(environment) ?? environment.STRIPE_MODE ?? 'test') as Mode;
     this.webhookSecrets = this.secrets(environment, 'STRIPE_WEBHOOK_SECRET');
     this.appKeys = this.secrets(environment, 'APP_API_KEY');
-    this.adminKeys = this.secrets(environment, 'ADMIN_API_KEY');
-    if (this.appKeys.some((key) => this.adminKeys.includes(key))) {
+    this.adminKeys = adminKeysOf(this.secrets(environment, 'ADMIN_API_KEY'));
+    if (this.adminKeys.some(({ key }) => this.appKeys.includes(key))) {
       throw new StartupError('APP_API_KEY and ADMIN_API_KEY must not share a key.');
     }
   }
