@@ -22,6 +22,7 @@ import {
   EventsController,
   MessagesController,
   ObjectsController,
+  PayloadsController,
   PayoutMatchesController,
   StatusController,
 } from '@ledgerhook/operations';
@@ -57,6 +58,7 @@ const API = [
   ObjectsController,
   MessagesController,
   PayoutsController,
+  PayloadsController,
   PayoutMatchesController,
   StatementsController,
   ReportsController,

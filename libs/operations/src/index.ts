@@ -7,3 +7,4 @@ export { AuditEntry } from './audit-log.js';
 export { CheckoutsController } from './checkouts.controller.js';
 export { CustomersController } from './customers.controller.js';
 export { OverridesController } from './overrides.controller.js';
+export { PayloadsController, type PayloadView } from './payloads.controller.js';

@@ -11,3 +11,10 @@ export { DELETIONS, isMirrored, readSnapshots } from './snapshots.js';
 export { StripeApi, StripeOutage, StripeRefusal, type Extra, type Read } from './stripe-api.js';
 export { callsSince } from './calls.store.js';
 export { listEvents, listObjects, type Filter, type ObjectPage } from './lists.js';
+export {
+  erasedFacts,
+  erasedMetadata,
+  erasedPayload,
+  redactedFacts,
+  redactedPayload,
+} from './redaction.js';

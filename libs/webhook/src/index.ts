@@ -3,3 +3,4 @@ export { WebhookController } from './intake/webhook.controller.js';
 export { EVENT_STATES, StoredEvent, type EventState } from './stored-event.js';
 export { WebhookModule } from './webhook.module.js';
 export { CatchUp } from './catch-up.js';
+export { findPayload } from './payloads/payloads.store.js';
