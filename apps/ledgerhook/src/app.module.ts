@@ -15,6 +15,7 @@ import {
   OfrepController,
 } from '@ledgerhook/entitlements';
 import {
+  ActivityController,
   AuditEntry,
   CheckoutsController,
   CustomersController,
@@ -54,6 +55,7 @@ const API = [
   CustomersController,
   OverridesController,
   StatusController,
+  ActivityController,
   EventsController,
   ObjectsController,
   MessagesController,

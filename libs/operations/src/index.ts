@@ -1,4 +1,6 @@
 export { EventsController } from './events.controller.js';
+export { ActivityController } from './watching/activity.controller.js';
+export type { ActivityBucket, ActivityView, Lag, RefusalView } from './watching/activity-view.js';
 export { MessagesController } from './messages.controller.js';
 export { ObjectsController } from './objects.controller.js';
 export { PayoutMatchesController } from './payout-matches.controller.js';

@@ -21,6 +21,20 @@ export {
 export { ID_LENGTH_MAX, validId, validInput } from './http/parameters.js';
 export { findPage, PageQuery, ROW_ID, type Page } from './http/pages.js';
 export { sendProblem } from './http/problem.filter.js';
+export {
+  Activity,
+  REFUSAL_CAUSES,
+  THROUGHPUT,
+  type ActivityName,
+  type RefusalCause,
+} from './watching/activity.js';
+export {
+  ACTIVITY_RANGES,
+  loadTallies,
+  type ActivityRange,
+  type Tally,
+} from './watching/activity.store.js';
+export { Metrics } from './watching/metrics.js';
 export { Log } from './log.js';
 export { PlatformModule, type Platform } from './platform.module.js';
 export { BackgroundWork } from './queue/background-work.js';

@@ -14,6 +14,8 @@ import { Broadcast } from './queue/broadcast.js';
 import { QueueBackend } from './queue/queue-backend.js';
 import { WakeUpProcessor } from './queue/wake-up.processor.js';
 import { Settings } from './settings/settings.js';
+import { Activity } from './watching/activity.js';
+import { Metrics } from './watching/metrics.js';
 
 export interface Platform {
   settings: Settings;
@@ -46,9 +48,13 @@ export class PlatformModule {
         ApiKeys,
         ConsoleSessions,
         BackgroundWork,
+        Activity,
+        Metrics,
         ...(settings.role === 'api' ? [] : [WakeUpProcessor]),
       ],
       exports: [
+        Activity,
+        Metrics,
         Settings,
         Clock,
         Log,

@@ -1,6 +1,7 @@
 import { Module } from '@nestjs/common';
 import { BillingModule } from '@ledgerhook/billing';
 import { CatchUp } from './catch-up.js';
+import { InboxMeter } from './inbox-meter.js';
 import { Inbox } from './inbox.js';
 import { Intake } from './intake/intake.js';
 import { InboxProcessor } from './processing/inbox-processor.js';
@@ -9,7 +10,7 @@ import { ReadAhead } from './read-ahead.js';
 
 @Module({
   imports: [BillingModule],
-  providers: [CatchUp, Inbox, Intake, InboxProcessor, ReadAhead, ReadProcessor],
-  exports: [CatchUp, Inbox, Intake, ReadAhead],
+  providers: [InboxMeter, CatchUp, Inbox, Intake, InboxProcessor, ReadAhead, ReadProcessor],
+  exports: [InboxMeter, CatchUp, Inbox, Intake, ReadAhead],
 })
 export class WebhookModule {}

@@ -1,5 +1,6 @@
 import { Injectable, ServiceUnavailableException } from '@nestjs/common';
 import { BackgroundWork, Clock, Database, DatabaseOutage, Log } from '@ledgerhook/platform';
+import { InboxMeter } from '../inbox-meter.js';
 import { ReadAhead } from '../read-ahead.js';
 import { INBOX_TASK } from '../stored-event.js';
 import { insertDeliveries, type Delivery } from './deliveries.store.js';
@@ -38,6 +39,7 @@ export class Intake {
   constructor(
     private readonly database: Database,
     private readonly readAhead: ReadAhead,
+    private readonly meter: InboxMeter,
     private readonly work: BackgroundWork,
     private readonly clock: Clock,
     private readonly log: Log,
@@ -47,6 +49,7 @@ export class Intake {
   store(delivery: Delivery): Promise<void> {
     const batch = (this.waiting ??= new Batch());
     if (batch.deliveries.length >= WAITING_MAX || batch.bytes >= WAITING_BYTES_MAX) {
+      this.meter.refused('overloaded');
       throw new ServiceUnavailableException('Too many events are waiting. Send it again.');
     }
     batch.deliveries.push(delivery);
@@ -62,7 +65,10 @@ export class Intake {
     if (!batch) return;
     // The next batch follows this one's answer, not its write, which may hang on a dead connection.
     const next = (): void => this.writeNext();
-    batch.stored.then(next, next);
+    batch.stored.then(next, () => {
+      this.meter.refused('not_stored', batch.deliveries.length);
+      next();
+    });
     void this.write(batch);
   }
 
@@ -70,6 +76,7 @@ export class Intake {
     try {
       const stored = await insertDeliveries(this.database, batch.deliveries, this.clock.now());
       batch.settle(true);
+      this.meter.stored(batch.deliveries.length, stored, this.clock.nowMs());
       for (const [seq, { contents }] of stored) if (contents) this.readAhead.keep(seq, contents);
       this.work.wake(INBOX_TASK);
     } catch (error) {

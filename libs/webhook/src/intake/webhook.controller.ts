@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { BadRequestException, Controller, HttpCode, Post, Req } from '@nestjs/common';
-import { RouteConfig } from '@nestjs/platform-fastify';
+import { HttpAdapterHost } from '@nestjs/core';
+import { RouteConfig, type FastifyAdapter } from '@nestjs/platform-fastify';
 import {
   ApiBadRequestResponse,
   ApiBody,
@@ -11,7 +12,7 @@ import {
   ApiServiceUnavailableResponse,
   ApiTags,
 } from '@nestjs/swagger';
-import { Clock, Log, OpenTo, Settings, shapes } from '@ledgerhook/platform';
+import { Clock, Log, OpenTo, Settings, shapes, type RefusalCause } from '@ledgerhook/platform';
 import {
   readEvent,
   SIGNATURE_TOLERANCE_SECONDS,
@@ -21,6 +22,7 @@ import {
 } from '@ledgerhook/stripe';
 import type { FastifyRequest } from 'fastify';
 import { reasonToIgnore } from '../admission.js';
+import { InboxMeter } from '../inbox-meter.js';
 import { ReadAhead } from '../read-ahead.js';
 import { Intake } from './intake.js';
 
@@ -43,11 +45,19 @@ export class WebhookController {
   constructor(
     private readonly intake: Intake,
     private readonly readAhead: ReadAhead,
+    private readonly meter: InboxMeter,
     private readonly settings: Settings,
     private readonly clock: Clock,
     private readonly log: Log,
+    { httpAdapter }: HttpAdapterHost<FastifyAdapter>,
   ) {
     this.fingerprints = settings.webhookSecrets.map((secret) => hash('sha256', secret).slice(0, 8));
+    // Fastify refuses a body over the limit before any route runs.
+    httpAdapter.getInstance().addHook('onError', (request, _reply, error, done) => {
+      if (error.statusCode === 413 && request.routeOptions.url === '/webhooks/stripe')
+        meter.refused('too_large');
+      done();
+    });
   }
 
   @Post('stripe')
@@ -70,7 +80,7 @@ export class WebhookController {
       this.settings.webhookSecrets,
       this.clock.nowSeconds(),
     );
-    if ('refusal' in verified) throw this.refusal(REFUSALS[verified.refusal]);
+    if ('refusal' in verified) throw this.refusal(verified.refusal, REFUSALS[verified.refusal]);
 
     const event = this.eventIn(text);
     const ignoreReason = reasonToIgnore(event, this.settings);
@@ -91,11 +101,14 @@ export class WebhookController {
     try {
       return readEvent(text);
     } catch (error) {
-      throw error instanceof UnreadablePayload ? this.refusal(error.message) : error;
+      throw error instanceof UnreadablePayload
+        ? this.refusal('not_an_event', error.message)
+        : error;
     }
   }
 
-  private refusal(reason: string): BadRequestException {
+  private refusal(cause: RefusalCause, reason: string): BadRequestException {
+    this.meter.refused(cause);
     this.log.warnSparingly(`A webhook was refused. ${reason}`);
     return new BadRequestException(reason);
   }

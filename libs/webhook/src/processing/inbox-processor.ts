@@ -11,6 +11,7 @@ import {
   Log,
   Settings,
 } from '@ledgerhook/platform';
+import { InboxMeter } from '../inbox-meter.js';
 import { ReadAhead } from '../read-ahead.js';
 import { INBOX_TASK } from '../stored-event.js';
 import {
@@ -51,6 +52,7 @@ export class InboxProcessor implements OnModuleInit {
     private readonly billing: Billing,
     private readonly reads: StripeReads,
     private readonly readAhead: ReadAhead,
+    private readonly meter: InboxMeter,
     private readonly work: BackgroundWork,
     private readonly settings: Settings,
     private readonly clock: Clock,
@@ -147,7 +149,7 @@ export class InboxProcessor implements OnModuleInit {
           ? awaitingRead(plan.event, now)
           : processed(plan.event, verdict, now);
       });
-      await conclude(tx, ended, now);
+      this.meter.concluded(tx, await conclude(tx, ended, now));
       return ended;
     });
     for (const conclusion of conclusions)
@@ -155,7 +157,9 @@ export class InboxProcessor implements OnModuleInit {
   }
 
   private async recordFailure(conclusion: Conclusion): Promise<void> {
-    await this.database.transaction((tx) => conclude(tx, [conclusion], this.clock.now()));
+    await this.database.transaction(async (tx) =>
+      this.meter.concluded(tx, await conclude(tx, [conclusion], this.clock.now())),
+    );
     await this.report(conclusion);
   }
 

@@ -116,23 +116,41 @@ export async function releaseLease(
   );
 }
 
+/** How many attempts ended in each way, and the seconds from receipt of the events now applied. */
+export interface Concluded {
+  processed: number;
+  retry: number;
+  dead: number;
+  lags: number[];
+}
+
 /** An event that another worker has finished meanwhile is left as that one left it. */
 export async function conclude(
   tx: Transaction,
   conclusions: readonly Conclusion[],
   now: Date,
-): Promise<void> {
-  if (conclusions.length === 0) return;
-  await tx.query(
-    `UPDATE ledgerhook.event_states AS event SET ${NO_LEASE}, state = ended.state,
+): Promise<Concluded> {
+  if (conclusions.length === 0) return { processed: 0, retry: 0, dead: 0, lags: [] };
+  // The replay of an event that was applied long ago says nothing of how far behind we are.
+  const [concluded] = await tx.query<Concluded>(
+    `WITH done AS (UPDATE ledgerhook.event_states AS event SET ${NO_LEASE}, state = ended.state,
        outcome = ended.outcome, reason = ended.reason, failures = ended.failures,
        next_attempt_at = ended."nextAttemptAt", attempts = event.attempts || ended.attempts,
        finished_at = CASE WHEN ended.state <> 'pending' THEN $2::timestamptz END
      FROM json_to_recordset($1) AS ended(seq bigint, state text, outcome text, reason text,
        failures int, "nextAttemptAt" timestamptz, attempts jsonb)
-     WHERE event.seq = ended.seq AND event.finished_at IS NULL`,
+     WHERE event.seq = ended.seq AND event.finished_at IS NULL
+     RETURNING event.seq, event.state, event.outcome)
+     SELECT count(*) FILTER (WHERE state = 'processed') AS processed,
+       count(*) FILTER (WHERE state = 'pending' AND outcome = 'failed') AS retry,
+       count(*) FILTER (WHERE state = 'dead') AS dead,
+       coalesce(json_agg(date_part('epoch',
+         $2 - (SELECT received_at FROM ledgerhook.stripe_events WHERE seq = done.seq)
+       )) FILTER (WHERE state = 'processed' AND outcome <> 'repeated'), '[]') AS lags
+     FROM done`,
     [JSON.stringify(conclusions), now],
   );
+  return concluded!;
 }
 
 export interface WaitingEvent extends EventRef {

@@ -18,6 +18,7 @@ import {
   takeLock,
 } from '@ledgerhook/platform';
 import { actionOf, DELETIONS, StripeRefusal } from '@ledgerhook/stripe';
+import { InboxMeter } from '../inbox-meter.js';
 import { failed, processed } from './conclusions.js';
 import { conclude, eventsAwaitingRead, type WaitingEvent } from './inbox.store.js';
 
@@ -30,6 +31,7 @@ export class ReadProcessor implements OnModuleInit {
     private readonly database: Database,
     private readonly billing: Billing,
     private readonly reads: StripeReads,
+    private readonly meter: InboxMeter,
     private readonly work: BackgroundWork,
     private readonly clock: Clock,
     private readonly log: Log,
@@ -80,11 +82,8 @@ export class ReadProcessor implements OnModuleInit {
       const verdict =
         (await this.billing.apply(tx, observations)).get(observations[0]!) ?? NEVER_MIRRORED;
       const now = this.clock.now();
-      await conclude(
-        tx,
-        waiting.map((event) => processed(event, verdict, now)),
-        now,
-      );
+      const ended = waiting.map((event) => processed(event, verdict, now));
+      this.meter.concluded(tx, await conclude(tx, ended, now));
     });
   }
 
@@ -93,11 +92,8 @@ export class ReadProcessor implements OnModuleInit {
       await takeLock(tx, 'apply');
       await this.reads.failed(tx, due, error);
       const now = this.clock.now();
-      await conclude(
-        tx,
-        waiting.map((event) => failed(event, error, now, Math.random())),
-        now,
-      );
+      const ended = waiting.map((event) => failed(event, error, now, Math.random()));
+      this.meter.concluded(tx, await conclude(tx, ended, now));
     });
     this.log.warn('An object could not be read from Stripe', { objectId: due.objectId, error });
   }

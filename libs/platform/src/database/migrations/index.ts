@@ -2,10 +2,12 @@ import { InitialSchema1798848000000 } from './1798848000000-initial-schema.js';
 import { Deliveries1798900000000 } from './1798900000000-deliveries.js';
 import { Bank1799100000000 } from './1799100000000-bank.js';
 import { Console1799200000000 } from './1799200000000-console.js';
+import { Watching1799300000000 } from './1799300000000-watching.js';
 
 export const MIGRATIONS = [
   InitialSchema1798848000000,
   Deliveries1798900000000,
   Bank1799100000000,
   Console1799200000000,
+  Watching1799300000000,
 ];
