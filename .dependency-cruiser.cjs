@@ -12,6 +12,7 @@ const LAYERS = [
 const PURE = [
   '^libs/bank/src/(matching/(match|findings)|statements/overlap|payouts/totals|reports/report)\\.ts$',
   '^libs/billing/src/order/',
+  '^libs/operations/src/stripe-actions/findings\\.ts$',
   '^libs/reconciliation/src/(plan|progress)\\.ts$',
   '^libs/entitlements/src/access/(terms|spans|courses|derive|owner|source|decide)\\.ts$',
   '^libs/entitlements/src/credits/(earnings|allowances|wallet)\\.ts$',

@@ -26,6 +26,9 @@ import {
   PayloadsController,
   PayoutMatchesController,
   StatusController,
+  StripeActionsController,
+  StripeActionsModule,
+  StripeOperation,
 } from '@ledgerhook/operations';
 import { AlertRecord, OutboxModule } from '@ledgerhook/outbox';
 import { PlatformModule, type Platform } from '@ledgerhook/platform';
@@ -42,6 +45,7 @@ export const ENTITIES = [
   AlertRecord,
   CreditEntry,
   AuditEntry,
+  StripeOperation,
   Reconciliation,
 ];
 
@@ -58,6 +62,7 @@ const API = [
   ActivityController,
   EventsController,
   ObjectsController,
+  StripeActionsController,
   MessagesController,
   PayoutsController,
   PayloadsController,
@@ -78,6 +83,7 @@ export class AppModule {
         WebhookModule,
         BankModule,
         BillingModule,
+        StripeActionsModule,
         EntitlementsModule,
         OutboxModule,
         ReconciliationModule,

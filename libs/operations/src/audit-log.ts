@@ -12,6 +12,8 @@ export type Action =
   | 'dismiss_difference'
   | 'match_payout'
   | 'unmatch_payout'
+  | 'cancel_subscription'
+  | 'refund_payment'
   | 'sign_in'
   | 'sign_out'
   | 'replay_event'

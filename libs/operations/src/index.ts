@@ -10,3 +10,8 @@ export { CheckoutsController } from './checkouts.controller.js';
 export { CustomersController } from './customers.controller.js';
 export { OverridesController } from './overrides.controller.js';
 export { PayloadsController, type PayloadView } from './payloads.controller.js';
+export type { Availability, StripeActionsView } from './stripe-actions/availability.js';
+export type { StripeOperationView } from './stripe-actions/operation-view.js';
+export { StripeOperation } from './stripe-actions/operations.store.js';
+export { StripeActionsController } from './stripe-actions/stripe-actions.controller.js';
+export { StripeActionsModule } from './stripe-actions/stripe-actions.module.js';

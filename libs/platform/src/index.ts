@@ -18,7 +18,7 @@ export {
   SESSION_SECONDS,
   sessionIn,
 } from './http/console-sessions.js';
-export { ID_LENGTH_MAX, validId, validInput } from './http/parameters.js';
+export { ID_LENGTH_MAX, validId, validIdempotencyKey, validInput } from './http/parameters.js';
 export { findPage, PageQuery, ROW_ID, type Page } from './http/pages.js';
 export { sendProblem } from './http/problem.filter.js';
 export {

@@ -8,13 +8,8 @@ export {
 export type { CheckoutInput } from './actions/checkouts.js';
 export type { ItemInput, PriceInput } from './actions/prices.js';
 export { API_VERSIONS, type ApiVersion } from './api-versions.js';
-export {
-  type Interceptor,
-  type SandboxReply,
-  type SandboxRequest,
-  type SandboxServer,
-  serveSandbox,
-} from './api/server.js';
+export type { Interceptor, SandboxReply, SandboxRequest, WriteFault } from './api/exchange.js';
+export { type SandboxServer, serveSandbox } from './api/server.js';
 export { deliver, type DeliveryResult, signatureHeader } from './delivery.js';
 export type { PaymentOutcome } from './model.js';
 export type { Payload } from './payloads/common.js';

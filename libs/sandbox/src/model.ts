@@ -143,6 +143,7 @@ export interface Refund extends Stored<'refund'> {
   charge: Charge;
   amount: number;
   status: 'succeeded' | 'failed';
+  metadata: Metadata;
 }
 
 export type DisputeVerdict = 'won' | 'lost';

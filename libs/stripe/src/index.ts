@@ -18,3 +18,13 @@ export {
   redactedFacts,
   redactedPayload,
 } from './redaction.js';
+export { writeRefusal, type WriteKind } from './permissions.js';
+export {
+  cancelSubscription,
+  createRefund,
+  getSubscription,
+  listRefunds,
+  type CancelWhen,
+  type Payment,
+  type Refund,
+} from './writes.js';

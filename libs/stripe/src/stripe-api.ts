@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
-import { Clock, Database, Settings } from '@ledgerhook/platform';
+import { Clock, Database, errorText, Settings } from '@ledgerhook/platform';
 import Stripe from 'stripe';
 import { takeTurn } from './calls.store.js';
 import type { ObjectType, Snapshot } from './facts.js';
@@ -24,9 +24,19 @@ export class StripeRefusal extends Error {
   constructor(
     message: string,
     readonly status?: number,
+    readonly code?: string,
   ) {
     super(message);
   }
+}
+
+export interface Call {
+  method: 'GET' | 'POST' | 'DELETE';
+  /** After `/v1/`. */
+  path: string;
+  account: string;
+  form?: Record<string, unknown>;
+  idempotencyKey?: string;
 }
 
 export interface Read {
@@ -72,18 +82,23 @@ export function listToComplete(
   return cut('lines') ? ['lines', `${PATHS[type]}/${id}/lines?`] : null;
 }
 
-// Stripe's own message is left out: for a bad key it quotes part of the key.
-function classified(error: unknown, path: string): unknown {
+// Stripe's own message is left out, since for a bad key it quotes part of the key. Only where a
+// write was refused for what it asks is there no other way to tell why.
+function classified(error: unknown, { method, path }: Call): unknown {
   if (!(error instanceof Stripe.errors.StripeError)) return error;
   const { statusCode: status, code } = error;
-  const answer = `Stripe answered ${status}${code ? ` (${code})` : ''} to GET /v1/${path}.`;
-  if (status === undefined) return new StripeOutage(`Stripe gave no answer to GET /v1/${path}.`);
+  const request = `${method} /v1/${path}`;
+  const answer = `Stripe answered ${status}${code ? ` (${code})` : ''} to ${request}.`;
+  if (status === undefined) return new StripeOutage(`Stripe gave no answer to ${request}.`);
   if (status >= 500 || status === 409 || status === 429 || code === 'rate_limit') {
     return new StripeOutage(answer, status);
   }
-  if (status === 401) return new StripeRefusal(`${answer} Check STRIPE_SECRET_KEY.`, status);
-  if (status === 403) return new StripeRefusal(`${answer} Let STRIPE_SECRET_KEY read it.`, status);
-  return new StripeRefusal(answer, status);
+  const refusal = (advice: string): StripeRefusal =>
+    new StripeRefusal(`${answer} ${advice}`.trim(), status, code);
+  if (status === 401) return refusal('Check STRIPE_SECRET_KEY.');
+  if (status === 403)
+    return refusal(`Let STRIPE_SECRET_KEY ${method === 'GET' ? 'read' : 'write'} it.`);
+  return refusal(method === 'GET' ? '' : errorText(error));
 }
 
 function connect(key: string, base: URL | null): Stripe {
@@ -100,6 +115,17 @@ function connect(key: string, base: URL | null): Stripe {
       port: base.port || (plain ? 80 : 443),
     }),
   });
+}
+
+function send(client: Stripe, call: Call): Promise<Reply> {
+  const { method, path, account, form, idempotencyKey } = call;
+  const options = {
+    ...(account && { stripeAccount: account }),
+    ...(idempotencyKey && { idempotencyKey }),
+  };
+  return client.rawRequest(method, `/v1/${path}`, form, options).catch((error: unknown) => {
+    throw classified(error, call);
+  }) as Promise<Reply>;
 }
 
 @Injectable()
@@ -143,11 +169,12 @@ export class StripeApi {
     return { snapshots, from: first.from, through, requestId };
   }
 
+  get(path: string, account: string): Promise<{ reply: Reply; from: number; through: number }> {
+    return this.call({ method: 'GET', path, account });
+  }
+
   /** Waits for its turn among the calls of all processes. */
-  async get(
-    path: string,
-    account: string,
-  ): Promise<{ reply: Reply; from: number; through: number }> {
+  async call(call: Call): Promise<{ reply: Reply; from: number; through: number }> {
     if (!this.client) throw new StripeRefusal('Reading from Stripe needs STRIPE_SECRET_KEY.');
     const waitMs = await takeTurn(
       this.database,
@@ -156,11 +183,7 @@ export class StripeApi {
     );
     if (waitMs >= 1) await sleep(waitMs);
     const startedMs = performance.now();
-    const reply = (await this.client
-      .rawRequest('GET', `/v1/${path}`, undefined, account ? { stripeAccount: account } : {})
-      .catch((error: unknown) => {
-        throw classified(error, path);
-      })) as Reply;
+    const reply = await send(this.client, call);
     const elapsed = Math.floor((performance.now() - startedMs) / 1000);
     // The header marks the response, not the read, and is cut to whole seconds.
     const answeredAt =

@@ -16,6 +16,7 @@ export const READ_REASONS = [
   'unknown_status',
   'unsettled_tie',
   'missing_link',
+  'own_action',
 ] as const;
 export type ReadReason = (typeof READ_REASONS)[number];
 

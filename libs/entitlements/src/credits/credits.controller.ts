@@ -1,13 +1,4 @@
-import {
-  BadRequestException,
-  Body,
-  Controller,
-  Get,
-  Headers,
-  HttpCode,
-  Param,
-  Post,
-} from '@nestjs/common';
+import { Body, Controller, Get, Headers, HttpCode, Param, Post } from '@nestjs/common';
 import {
   ApiBearerAuth,
   ApiBody,
@@ -18,7 +9,15 @@ import {
   ApiTags,
   ApiUnprocessableEntityResponse,
 } from '@nestjs/swagger';
-import { bodyOf, described, object, OpenTo, shapes, validId } from '@ledgerhook/platform';
+import {
+  bodyOf,
+  described,
+  object,
+  OpenTo,
+  shapes,
+  validId,
+  validIdempotencyKey,
+} from '@ledgerhook/platform';
 import { z } from 'zod';
 import { Credits, type Balance } from './credits.js';
 
@@ -61,10 +60,8 @@ export class CreditsController {
     @Headers('idempotency-key') key: string | undefined,
     @Body() body: unknown,
   ): Promise<{ balance: number }> {
-    if (!key || key.length > 255) {
-      throw new BadRequestException('Send an Idempotency-Key header of 1 to 255 characters.');
-    }
-    const { balance } = await this.credits.spend(id, name, spend.read(body).amount, key);
+    const once = validIdempotencyKey(key);
+    const { balance } = await this.credits.spend(id, name, spend.read(body).amount, once);
     return { balance };
   }
 }

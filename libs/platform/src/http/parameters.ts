@@ -23,3 +23,10 @@ export const validId: PipeTransform<string, string> = {
     return id;
   },
 };
+
+export function validIdempotencyKey(header: string | undefined): string {
+  if (!header || header.length > 255) {
+    throw new BadRequestException('Send an Idempotency-Key header of 1 to 255 characters.');
+  }
+  return header;
+}

@@ -6,7 +6,12 @@ import { settleInvoice } from './collection.js';
 import { requireNoPaymentUnderWay } from './invoices.js';
 import { requireInteger, requireStatus } from './preconditions.js';
 
-export function refundCharge(state: AccountState, charge: Charge, amount?: number): Refund {
+export function refundCharge(
+  state: AccountState,
+  charge: Charge,
+  amount?: number,
+  metadata: Refund['metadata'] = {},
+): Refund {
   requireStatus(charge, 'succeeded');
   const remaining = charge.intent.amount - amountRefunded(charge);
   if (remaining === 0 || (amount ?? 0) > remaining) {
@@ -20,6 +25,7 @@ export function refundCharge(state: AccountState, charge: Charge, amount?: numbe
     charge,
     amount: amount ?? remaining,
     status: 'succeeded',
+    metadata,
   });
   moveBalance(state, { type: 'refund', source: refund.id, amount: -refund.amount });
   state.emit('refund.created', refund);

@@ -2,13 +2,13 @@ export class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,
-    private readonly details: { code?: string; param?: string } = {},
+    private readonly details: { code?: string; param?: string; type?: string } = {},
   ) {
     super(message);
   }
 
   get body(): object {
-    return { error: { ...this.details, message: this.message, type: 'invalid_request_error' } };
+    return { error: { type: 'invalid_request_error', ...this.details, message: this.message } };
   }
 }
 

@@ -35,6 +35,12 @@ export class Query {
     return entries.map(([, value]) => value);
   }
 
+  /** Reads `name[key]=value`. */
+  map(name: string): Record<string, string> {
+    const keys = [...this.params.keys()].filter((key) => key.startsWith(`${name}[`));
+    return Object.fromEntries(keys.map((key) => [key.slice(name.length + 1, -1), this.text(key)!]));
+  }
+
   /** Reads `name=1` or `name[gte]=1` and its like, as a test of a value. */
   range(name: string): (value: number | null) => boolean {
     const exact = this.integer(name);

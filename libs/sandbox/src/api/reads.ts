@@ -36,6 +36,12 @@ export const ROUTES: Record<string, Route> = {
     ]),
   ),
   '/v1/balance_transactions': listBalanceTransactions,
+  '/v1/prices': (read) => {
+    // No price of the sandbox is ever archived.
+    const archived = read.query.oneOf('active', ['true', 'false']) === 'false';
+    const all = read.state.newestFirst('price').filter((price) => isVisible(read, price));
+    return listParts(read, archived ? [] : all, render);
+  },
   '/v1/prices/:id': (read) => render(load(read, 'price'), read.view),
   '/v1/subscription_items': listSubscriptionItems,
   '/v1/subscription_items/:id': (read) => render(load(read, 'subscription_item'), read.view),
@@ -62,7 +68,12 @@ function isVisible({ state, account }: Read, object: StripeObject): boolean {
   return object.kind !== 'event' || object.created >= state.now - EVENTS_KEPT_FOR;
 }
 
-function load<K extends Kind>(read: Read, kind: K, id = read.id, param?: string): ObjectOf<K> {
+export function load<K extends Kind>(
+  read: Read,
+  kind: K,
+  id = read.id,
+  param?: string,
+): ObjectOf<K> {
   const object = read.state.find(id);
   if (object?.kind !== kind || !isVisible(read, object)) throw noSuch(kind, id, param);
   return object as ObjectOf<K>;

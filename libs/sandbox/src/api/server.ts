@@ -1,54 +1,75 @@
 import { fastify, type FastifyReply, type FastifyRequest } from 'fastify';
 import type { SandboxAccount } from '../account.js';
-import type { AccountState } from '../state.js';
+import { render } from '../payloads/render.js';
 import { ApiError } from './errors.js';
+import type { Interceptor, SandboxReply, SandboxRequest, WriteFault } from './exchange.js';
+import { KeptReplies } from './idempotency.js';
+import { requirePermission, type KeyPermissions } from './permissions.js';
 import { Query } from './query.js';
-import { answerRead, type Route, ROUTES } from './reads.js';
-
-export interface SandboxRequest {
-  method: string;
-  path: string;
-  /** Flat, as sent: `{ 'created[gte]': '1', 'types[0]': 'invoice.paid' }`. */
-  query: Record<string, string>;
-  /** The `Stripe-Account` header. */
-  account: string | undefined;
-}
-
-export interface SandboxReply {
-  status: number;
-  /** Left out, an error body in Stripe's form. */
-  body?: unknown;
-  headers?: Record<string, string>;
-}
-
-/**
- * Gives a reply in place of the account's, or undefined to let that through. The account is read
- * when the request arrives, so a reply that is held goes stale as a slow one from Stripe would.
- */
-export type Interceptor = (
-  request: SandboxRequest,
-) => SandboxReply | undefined | Promise<SandboxReply | undefined>;
+import { answerRead, type Read, type Route, ROUTES } from './reads.js';
+import { listWebhookEndpoints, type WebhookEndpoint } from './webhook-endpoints.js';
+import { WRITE_ROUTES, type WriteRoute } from './writes.js';
 
 export interface SandboxServer {
   url: string;
   requests: SandboxRequest[];
+  /** What `GET /v1/webhook_endpoints` lists. Nothing is delivered to them. */
+  webhookEndpoints: WebhookEndpoint[];
   intercept(interceptor: Interceptor | null): void;
+  /** Holds for every `rk_` key. */
+  permit(permissions: KeyPermissions): void;
+  /** One fault for each of the next writes whose parameters pass. A replay can only be lost. */
+  spoilWrites(...faults: WriteFault[]): void;
   close(): Promise<void>;
 }
 
+type Outcome = SandboxReply & { lost?: WriteFault };
+type Responder = (read: Read, seen: SandboxRequest) => Outcome;
+
+const SERVER_ERROR: SandboxReply = { status: 500, headers: { 'stripe-should-retry': 'false' } };
+const isLoss = (fault: WriteFault | undefined): boolean => fault === 'drop' || fault === 'hang';
+
 export async function serveSandbox({ state }: SandboxAccount): Promise<SandboxServer> {
   const requests: SandboxRequest[] = [];
+  const webhookEndpoints: WebhookEndpoint[] = [];
+  const faults: WriteFault[] = [];
+  const kept = new KeptReplies(state);
   let interceptor: Interceptor | null = null;
+  let permissions: KeyPermissions = {};
+
+  const reader =
+    (route: Route): Responder =>
+    (read) => ({ status: 200, body: answerRead(route, read) });
+
+  const writer =
+    (route: WriteRoute): Responder =>
+    (read, seen) => {
+      const replayed = kept.replay(seen);
+      if (replayed) return { ...replayed, lost: isLoss(faults[0]) ? faults.shift() : undefined };
+      const work = route(read);
+      read.query.refuseUnknown();
+      const fault = faults.shift();
+      const done =
+        fault === 'error_before'
+          ? SERVER_ERROR
+          : orRefusal(() => ({ status: 200, body: render(state.asRequest(work), read.view) }));
+      const reply = fault === 'error_after' ? SERVER_ERROR : done;
+      kept.keep(seen, reply);
+      return { ...reply, lost: isLoss(fault) ? fault : undefined };
+    };
 
   const handlerOf =
-    (route: Route | null) =>
-    async (request: FastifyRequest, reply: FastifyReply): Promise<string> => {
+    (respond: Responder) =>
+    async (request: FastifyRequest, reply: FastifyReply): Promise<string | undefined> => {
       const url = new URL(request.url, 'http://127.0.0.1');
+      const parameters =
+        typeof request.body === 'string' ? new URLSearchParams(request.body) : url.searchParams;
       const seen: SandboxRequest = {
         method: request.method,
         path: url.pathname,
-        query: Object.fromEntries(url.searchParams),
+        query: Object.fromEntries(parameters),
         account: header(request, 'stripe-account') ?? header(request, 'stripe-context'),
+        idempotencyKey: header(request, 'idempotency-key'),
       };
       const version = header(request, 'stripe-version') ?? state.webhookView.version;
       requests.push(seen);
@@ -57,52 +78,77 @@ export async function serveSandbox({ state }: SandboxAccount): Promise<SandboxSe
         'request-id': `req_sandbox${requests.length}`,
         'stripe-version': version,
       });
-      const own = answer(state, route, request, { url, version, account: seen.account });
-      const { status, body, headers = {} } = (await interceptor?.(seen)) ?? own;
+      const answer = (): Outcome =>
+        orRefusal(() => {
+          requirePermission(keyOf(request), permissions, seen);
+          if (!/^\d{4}-\d{2}-\d{2}(\.[a-z]+)?$/.test(version)) {
+            throw new ApiError(400, `Invalid Stripe API version: ${version}`);
+          }
+          const read = {
+            state,
+            view: { version, livemode: state.webhookView.livemode },
+            account: seen.account,
+            url: url.pathname,
+            id: (request.params as { id?: string }).id ?? '',
+            query: new Query(parameters),
+          };
+          return respond(read, seen);
+        });
+      const early = request.method === 'GET' ? answer() : undefined;
+      const outcome: Outcome = (await interceptor?.(seen)) ?? early ?? answer();
+      const { status, body, headers = {}, lost } = outcome;
+      if (lost) {
+        reply.hijack();
+        if (lost === 'drop') request.socket.destroy();
+        return undefined;
+      }
       reply.code(status).headers(headers);
       return typeof body === 'string' ? body : JSON.stringify(body ?? faultBody(status), null, 2);
     };
 
   // Closing must not wait for a reply that is being held.
   const app = fastify({ forceCloseConnections: true });
-  for (const [path, route] of Object.entries(ROUTES)) app.get(path, handlerOf(route));
-  app.setNotFoundHandler(handlerOf(null));
+  app.addContentTypeParser(
+    'application/x-www-form-urlencoded',
+    { parseAs: 'string' },
+    (_request, form, done) => done(null, form),
+  );
+  for (const [path, route] of Object.entries(ROUTES)) app.get(path, handlerOf(reader(route)));
+  app.get('/v1/webhook_endpoints', handlerOf(reader(listWebhookEndpoints(webhookEndpoints))));
+  for (const [method, url, route] of WRITE_ROUTES)
+    app.route({ method, url, handler: handlerOf(writer(route)) });
+  app.setNotFoundHandler(
+    handlerOf((_read, { method, path }) => {
+      throw new ApiError(404, `Unrecognized request URL (${method}: ${path}).`);
+    }),
+  );
 
   return {
     url: await app.listen({ host: '127.0.0.1', port: 0 }),
     requests,
+    webhookEndpoints,
     intercept: (next) => {
       interceptor = next;
+    },
+    permit: (next) => {
+      permissions = next;
+    },
+    spoilWrites: (...next) => {
+      faults.push(...next);
     },
     close: () => app.close(),
   };
 }
 
-function answer(
-  state: AccountState,
-  route: Route | null,
-  request: FastifyRequest,
-  { url, version, account }: { url: URL; version: string; account: string | undefined },
-): SandboxReply {
+function keyOf(request: FastifyRequest): string {
+  const key = /^Bearer (\S+)$/.exec(header(request, 'authorization') ?? '')?.[1];
+  if (key) return key;
+  throw new ApiError(401, 'No API key was given. Send it as "Authorization: Bearer KEY".');
+}
+
+function orRefusal(answer: () => Outcome): Outcome {
   try {
-    if (!/^Bearer \S+$/.test(header(request, 'authorization') ?? '')) {
-      throw new ApiError(401, 'No API key was given. Send it as "Authorization: Bearer KEY".');
-    }
-    if (!/^\d{4}-\d{2}-\d{2}(\.[a-z]+)?$/.test(version)) {
-      throw new ApiError(400, `Invalid Stripe API version: ${version}`);
-    }
-    if (!route) {
-      throw new ApiError(404, `Unrecognized request URL (${request.method}: ${url.pathname}).`);
-    }
-    const body = answerRead(route, {
-      state,
-      view: { version, livemode: state.webhookView.livemode },
-      account,
-      url: url.pathname,
-      id: (request.params as { id?: string }).id ?? '',
-      query: new Query(url.searchParams),
-    });
-    return { status: 200, body };
+    return answer();
   } catch (error) {
     if (error instanceof ApiError) return { status: error.status, body: error.body };
     throw error;

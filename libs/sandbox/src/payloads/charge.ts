@@ -145,7 +145,7 @@ export function renderRefund(refund: Refund, { version }: View): Payload {
     created: refund.created,
     currency: CURRENCY,
     destination_details: { card: { reference_status: 'pending', type: 'refund' }, type: 'card' },
-    metadata: {},
+    metadata: { ...refund.metadata },
     payment_intent: charge.intent.id,
     reason: 'requested_by_customer',
     status: refund.status,

@@ -3,6 +3,7 @@ import { Deliveries1798900000000 } from './1798900000000-deliveries.js';
 import { Bank1799100000000 } from './1799100000000-bank.js';
 import { Console1799200000000 } from './1799200000000-console.js';
 import { Watching1799300000000 } from './1799300000000-watching.js';
+import { StripeOperations1799400000000 } from './1799400000000-stripe-operations.js';
 
 export const MIGRATIONS = [
   InitialSchema1798848000000,
@@ -10,4 +11,5 @@ export const MIGRATIONS = [
   Bank1799100000000,
   Console1799200000000,
   Watching1799300000000,
+  StripeOperations1799400000000,
 ];

@@ -1,0 +1,12 @@
+import { Module } from '@nestjs/common';
+import { BillingModule } from '@ledgerhook/billing';
+import { KeyPermissions } from './availability.js';
+import { Performer } from './performer.js';
+import { StripeActions } from './stripe-actions.js';
+
+@Module({
+  imports: [BillingModule],
+  providers: [KeyPermissions, Performer, StripeActions],
+  exports: [KeyPermissions, StripeActions],
+})
+export class StripeActionsModule {}
