@@ -13,8 +13,9 @@ const PURE = [
   '^libs/bank/src/(matching/(match|findings)|statements/overlap|payouts/totals|reports/report)\\.ts$',
   '^libs/billing/src/order/',
   '^libs/operations/src/stripe-actions/findings\\.ts$',
+  '^libs/operations/src/customers/diagnosis\\.ts$',
   '^libs/reconciliation/src/(plan|progress)\\.ts$',
-  '^libs/entitlements/src/access/(terms|spans|courses|derive|owner|source|decide)\\.ts$',
+  '^libs/entitlements/src/access/(terms|spans|courses|derive|owner|source|decide|lapse)\\.ts$',
   '^libs/entitlements/src/credits/(earnings|allowances|wallet)\\.ts$',
   '^libs/entitlements/src/lookup/(answers|holdings|feature-sweep|customer-view)\\.ts$',
 ];

@@ -104,13 +104,13 @@ describe('what was pending for a removed destination', () => {
     });
     await write(ledgerhook, ['in_meanwhile']);
     expect((await post(ledgerhook, `${dead.id}/replay`)).status).toBe(409);
-    expect((await post(ledgerhook, 'replay')).body).toEqual({ replayed: 0 });
+    expect((await post(ledgerhook, 'replay')).body).toEqual({ count: 0 });
 
     app.calls.length = 0;
     app.behaviour = () => 204;
     await ledgerhook.restart(sendingTo(app));
     const replay = await post(ledgerhook, `replay?destination=${dead.destination.id}`);
-    expect(replay.body).toEqual({ replayed: 1 });
+    expect(replay.body).toEqual({ count: 1 });
     await outboxHolds(ledgerhook, 0);
     expect(app.subjects()).toEqual(['in_owed']);
   });
@@ -119,8 +119,8 @@ describe('what was pending for a removed destination', () => {
     const { ledgerhook, dead } = await removed();
     const discard = async (id: number) =>
       (await post(ledgerhook, `discard?destination=${id}`)).body;
-    expect(await discard(dead.destination.id + 1)).toEqual({ discarded: 0 });
-    expect(await discard(dead.destination.id)).toEqual({ discarded: 1 });
+    expect(await discard(dead.destination.id + 1)).toEqual({ count: 0 });
+    expect(await discard(dead.destination.id)).toEqual({ count: 1 });
     expect((await ledgerhook.status()).outbox).toEqual({ pending: 0, dead: 0 });
   });
 });

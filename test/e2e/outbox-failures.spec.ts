@@ -184,7 +184,7 @@ test('the backlog of a destination that is down costs few calls, and is dead in 
   expect(app.calls.length).toBeLessThan(60);
 
   app.behaviour = () => 204;
-  expect((await post(ledgerhook, 'replay')).replayed).toBeGreaterThan(990);
+  expect((await post(ledgerhook, 'replay')).count).toBeGreaterThan(990);
   ledgerhook.clock.advance(60);
   await outboxHolds(ledgerhook, 0);
   expect([...new Set(app.subjects())]).toEqual(invoiceIds(1000));

@@ -1,10 +1,5 @@
 import { Module, type DynamicModule } from '@nestjs/common';
-import {
-  BankModule,
-  PayoutsController,
-  ReportsController,
-  StatementsController,
-} from '@ledgerhook/bank';
+import { BankModule, PayoutsController, ReportsController } from '@ledgerhook/bank';
 import { BillingModule, Difference } from '@ledgerhook/billing';
 import {
   ChecksController,
@@ -25,6 +20,13 @@ import {
   ObjectsController,
   PayloadsController,
   PayoutMatchesController,
+  DeadLettersController,
+  DossierController,
+  OverviewController,
+  ReconciliationsController,
+  SessionController,
+  SignInController,
+  StatementsController,
   StatusController,
   StripeActionsController,
   StripeActionsModule,
@@ -32,11 +34,7 @@ import {
 } from '@ledgerhook/operations';
 import { AlertRecord, OutboxModule } from '@ledgerhook/outbox';
 import { PlatformModule, type Platform } from '@ledgerhook/platform';
-import {
-  Reconciliation,
-  ReconciliationModule,
-  ReconciliationsController,
-} from '@ledgerhook/reconciliation';
+import { Reconciliation, ReconciliationModule } from '@ledgerhook/reconciliation';
 import { StoredEvent, WebhookController, WebhookModule } from '@ledgerhook/webhook';
 
 export const ENTITIES = [
@@ -70,6 +68,11 @@ const API = [
   StatementsController,
   ReportsController,
   ReconciliationsController,
+  DeadLettersController,
+  DossierController,
+  OverviewController,
+  SignInController,
+  SessionController,
 ];
 
 @Module({})

@@ -17,6 +17,7 @@ import {
   type Settings,
 } from '@ledgerhook/platform';
 import { AppModule, ENTITIES } from './app.module.js';
+import { consolePages } from './console-pages.js';
 import { httpAdapter, serveOpenApi } from './http.js';
 
 const DRAIN_MS = 7000;
@@ -98,7 +99,10 @@ export async function startService(settings: Settings, clock = new Clock()): Pro
     // First, since a new policy can cause messages. A missing file removes no destination.
     if (policy) await app.get(Relay).install(destinations);
     await app.get(AccessSweeps).installPolicy(policy);
-    if (settings.role !== 'worker') serveOpenApi(app);
+    if (settings.role !== 'worker') {
+      serveOpenApi(app);
+      await app.getHttpAdapter().getInstance().register(consolePages);
+    }
     return {
       url: await listen(app, settings),
       isFirstStart: isNew,

@@ -22,7 +22,14 @@ export type { AccessWindow, Answer, Entitlements } from './lookup/answers.js';
 export { ChecksController } from './lookup/checks.controller.js';
 export { LookupsController } from './lookup/lookups.controller.js';
 export { OfrepController } from './ofrep/ofrep.controller.js';
+export { findLapses, type Lapse } from './operators/lapses.js';
 export { Overrides } from './operators/overrides.js';
+export {
+  loadStanding,
+  type SourceView,
+  type SpanView,
+  type Standing,
+} from './operators/standing.js';
 export { Policies } from './policy/policies.js';
 export { readPolicyFile } from './policy/policy-file.js';
 export { policyImpact } from './policy/policy-impact.js';

@@ -17,10 +17,10 @@ export type Action =
   | 'sign_in'
   | 'sign_out'
   | 'replay_event'
-  | 'replay_dead_events'
+  | 'replay_events'
   | 'replay_delivery'
-  | 'replay_dead_deliveries'
-  | 'discard_dead_deliveries'
+  | 'replay_deliveries'
+  | 'discard_deliveries'
   | 'reconcile'
   | 'import_statement';
 

@@ -1,22 +1,46 @@
-import { Controller, Get, HttpCode, NotFoundException, Param, Post, Query } from '@nestjs/common';
+import {
+  Body,
+  Controller,
+  Get,
+  HttpCode,
+  NotFoundException,
+  Param,
+  Post,
+  Query,
+} from '@nestjs/common';
 import {
   ApiBearerAuth,
+  ApiBody,
   ApiOkResponse,
   ApiOperation,
   ApiPropertyOptional,
   ApiTags,
 } from '@nestjs/swagger';
 import {
+  bodyOf,
+  Clock,
+  Database,
   described,
+  fields,
   object,
+  Operator,
   PageQuery,
   shapes,
   validId,
   validInput,
   type Page,
 } from '@ledgerhook/platform';
-import { EVENT_STATES, Inbox, type EventState, type EventView } from '@ledgerhook/webhook';
+import {
+  countSetAside,
+  EVENT_STATES,
+  Inbox,
+  SET_ASIDE_STATES,
+  type EventState,
+  type EventView,
+} from '@ledgerhook/webhook';
 import { IsIn, IsOptional, Matches } from 'class-validator';
+import { z } from 'zod';
+import { audit } from './audit-log.js';
 
 const { text, whole, moment, orNull, listOf, pageOf } = shapes;
 
@@ -69,7 +93,13 @@ class EventQuery {
   account?: string;
 }
 
-function found(event: EventView | null): EventView {
+const bulkReplay = bodyOf({
+  state: z.enum(SET_ASIDE_STATES).default('dead'),
+  cause: fields.text.optional(),
+  dryRun: z.boolean().default(false),
+});
+
+function found<Event>(event: Event | null): Event {
   if (!event) throw new NotFoundException('No event of this id is in the inbox.');
   return event;
 }
@@ -78,7 +108,11 @@ function found(event: EventView | null): EventView {
 @ApiBearerAuth()
 @Controller('v1/admin/events')
 export class EventsController {
-  constructor(private readonly inbox: Inbox) {}
+  constructor(
+    private readonly inbox: Inbox,
+    private readonly database: Database,
+    private readonly clock: Clock,
+  ) {}
 
   @Get()
   @ApiOperation({ summary: 'The inbox, newest first' })
@@ -102,9 +136,42 @@ export class EventsController {
   @ApiOperation({ summary: 'Process an event again; safe in any state' })
   @ApiOkResponse({ schema: EVENT })
   async replay(
+    @Operator() operator: string,
     @Param('eventId', validId) eventId: string,
     @Query(validInput) { account }: EventQuery,
   ): Promise<EventView> {
-    return found(await this.inbox.replay(eventId, account));
+    const event = found(await this.inbox.stored(eventId, account));
+    await this.database.transaction(async (tx) => {
+      await this.inbox.replay(tx, event);
+      await audit(
+        tx,
+        operator,
+        [{ action: 'replay_event', subject: eventId, customer: event.customerId }],
+        this.clock.now(),
+      );
+    });
+    return found(await this.inbox.find(eventId, event.account));
+  }
+
+  @Post('replay')
+  @HttpCode(200)
+  @ApiOperation({ summary: 'Process dead or ignored events again, behind any new ones' })
+  @ApiBody({ schema: bulkReplay.schema })
+  @ApiOkResponse({ schema: object({ count: whole }) })
+  async replayAll(@Operator() operator: string, @Body() body: unknown): Promise<{ count: number }> {
+    const { dryRun, ...chosen } = bulkReplay.read(body ?? {});
+    if (dryRun) return { count: await countSetAside(this.database, chosen) };
+    return this.database.transaction(async (tx) => {
+      const now = this.clock.now();
+      const count = await this.inbox.replayAll(tx, chosen, now);
+      const detail = { cause: chosen.cause, count };
+      await audit(
+        tx,
+        operator,
+        [{ action: 'replay_events', subject: chosen.state, customer: null, detail }],
+        now,
+      );
+      return { count };
+    });
   }
 }

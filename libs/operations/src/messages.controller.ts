@@ -18,23 +18,30 @@ import {
   ApiTags,
 } from '@nestjs/swagger';
 import {
+  countReplayable,
   DELIVERY_STATES,
   DeliveryLog,
+  discardDead,
   MESSAGE_TYPES,
   type DeliveryState,
   type DeliveryView,
 } from '@ledgerhook/outbox';
 import {
+  Clock,
+  Database,
   described,
   object,
+  Operator,
   PageQuery,
   ROW_ID,
   shapes,
   validInput,
   type Page,
+  type Transaction,
 } from '@ledgerhook/platform';
 import { Type } from 'class-transformer';
-import { IsIn, IsInt, IsOptional, Max, Min } from 'class-validator';
+import { IsIn, IsInt, IsOptional, Matches, Max, Min } from 'class-validator';
+import { audit, type Action } from './audit-log.js';
 
 const { text, flag, whole, moment, anything, orNull, listOf, pageOf } = shapes;
 
@@ -42,6 +49,7 @@ const DESTINATION_ID_MAX = 2 ** 31 - 1;
 const DESTINATION = { type: Number, description: 'The `destination.id` of a delivery.' };
 const REMOVED = 'Its destination was removed. List that URL in the policy file again first.';
 
+const COUNT = object({ count: whole });
 const DELIVERY = object({
   id: whole,
   webhookId: text,
@@ -86,6 +94,16 @@ class ReplayQuery {
   @IsOptional()
   @IsDestinationId()
   destination?: number;
+
+  @ApiPropertyOptional({ type: String, description: 'As /dead-letters gives it.' })
+  @IsOptional()
+  @Matches(/^\P{Cc}{1,2000}$/u, { message: 'cause must be one line of text' })
+  cause?: string;
+
+  @ApiPropertyOptional({ type: Boolean, description: 'Only count them.' })
+  @IsOptional()
+  @IsIn(['true', 'false'])
+  dryRun?: string;
 }
 
 class DiscardQuery {
@@ -98,7 +116,11 @@ class DiscardQuery {
 @ApiBearerAuth()
 @Controller('v1/admin/deliveries')
 export class MessagesController {
-  constructor(private readonly deliveries: DeliveryLog) {}
+  constructor(
+    private readonly deliveries: DeliveryLog,
+    private readonly database: Database,
+    private readonly clock: Clock,
+  ) {}
 
   @Get()
   @ApiOperation({ summary: 'Each message for each destination, newest first, with its attempts' })
@@ -110,17 +132,32 @@ export class MessagesController {
   @Post('replay')
   @HttpCode(200)
   @ApiOperation({ summary: 'Send every dead delivery again, but for removed destinations' })
-  @ApiOkResponse({ schema: object({ replayed: whole }) })
-  async replayDead(@Query(validInput) { destination }: ReplayQuery): Promise<{ replayed: number }> {
-    return { replayed: await this.deliveries.replayDead(destination) };
+  @ApiOkResponse({ schema: COUNT })
+  async replayDead(
+    @Operator() operator: string,
+    @Query(validInput) { dryRun, ...filter }: ReplayQuery,
+  ): Promise<{ count: number }> {
+    if (dryRun === 'true') return { count: await countReplayable(this.database, filter) };
+    return this.database.transaction(async (tx) => {
+      const count = await this.deliveries.replayDead(tx, filter);
+      await this.record(tx, operator, 'replay_deliveries', 'dead', { ...filter, count });
+      return { count };
+    });
   }
 
   @Post('discard')
   @HttpCode(200)
   @ApiOperation({ summary: "Delete one destination's dead deliveries for good" })
-  @ApiOkResponse({ schema: object({ discarded: whole }) })
-  async discard(@Query(validInput) { destination }: DiscardQuery): Promise<{ discarded: number }> {
-    return { discarded: await this.deliveries.discardDead(destination) };
+  @ApiOkResponse({ schema: COUNT })
+  discard(
+    @Operator() operator: string,
+    @Query(validInput) { destination }: DiscardQuery,
+  ): Promise<{ count: number }> {
+    return this.database.transaction(async (tx) => {
+      const count = await discardDead(tx, destination);
+      await this.record(tx, operator, 'discard_deliveries', 'dead', { destination, count });
+      return { count };
+    });
   }
 
   @Post(':id/replay')
@@ -128,10 +165,23 @@ export class MessagesController {
   @ApiOperation({ summary: 'Send one delivery again, under the same webhook-id; in any state' })
   @ApiOkResponse({ schema: DELIVERY })
   @ApiConflictResponse({ description: REMOVED })
-  async replay(@Param('id') id: string): Promise<DeliveryView> {
-    const delivery = ROW_ID.test(id) ? await this.deliveries.replay(Number(id)) : null;
-    if (!delivery) throw new NotFoundException('There is no delivery of this id.');
-    if (delivery.destination.removed) throw new ConflictException(REMOVED);
-    return delivery;
+  replay(@Operator() operator: string, @Param('id') id: string): Promise<DeliveryView> {
+    return this.database.transaction(async (tx) => {
+      const delivery = ROW_ID.test(id) ? await this.deliveries.replay(tx, Number(id)) : null;
+      if (!delivery) throw new NotFoundException('There is no delivery of this id.');
+      if (delivery.destination.removed) throw new ConflictException(REMOVED);
+      await this.record(tx, operator, 'replay_delivery', id, { webhookId: delivery.webhookId });
+      return delivery;
+    });
+  }
+
+  private record(
+    tx: Transaction,
+    operator: string,
+    action: Action,
+    subject: string,
+    detail: object,
+  ): Promise<void> {
+    return audit(tx, operator, [{ action, subject, customer: null, detail }], this.clock.now());
   }
 }

@@ -39,7 +39,7 @@ import {
 } from '@ledgerhook/platform';
 import { lastReconciledAt } from '@ledgerhook/reconciliation';
 import { Inbox } from '@ledgerhook/webhook';
-import { IsIn, IsOptional } from 'class-validator';
+import { IsIn, IsOptional, Matches } from 'class-validator';
 import { IsNull } from 'typeorm';
 import { audit } from './audit-log.js';
 
@@ -78,7 +78,7 @@ const ALERT = object({
 
 const dismissal = bodyOf({ note: fields.note });
 
-interface Status {
+export interface Status {
   inbox: { pending: number; dead: number };
   outbox: { pending: number; dead: number };
   differences: { open: number };
@@ -91,6 +91,11 @@ class DifferencesQuery extends ExportQuery {
   @IsOptional()
   @IsIn(DIFFERENCE_STATES)
   state?: Difference['state'];
+
+  @ApiPropertyOptional({ type: Number, description: 'The id of the run that found them.' })
+  @IsOptional()
+  @Matches(ROW_ID, { message: 'reconciliation must be the id of a run' })
+  reconciliation?: string;
 }
 
 @ApiTags('Operations')
@@ -129,8 +134,13 @@ export class StatusController {
   async differences(
     @Query(validInput) query: DifferencesQuery,
   ): Promise<Page<Difference> | StreamableFile> {
+    const { state, reconciliation } = query;
+    const filter = {
+      ...(state && { state }),
+      ...(reconciliation && { reconciliationId: Number(reconciliation) }),
+    };
     const load = (page: PageQuery): Promise<Page<Difference>> =>
-      findPage(this.database, Difference, page, query.state ? { state: query.state } : {});
+      findPage(this.database, Difference, page, filter);
     if (query.format !== 'csv') return load(query);
     const columns = Object.keys(DIFFERENCE.properties!) as (keyof Difference)[];
     return csvFile('differences', columns, await everyRow(load));

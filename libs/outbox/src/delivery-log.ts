@@ -1,10 +1,10 @@
 import { Injectable } from '@nestjs/common';
-import { Clock, Database, Log, type Page, type PageQuery } from '@ledgerhook/platform';
+import { Clock, Database, type Page, type PageQuery, type Transaction } from '@ledgerhook/platform';
 import {
-  discardDead,
   findDeliveries,
   replayDead,
   replayOne,
+  type DeadFilter,
   type DeliveryFilter,
   type DeliveryRow,
 } from './delivery-log.store.js';
@@ -25,7 +25,6 @@ export class DeliveryLog {
     private readonly database: Database,
     private readonly relay: Relay,
     private readonly clock: Clock,
-    private readonly log: Log,
   ) {}
 
   async list({
@@ -42,28 +41,15 @@ export class DeliveryLog {
   }
 
   /** Changes nothing where the destination was removed. */
-  async replay(id: number): Promise<DeliveryView | null> {
-    await replayOne(this.database, id, this.clock.now());
-    const [row] = await findDeliveries(this.database, { id }, 1);
-    this.relay.wake();
+  async replay(tx: Transaction, id: number): Promise<DeliveryView | null> {
+    await replayOne(tx, id, this.clock.now());
+    const [row] = await findDeliveries(tx, { id }, 1);
+    tx.afterCommit(() => this.relay.wake());
     return row ? view(row) : null;
   }
 
-  async replayDead(destination?: number): Promise<number> {
-    let count = 0;
-    for (let afterId = 0; ;) {
-      const ids = await replayDead(this.database, destination, afterId, this.clock.now());
-      if (ids.length === 0) return count;
-      count += ids.length;
-      afterId = ids.at(-1)!;
-      this.relay.wake();
-    }
-  }
-
-  async discardDead(destination: number): Promise<number> {
-    let count = 0;
-    for (let batch; (batch = await discardDead(this.database, destination));) count += batch;
-    this.log.info('Dead deliveries were discarded', { destination: { id: destination }, count });
-    return count;
+  replayDead(tx: Transaction, filter: DeadFilter): Promise<number> {
+    tx.afterCommit(() => this.relay.wake());
+    return replayDead(tx, filter, this.clock.now());
   }
 }

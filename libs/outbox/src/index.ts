@@ -1,5 +1,11 @@
 export { AlertRecord, Alerts, type Alert, type AlertKind } from './alerts.js';
 export { DeliveryLog, type DeliveryView } from './delivery-log.js';
+export {
+  countReplayable,
+  discardDead,
+  groupDeadDeliveries,
+  type DeliveryGroup,
+} from './delivery-log.store.js';
 export { countMessages } from './delivery/deliveries.store.js';
 export { DELIVERY_STATES, type DeliveryState } from './delivery/retries.js';
 export { checkDestinations } from './destinations/destinations.js';

@@ -7,6 +7,7 @@ export {
   type Queryable,
   type Transaction,
 } from './database/database.js';
+export { causeIn } from './database/causes.js';
 export { takeLock } from './database/locks.js';
 export { migrate } from './database/migrate.js';
 export { startEmbeddedPostgres } from './embedded/embedded-postgres.js';

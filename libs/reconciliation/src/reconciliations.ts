@@ -73,14 +73,12 @@ export class Reconciliations implements OnModuleInit, OnApplicationBootstrap {
     if (this.schedule) this.work.schedule(NIGHTLY_TASK, this.schedule.cron, this.schedule.timeZone);
   }
 
-  request(request: RunRequest): Promise<number> {
+  async request(tx: Transaction, request: RunRequest): Promise<number> {
     if (!this.reads.possible)
       throw new ConflictException('Reconciliation needs STRIPE_SECRET_KEY.');
-    return this.database.transaction(async (tx) => {
-      await takeLock(tx, 'apply');
-      if (request.scope === 'import') await this.setCutoff(tx, this.clock.nowSeconds(), true);
-      return this.insert(tx, request);
-    });
+    await takeLock(tx, 'apply');
+    if (request.scope === 'import') await this.setCutoff(tx, this.clock.nowSeconds(), true);
+    return this.insert(tx, request);
   }
 
   async find(id: number): Promise<RunView | undefined> {

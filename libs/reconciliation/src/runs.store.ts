@@ -44,7 +44,10 @@ export async function insertRun(
   return run!.id;
 }
 
-/** Only the oldest run is ever given, so there is one at a time over all processes. */
+/**
+ * Runs take turns over all processes. Those of one customer have a line of their own and go first,
+ * since somebody is waiting for them and a full run can take hours.
+ */
 export async function claimRun(
   database: Database,
   lease: string,
@@ -53,8 +56,12 @@ export async function claimRun(
 ): Promise<ClaimedRun | undefined> {
   const [run] = await database.query<ClaimedRun>(
     `UPDATE ledgerhook.reconciliations SET lease = $1, not_before = $3
-     WHERE id = (SELECT min(id) FROM ledgerhook.reconciliations WHERE state = 'running')
-       AND state = 'running' AND not_before <= $2
+     WHERE id = (
+       SELECT id FROM (
+         SELECT DISTINCT ON (customer IS NULL) id, customer, not_before FROM ledgerhook.reconciliations
+         WHERE state = 'running' ORDER BY customer IS NULL, id
+       ) front WHERE not_before <= $2 ORDER BY customer IS NULL LIMIT 1
+     ) AND state = 'running' AND not_before <= $2
      RETURNING id, scope, dry_run AS "dryRun", customer, progress, lease`,
     [lease, now, until],
   );

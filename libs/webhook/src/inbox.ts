@@ -5,9 +5,11 @@ import {
   findPage,
   type Page,
   type PageQuery,
+  type Transaction,
 } from '@ledgerhook/platform';
 import { countDuplicates } from './intake/deliveries.store.js';
 import { countEvents, requeue } from './processing/inbox.store.js';
+import { requeueSetAside, type SetAside } from './set-aside.store.js';
 import { INBOX_TASK, StoredEvent, type Attempt, type EventState } from './stored-event.js';
 
 export interface EventView {
@@ -62,15 +64,17 @@ export class Inbox {
   }
 
   /** Safe in any state: evidence that is already in changes nothing and sends nothing. */
-  async replay(eventId: string, account?: string): Promise<EventView | null> {
-    const event = await this.stored(eventId, account);
-    if (!event) return null;
-    await this.database.transaction((tx) => requeue(tx, event.id));
-    this.work.wake(INBOX_TASK);
-    return this.find(eventId, event.account);
+  async replay(tx: Transaction, { id }: StoredEvent): Promise<void> {
+    await requeue(tx, id);
+    tx.afterCommit(() => this.work.wake(INBOX_TASK));
   }
 
-  private stored(eventId: string, account: string | undefined): Promise<StoredEvent | null> {
+  replayAll(tx: Transaction, chosen: SetAside, now: Date): Promise<number> {
+    tx.afterCommit(() => this.work.wake(INBOX_TASK));
+    return requeueSetAside(tx, chosen, now);
+  }
+
+  stored(eventId: string, account: string | undefined): Promise<StoredEvent | null> {
     const where = { eventId, ...(account !== undefined && { account }) };
     return this.database.read((manager) =>
       manager.findOne(StoredEvent, { where, order: { account: 'ASC' } }),

@@ -4,3 +4,9 @@ export { EVENT_STATES, StoredEvent, type EventState } from './stored-event.js';
 export { WebhookModule } from './webhook.module.js';
 export { CatchUp } from './catch-up.js';
 export { findPayload } from './payloads/payloads.store.js';
+export {
+  countSetAside,
+  groupDeadEvents,
+  SET_ASIDE_STATES,
+  type EventGroup,
+} from './set-aside.store.js';

@@ -1,4 +1,5 @@
 import type { Queryable, Transaction } from '@ledgerhook/platform';
+import { endingOf } from './lapse.js';
 import type { Source } from './source.js';
 import type { Term } from './terms.js';
 
@@ -36,6 +37,21 @@ export function loadSources(database: Queryable, customers: readonly string[]): 
   );
 }
 
+/** Those that end after `now`: in grace, or by `soon`. Soonest first. */
+export function loadEndingSources(
+  database: Queryable,
+  now: number,
+  soon: number,
+  offset: number,
+  limit: number,
+): Promise<Source[]> {
+  return database.query(
+    `SELECT ${SOURCE_COLUMNS} FROM ledgerhook.access_sources WHERE ends_at > $1 AND (ends_at <= $2 OR in_grace)
+     ORDER BY ends_at, id OFFSET $3 LIMIT $4`,
+    [now, soon, offset, limit],
+  );
+}
+
 export async function payersBehindPolicy(
   database: Queryable,
   generation: number,
@@ -53,18 +69,22 @@ export async function saveSources(
   sources: readonly (Source & { reviewAt: number | null })[],
 ): Promise<void> {
   if (sources.length === 0) return;
+  const rows = sources.map((source) => {
+    const last = endingOf(source)?.window;
+    return last ? { ...source, endsAt: last.endsAt, inGrace: last.reason === 'grace' } : source;
+  });
   await tx.query(
     `INSERT INTO ledgerhook.access_sources (id, type, payer, owner, owner_hints, suspensions, since,
-       complete_from, news_at, review_at, terms, spans, generation)
+       complete_from, news_at, review_at, terms, spans, generation, ends_at, in_grace)
      SELECT * FROM json_to_recordset($1) AS source(id text, type text, payer text, owner text,
        "ownerHints" json, suspensions json, since bigint, "completeFrom" bigint, "newsAt" bigint,
-       "reviewAt" bigint, terms json, spans json, generation int)
+       "reviewAt" bigint, terms json, spans json, generation int, "endsAt" bigint, "inGrace" boolean)
      ON CONFLICT (id) DO UPDATE SET payer = excluded.payer, owner = excluded.owner,
        owner_hints = excluded.owner_hints, suspensions = excluded.suspensions,
        since = excluded.since, complete_from = excluded.complete_from, news_at = excluded.news_at,
        review_at = excluded.review_at, terms = excluded.terms, spans = excluded.spans,
-       generation = excluded.generation`,
-    [JSON.stringify(sources)],
+       generation = excluded.generation, ends_at = excluded.ends_at, in_grace = excluded.in_grace`,
+    [JSON.stringify(rows)],
   );
 }
 

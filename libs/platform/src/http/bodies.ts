@@ -8,6 +8,7 @@ const isStorable = (text: string): boolean => storable(text) === text;
 
 export const fields = {
   id: z.string().min(1).max(ID_LENGTH_MAX).refine(isStorable, 'Must be plain text'),
+  text: z.string().max(2000).refine(isStorable, 'Must be plain text'),
   note: z.string().trim().min(1).max(2000).refine(isStorable, 'Must be plain text'),
   moment: z.iso.datetime({ offset: true, error: 'Must be an ISO 8601 time with its zone' }),
 };

@@ -167,11 +167,12 @@ export function eventsAwaitingRead(database: Database, objectId: string): Promis
   );
 }
 
+export const START_AGAIN = `state = 'pending', failures = 0, outcome = NULL, reason = NULL, finished_at = NULL`;
+
 /** An event that a worker has in hand is left to it. */
 export async function requeue(tx: Transaction, seq: number): Promise<void> {
   await tx.query(
-    `UPDATE ledgerhook.event_states SET state = 'pending', next_attempt_at = 'epoch', failures = 0,
-       outcome = NULL, reason = NULL, finished_at = NULL
+    `UPDATE ledgerhook.event_states SET ${START_AGAIN}, next_attempt_at = 'epoch'
      WHERE seq = $1 AND lease IS NULL`,
     [seq],
   );

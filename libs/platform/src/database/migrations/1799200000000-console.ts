@@ -2,6 +2,15 @@ import type { MigrationInterface, QueryRunner } from 'typeorm';
 
 const TABLES = `
 ALTER TABLE ledgerhook.audit_log ADD COLUMN operator text;
+CREATE TRIGGER never_emptied BEFORE TRUNCATE ON ledgerhook.audit_log
+  FOR EACH STATEMENT EXECUTE FUNCTION ledgerhook.refuse_change();
+
+ALTER TABLE ledgerhook.access_sources ADD COLUMN ends_at bigint, ADD COLUMN in_grace boolean;
+CREATE INDEX access_sources_ending ON ledgerhook.access_sources (ends_at, id) WHERE ends_at IS NOT NULL;
+CREATE INDEX stripe_objects_billed ON ledgerhook.stripe_objects (customer_id)
+  WHERE type IN ('invoice', 'charge', 'payment_intent');
+CREATE INDEX links_customer ON ledgerhook.links (customer);
+CREATE INDEX alerts_of_customer ON ledgerhook.alerts (customer) WHERE resolved_at IS NULL;
 
 CREATE TABLE ledgerhook.console_sessions (
   proof text COLLATE "C" PRIMARY KEY,

@@ -6,6 +6,7 @@ import {
   ApiCreatedResponse,
   ApiOkResponse,
   ApiOperation,
+  ApiPropertyOptional,
   ApiTags,
 } from '@nestjs/swagger';
 import {
@@ -30,8 +31,9 @@ import {
   type Page,
   Operator,
 } from '@ledgerhook/platform';
+import { IsIn } from 'class-validator';
 import { z } from 'zod';
-import { audit } from './audit-log.js';
+import { audit } from '../audit-log.js';
 import { loadTimeline, type TimelineEntry } from './timeline.store.js';
 
 const ADJUSTMENT_MAX = 10 ** 12;
@@ -85,6 +87,12 @@ const CREDIT_ENTRY = object({
   reference: described(orNull(text), 'A spend’s idempotency key, or an operator’s note.'),
 });
 
+class TimelineQuery extends PageQuery {
+  @ApiPropertyOptional({ enum: ['oldest', 'newest'], default: 'oldest' })
+  @IsIn(['oldest', 'newest'])
+  first: 'oldest' | 'newest' = 'oldest';
+}
+
 const adjustment = bodyOf({
   amount: z
     .int()
@@ -106,18 +114,18 @@ export class CustomersController {
 
   @Get('timeline')
   @ApiOperation({
-    summary: 'Each event and action, what it changed, and the windows that followed; oldest first',
+    summary: 'Each event and action, what it changed, and the windows that followed',
   })
   @ApiOkResponse({ schema: pageOf(TIMELINE_ENTRY) })
   async timeline(
     @Param('id', validId) id: string,
-    @Query(validInput) { cursor, limit }: PageQuery,
+    @Query(validInput) { cursor, limit, first }: TimelineQuery,
   ): Promise<Page<TimelineEntry>> {
     const sources = await loadSources(this.database, [id]);
     const owners = distinct([id, ...sources.map(({ owner }) => owner)]);
     const payers = distinct([id, ...sources.map(({ payer }) => payer)]);
     const offset = Number(cursor ?? 0);
-    const entries = await loadTimeline(this.database, owners, payers, offset, limit + 1);
+    const entries = await loadTimeline(this.database, owners, payers, first, offset, limit + 1);
     return {
       data: entries.slice(0, limit),
       nextCursor: entries.length > limit ? String(offset + limit) : null,

@@ -43,7 +43,7 @@ const iso = (column: string): string =>
 
 // A report over the tables of several libs, which only reads. An event that names no customer,
 // such as a refund's, is found through the decision that it led to.
-const TIMELINE = `
+const timeline = (order: 'ASC' | 'DESC'): string => `
   WITH decision AS (
     SELECT decided_at, ARRAY(SELECT json_array_elements_text(evidence)) AS evidence,
       json_build_object('customer', customer, 'version', version, 'decidedAt', ${iso('decided_at')},
@@ -82,15 +82,22 @@ const TIMELINE = `
     (SELECT coalesce(json_agg(json_build_object('objectId', object_id, 'from', status_before,
        'to', status_after, 'outcome', outcome, 'rule', rule)), '[]')
      FROM ledgerhook.object_history WHERE object_id = page.object_id AND evidence_id = page.event_id) AS transitions
-  FROM (SELECT * FROM entry ORDER BY at, serial OFFSET $3 LIMIT $4) page ORDER BY at, serial`;
+  FROM (SELECT * FROM entry ORDER BY at ${order}, serial ${order} OFFSET $3 LIMIT $4) page
+  ORDER BY at ${order}, serial ${order}`;
 
-/** Oldest first, so that what happens meanwhile does not move the pages. */
+/** Oldest first, what happens meanwhile does not move the pages. */
 export function loadTimeline(
   database: Database,
   customers: string[],
   payers: string[],
+  first: 'oldest' | 'newest',
   offset: number,
   limit: number,
 ): Promise<TimelineEntry[]> {
-  return database.query(TIMELINE, [customers, payers, offset, limit]);
+  return database.query(timeline(first === 'oldest' ? 'ASC' : 'DESC'), [
+    customers,
+    payers,
+    offset,
+    limit,
+  ]);
 }

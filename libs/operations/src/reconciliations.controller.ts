@@ -19,19 +19,21 @@ import {
 } from '@nestjs/swagger';
 import {
   bodyOf,
+  Clock,
+  Database,
   described,
   fields,
   object,
+  Operator,
   PageQuery,
   ROW_ID,
   shapes,
   validInput,
   type Page,
 } from '@ledgerhook/platform';
+import { Reconciliations, RUN_STATES, SCOPES, type RunView } from '@ledgerhook/reconciliation';
 import { z } from 'zod';
-import { SCOPES } from './plan.js';
-import { Reconciliations, type RunView } from './reconciliations.js';
-import { RUN_STATES } from './runs.store.js';
+import { audit } from './audit-log.js';
 
 const { text, flag, whole, moment, orNull, listOf, pageOf } = shapes;
 
@@ -66,19 +68,33 @@ const request = bodyOf({
 @ApiBearerAuth()
 @Controller('v1/admin/reconciliations')
 export class ReconciliationsController {
-  constructor(private readonly reconciliations: Reconciliations) {}
+  constructor(
+    private readonly reconciliations: Reconciliations,
+    private readonly database: Database,
+    private readonly clock: Clock,
+  ) {}
 
   @Post()
   @ApiOperation({ summary: 'Compare with Stripe and repair; runs take turns' })
   @ApiBody({ schema: request.schema })
   @ApiCreatedResponse({ schema: object({ id: whole }) })
   @ApiConflictResponse({ description: 'The service has no STRIPE_SECRET_KEY.' })
-  async start(@Body() body: unknown): Promise<{ id: number }> {
+  start(@Operator() operator: string, @Body() body: unknown): Promise<{ id: number }> {
     const run = request.read(body ?? {});
     if (run.scope === 'import' && (run.dryRun || run.customer !== null)) {
       throw new BadRequestException('An import takes neither dryRun nor customer');
     }
-    return { id: await this.reconciliations.request(run) };
+    return this.database.transaction(async (tx) => {
+      const id = await this.reconciliations.request(tx, run);
+      const { customer, ...detail } = run;
+      await audit(
+        tx,
+        operator,
+        [{ action: 'reconcile', subject: String(id), customer, detail }],
+        this.clock.now(),
+      );
+      return { id };
+    });
   }
 
   @Get()

@@ -1,30 +1,9 @@
 import type { IncomingMessage } from 'node:http';
-import {
-  BadRequestException,
-  Controller,
-  HttpCode,
-  PayloadTooLargeException,
-  Post,
-  Query,
-  Req,
-} from '@nestjs/common';
-import { RouteConfig } from '@nestjs/platform-fastify';
-import {
-  ApiBearerAuth,
-  ApiBody,
-  ApiConsumes,
-  ApiOkResponse,
-  ApiOperation,
-  ApiProperty,
-  ApiPropertyOptional,
-  ApiTags,
-} from '@nestjs/swagger';
-import { object, shapes, validInput } from '@ledgerhook/platform';
+import { BadRequestException, PayloadTooLargeException } from '@nestjs/common';
+import { ApiProperty, ApiPropertyOptional } from '@nestjs/swagger';
 import { IsIn } from 'class-validator';
-import type { FastifyRequest } from 'fastify';
 import { IsDay, OptionalChoice, OptionalText } from '../parameters.js';
 import {
-  BadStatement,
   DATE_ORDERS,
   DECIMAL_MARKS,
   FORMATS,
@@ -33,22 +12,10 @@ import {
   type Format,
   type ReadOptions,
 } from './statement.js';
-import { Statements, type Imported } from './statements.js';
 
 export const STATEMENT_BYTES_MAX = 50 * 1024 * 1024;
 
-const { text, whole, listOf } = shapes;
-const IMPORTED = object({
-  id: whole,
-  lines: whole,
-  imported: whole,
-  duplicates: whole,
-  covers: listOf(object({ currency: text, from: text, to: text })),
-  payouts: object({ matched: whole, awaiting: whole, missing: whole, ambiguous: whole }),
-  unmatchedDeposits: whole,
-});
-
-class StatementQuery implements ReadOptions {
+export class StatementQuery implements ReadOptions {
   @ApiProperty({ enum: FORMATS })
   @IsIn(FORMATS)
   format!: Format;
@@ -83,7 +50,7 @@ class StatementQuery implements ReadOptions {
   to?: string;
 }
 
-async function bytesOf(request: IncomingMessage): Promise<Buffer> {
+export async function uploadedBytes(request: IncomingMessage): Promise<Buffer> {
   const tooLarge = new PayloadTooLargeException('A statement may have at most 50 MiB.');
   if (Number(request.headers['content-length']) > STATEMENT_BYTES_MAX) throw tooLarge;
   const chunks: Buffer[] = [];
@@ -99,30 +66,4 @@ async function bytesOf(request: IncomingMessage): Promise<Buffer> {
   }
   if (size > STATEMENT_BYTES_MAX) throw tooLarge;
   return Buffer.concat(chunks);
-}
-
-@ApiTags('Money')
-@ApiBearerAuth()
-@Controller('v1/admin')
-export class StatementsController {
-  constructor(private readonly statements: Statements) {}
-
-  @Post('bank-statements')
-  @HttpCode(200)
-  @RouteConfig({ upload: true })
-  @ApiOperation({ summary: 'Import a bank statement, and match payouts against it' })
-  @ApiConsumes('application/octet-stream')
-  @ApiBody({ schema: { type: 'string', format: 'binary' } })
-  @ApiOkResponse({ schema: IMPORTED })
-  async import(
-    @Query(validInput) query: StatementQuery,
-    @Req() request: FastifyRequest,
-  ): Promise<Imported> {
-    const bytes = await bytesOf(request.raw);
-    try {
-      return await this.statements.import(bytes, query);
-    } catch (error) {
-      throw error instanceof BadStatement ? new BadRequestException(error.message) : error;
-    }
-  }
 }

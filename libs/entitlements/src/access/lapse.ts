@@ -1,0 +1,40 @@
+import type { Source } from './source.js';
+import { isWindow, type Reason, type Span } from './spans.js';
+
+export interface Ending {
+  window: Span & { endsAt: number };
+  reason: Reason;
+}
+
+/**
+ * The last window of a source, if it is going to end. A subscription in good standing is not: its
+ * windows run out only because its next renewal has yet to come.
+ */
+export function endingOf({ type, spans }: Pick<Source, 'type' | 'spans'>): Ending | null {
+  let last: Span | undefined;
+  for (const span of spans) {
+    if (isWindow(span) && (!last || (span.endsAt ?? Infinity) > (last.endsAt ?? Infinity)))
+      last = span;
+  }
+  if (!last || last.endsAt === null) return null;
+  const { plan, endsAt } = last;
+  const reason =
+    spans.find((span) => span.plan === plan && span.startsAt === endsAt)?.reason ?? 'expired';
+  if (type === 'subscription' && reason === 'expired') return null;
+  return { window: { ...last, endsAt }, reason };
+}
+
+/** Whether another source goes on giving the same plan. */
+export function isCovered({ window }: Ending, others: readonly Source[]): boolean {
+  const { plan, quantity, endsAt: at } = window;
+  return others.some(({ spans }) =>
+    spans.some(
+      (span) =>
+        isWindow(span) &&
+        span.plan === plan &&
+        span.quantity >= quantity &&
+        span.startsAt <= at &&
+        at < (span.endsAt ?? Infinity),
+    ),
+  );
+}

@@ -1,0 +1,74 @@
+import { distinct, isoFromSeconds, isoOrNull, type Queryable } from '@ledgerhook/platform';
+import type { SourceType } from '../access/source.js';
+import { isWindow, type Reason } from '../access/spans.js';
+import type { Entitlements } from '../lookup/answers.js';
+import { loadViews, withPast } from '../lookup/views.js';
+import type { Policies } from '../policy/policies.js';
+import { loadSuspensions } from './operators.store.js';
+
+export interface SpanView {
+  plan: string | null;
+  quantity: number;
+  startsAt: string;
+  endsAt: string | null;
+  allowed: boolean;
+  reason: Reason;
+  estimated: boolean;
+}
+
+export interface SourceView {
+  id: string;
+  type: SourceType;
+  payer: string;
+  owner: string | null;
+  /** The times in which it gives a plan, and those in which it does not and why. */
+  spans: SpanView[];
+}
+
+export interface Standing {
+  entitlements: Entitlements;
+  sources: SourceView[];
+  /** Those that hold now. */
+  suspensions: { id: string; customer: string; startsAt: string }[];
+  creditNames: string[];
+  /** The metadata key in which the policy expects the application's own id. */
+  customerKey: string | null;
+}
+
+/** One customer's whole past and present, from the database and never from the cache. */
+export async function loadStanding(
+  database: Queryable,
+  policies: Policies,
+  customer: string,
+  nowMs: number,
+): Promise<Standing> {
+  const view = await withPast(database, (await loadViews(database, policies, [customer]))[0]!);
+  const at = view.present(nowMs);
+  const ids = distinct([customer, ...view.sources.flatMap(({ payer, owner }) => [payer, owner])]);
+  const suspensions = await loadSuspensions(database, ids);
+  return {
+    entitlements: view.entitlements(at),
+    sources: view.sources
+      .toSorted((a, b) => a.since - b.since)
+      .map(({ id, type, payer, owner, spans }) => ({
+        id,
+        type,
+        payer,
+        owner,
+        spans: spans.map(({ plan, quantity, startsAt, endsAt, reason, estimated }) => ({
+          plan,
+          quantity,
+          startsAt: isoFromSeconds(startsAt),
+          endsAt: isoOrNull(endsAt),
+          allowed: isWindow({ reason }),
+          reason,
+          estimated: estimated ?? false,
+        })),
+      })),
+    suspensions: suspensions
+      .filter(({ endsAt }) => endsAt === null)
+      .map(({ id, customer, startsAt }) => ({ id, customer, startsAt: isoFromSeconds(startsAt) })),
+    creditNames: [...view.policy.credits],
+    customerKey: view.policy.customerKey,
+  };
+}

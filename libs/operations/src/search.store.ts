@@ -1,0 +1,57 @@
+import type { Database } from '@ledgerhook/platform';
+
+export const HIT_TYPES = ['customer', 'event', 'object', 'request'] as const;
+
+export interface Hit {
+  type: (typeof HIT_TYPES)[number];
+  id: string;
+  /** An event's or an object's type, and its state. */
+  kind: string | null;
+  status: string | null;
+  customer: string | null;
+  /** The connected account of an event. */
+  account: string | null;
+}
+
+const OF_EACH_TYPE = 8;
+
+// Ids compare as bytes, so those that start alike are one range of an index. The range is cut off
+// before repeats are dropped, so that one busy id costs no more than another.
+function starting(column: string, table: string): string {
+  return `(SELECT ${column} AS id FROM ledgerhook.${table} WHERE ${column} >= $1 AND ${column} < $2
+    ORDER BY ${column} LIMIT ${OF_EACH_TYPE})`;
+}
+
+function firstOf(...ranges: string[]): string {
+  return `(SELECT DISTINCT id FROM (${ranges.join(' UNION ALL ')}) ids ORDER BY id LIMIT ${OF_EACH_TYPE})`;
+}
+
+const CUSTOMERS = firstOf(
+  starting('customer', 'customer_access'),
+  starting('customer_id', 'stripe_events'),
+  starting('customer', 'suspensions'),
+  starting('customer', 'links'),
+  `(SELECT id FROM ${starting('id', 'stripe_objects')} found JOIN ledgerhook.stripe_objects USING (id) WHERE type = 'customer')`,
+);
+
+// A search over the tables of several libs, which only reads.
+const SEARCH = `
+  SELECT * FROM (
+    SELECT 1 AS place, 'customer' AS type, id, NULL AS kind, NULL AS status, NULL AS customer, NULL AS account
+    FROM ${CUSTOMERS} found
+    UNION ALL
+    SELECT 2, 'object', found.id, type, status, customer_id, NULL
+    FROM ${firstOf(starting('id', 'stripe_objects'), starting('object_id', 'stripe_events'))} found
+    LEFT JOIN ledgerhook.stripe_objects USING (id) WHERE found.id NOT LIKE 'cus\\_%'
+    UNION ALL
+    SELECT 3, 'event', event_id, type, state, customer_id, nullif(account, '')
+    FROM ${firstOf(starting('event_id', 'stripe_events'))} found JOIN ledgerhook.inbox ON event_id = id
+    UNION ALL
+    SELECT 4, 'request', id, NULL, NULL, NULL, NULL FROM ${firstOf(starting('request_id', 'stripe_events'))} found
+  ) hit ORDER BY id <> $1, place, id`;
+
+/** Everything whose id starts with `text`, a few of each type; an exact match comes first. */
+export async function search(database: Database, text: string): Promise<Hit[]> {
+  const hits = await database.query<Hit & { place: number }>(SEARCH, [text, `${text}\u{10FFFF}`]);
+  return hits.map(({ place: _, ...hit }) => hit);
+}

@@ -1,0 +1,24 @@
+import type { Database, Transaction } from '@ledgerhook/platform';
+
+/** Gives the tries from this address, this one included. A count that began before `since` is dropped. */
+export async function countTry(
+  database: Database,
+  address: string,
+  since: Date,
+  now: Date,
+): Promise<number> {
+  await database.query('DELETE FROM ledgerhook.sign_in_tries WHERE first_at <= $1', [since]);
+  const [row] = await database.query<{ tries: number }>(
+    `INSERT INTO ledgerhook.sign_in_tries VALUES ($1, 1, $2)
+     ON CONFLICT (address) DO UPDATE SET tries = sign_in_tries.tries + 1 RETURNING tries`,
+    [address, now],
+  );
+  return row!.tries;
+}
+
+/** Only the one try: behind a proxy, an operator's success must not give a guesser a fresh start. */
+export async function forgetTry(tx: Transaction, address: string): Promise<void> {
+  await tx.query('UPDATE ledgerhook.sign_in_tries SET tries = tries - 1 WHERE address = $1', [
+    address,
+  ]);
+}

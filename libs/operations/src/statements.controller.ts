@@ -1,0 +1,63 @@
+import { Controller, HttpCode, Post, Query, Req } from '@nestjs/common';
+import { RouteConfig } from '@nestjs/platform-fastify';
+import {
+  ApiBearerAuth,
+  ApiBody,
+  ApiConsumes,
+  ApiOkResponse,
+  ApiOperation,
+  ApiTags,
+} from '@nestjs/swagger';
+import { StatementQuery, Statements, uploadedBytes, type Imported } from '@ledgerhook/bank';
+import { Clock, Database, object, Operator, shapes, validInput } from '@ledgerhook/platform';
+import type { FastifyRequest } from 'fastify';
+import { audit } from './audit-log.js';
+
+const { text, whole, listOf } = shapes;
+const IMPORTED = object({
+  id: whole,
+  lines: whole,
+  imported: whole,
+  duplicates: whole,
+  covers: listOf(object({ currency: text, from: text, to: text })),
+  payouts: object({ matched: whole, awaiting: whole, missing: whole, ambiguous: whole }),
+  unmatchedDeposits: whole,
+});
+
+@ApiTags('Money')
+@ApiBearerAuth()
+@Controller('v1/admin')
+export class StatementsController {
+  constructor(
+    private readonly statements: Statements,
+    private readonly database: Database,
+    private readonly clock: Clock,
+  ) {}
+
+  @Post('bank-statements')
+  @HttpCode(200)
+  @RouteConfig({ upload: true })
+  @ApiOperation({ summary: 'Import a bank statement, and match payouts against it' })
+  @ApiConsumes('application/octet-stream')
+  @ApiBody({ schema: { type: 'string', format: 'binary' } })
+  @ApiOkResponse({ schema: IMPORTED })
+  async import(
+    @Operator() operator: string,
+    @Query(validInput) query: StatementQuery,
+    @Req() request: FastifyRequest,
+  ): Promise<Imported> {
+    const statement = await this.statements.read(await uploadedBytes(request.raw), query);
+    return this.database.transaction(async (tx) => {
+      const result = await this.statements.import(tx, statement);
+      const { id, lines, imported } = result;
+      const detail = { format: query.format, lines, imported };
+      await audit(
+        tx,
+        operator,
+        [{ action: 'import_statement', subject: String(id), customer: null, detail }],
+        this.clock.now(),
+      );
+      return result;
+    });
+  }
+}
