@@ -12,6 +12,8 @@ const LAYERS = [
 const PURE = [
   '^libs/bank/src/(matching/(match|findings)|statements/overlap|payouts/totals|reports/report)\\.ts$',
   '^libs/billing/src/order/',
+  '^libs/operations/src/watching/(activity-view|conditions|figures|silence)\\.ts$',
+  '^libs/outbox/src/alerting/(digest|kinds|slack)\\.ts$',
   '^libs/operations/src/stripe-actions/findings\\.ts$',
   '^libs/operations/src/customers/diagnosis\\.ts$',
   '^libs/reconciliation/src/(plan|progress)\\.ts$',

@@ -64,3 +64,7 @@ access:
 #   - url: http://127.0.0.1:4000/billing
 #     secretEnv: APP_WEBHOOK_SECRET
 #     types: [entitlements.changed, invoice.paid] # all types if left out
+
+# The variable holds the URL of a Slack incoming webhook.
+# alerts:
+#   slackUrlEnv: SLACK_WEBHOOK_URL

@@ -11,6 +11,7 @@ import {
 } from '@ledgerhook/entitlements';
 import {
   ActivityController,
+  AlertsController,
   AuditEntry,
   CheckoutsController,
   CustomersController,
@@ -31,6 +32,7 @@ import {
   StripeActionsController,
   StripeActionsModule,
   StripeOperation,
+  WatchingModule,
 } from '@ledgerhook/operations';
 import { AlertRecord, OutboxModule } from '@ledgerhook/outbox';
 import { PlatformModule, type Platform } from '@ledgerhook/platform';
@@ -58,6 +60,7 @@ const API = [
   OverridesController,
   StatusController,
   ActivityController,
+  AlertsController,
   EventsController,
   ObjectsController,
   StripeActionsController,
@@ -77,7 +80,7 @@ const API = [
 
 @Module({})
 export class AppModule {
-  /** A worker listens too, but only for its health checks. */
+  /** A worker listens too, but only for its health checks and its metrics. */
   static register(platform: Platform): DynamicModule {
     return {
       module: AppModule,
@@ -90,6 +93,7 @@ export class AppModule {
         EntitlementsModule,
         OutboxModule,
         ReconciliationModule,
+        WatchingModule,
       ],
       controllers: platform.settings.role === 'worker' ? [] : API,
     };

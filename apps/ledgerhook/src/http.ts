@@ -1,7 +1,7 @@
 import { BadRequestException, type INestApplication } from '@nestjs/common';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
-import { ID_LENGTH_MAX, sendProblem } from '@ledgerhook/platform';
+import { ID_LENGTH_MAX, requestIdOf, sendProblem } from '@ledgerhook/platform';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { VERSION } from './version.js';
 
@@ -29,6 +29,7 @@ export function httpAdapter(): FastifyAdapter {
     requestTimeout: REQUEST_TIMEOUT_MS,
     // In a URL one character takes up to nine.
     routerOptions: { maxParamLength: ID_LENGTH_MAX * 9 },
+    genReqId: requestIdOf,
     skipMiddie: true,
     frameworkErrors: (error: FastifyError, _: FastifyRequest, reply: FastifyReply) =>
       sendProblem(reply, error.statusCode ?? 400, 'The URL cannot be read.'),

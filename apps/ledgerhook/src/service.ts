@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { AccessSweeps, readPolicyFile } from '@ledgerhook/entitlements';
-import { checkDestinations, Relay } from '@ledgerhook/outbox';
+import { checkDestinations, checkSlack, Relay } from '@ledgerhook/outbox';
 import {
   Clock,
   codeOf,
@@ -14,6 +14,7 @@ import {
   QueueBackend,
   startEmbeddedPostgres,
   StartupError,
+  traceOperations,
   type Settings,
 } from '@ledgerhook/platform';
 import { AppModule, ENTITIES } from './app.module.js';
@@ -66,7 +67,10 @@ async function listen(app: NestFastifyApplication, { port, host }: Settings): Pr
 /** The one way to start the service: the command line, the demo and the tests all come through here. */
 export async function startService(settings: Settings, clock = new Clock()): Promise<Service> {
   const policy = readPolicyFile(settings.policyFile);
-  const destinations = checkDestinations(policy?.destinations ?? [], settings);
+  const destinations = [
+    ...checkDestinations(policy?.destinations ?? [], settings),
+    ...checkSlack(policy?.alerts.slackUrlEnv, settings),
+  ];
   const log = new Log(settings);
   const closers: (() => Promise<void> | void)[] = [];
   const stop = async (): Promise<void> => {
@@ -96,6 +100,7 @@ export async function startService(settings: Settings, clock = new Clock()): Pro
       { logger: log.forNest(), bodyParser: false, abortOnError: false },
     );
     closers.push(() => drain(app));
+    traceOperations(app.getHttpAdapter().getInstance(), log);
     // First, since a new policy can cause messages. A missing file removes no destination.
     if (policy) await app.get(Relay).install(destinations);
     await app.get(AccessSweeps).installPolicy(policy);

@@ -42,6 +42,18 @@ interface Alert extends Changed {
   message: string;
 }
 
+/** The alerts of one kind, summed up for a person. It is repeated while any is open. */
+interface AlertDigest extends Changed {
+  kind: string;
+  title: string;
+  advice: string;
+  open: number;
+  /** Since the last digest. */
+  raised: number;
+  resolved: number;
+  examples: Omit<Alert, 'kind' | 'version'>[];
+}
+
 export interface MessageData {
   'entitlements.changed': Changed & { customer: string; features: Record<string, ServiceAnswer> };
   'subscription.changed': Changed &
@@ -54,6 +66,7 @@ export interface MessageData {
   'trial.ending': OfCustomer & { id: string; endsAt: string | null };
   'alert.raised': Alert;
   'alert.resolved': Alert;
+  'alert.digest': AlertDigest;
 }
 
 export type Message = {

@@ -10,6 +10,7 @@ export type Action =
   | 'adjust_credits'
   | 'sync_checkout'
   | 'dismiss_difference'
+  | 'resolve_alert'
   | 'match_payout'
   | 'unmatch_payout'
   | 'cancel_subscription'

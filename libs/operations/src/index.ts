@@ -1,4 +1,6 @@
 export { EventsController } from './events.controller.js';
+export { AlertsController, type AlertView } from './watching/alerts.controller.js';
+export { WatchingModule } from './watching/watching.module.js';
 export { ActivityController } from './watching/activity.controller.js';
 export type { ActivityBucket, ActivityView, Lag, RefusalView } from './watching/activity-view.js';
 export { MessagesController } from './messages.controller.js';

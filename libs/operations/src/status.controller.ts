@@ -66,15 +66,6 @@ const DIFFERENCE = object({
   openedAt: moment,
   closedAt: orNull(moment),
 });
-const ALERT = object({
-  id: whole,
-  kind: text,
-  subject: text,
-  customer: orNull(text),
-  message: text,
-  raisedAt: moment,
-  resolvedAt: orNull(moment),
-});
 
 const dismissal = bodyOf({ note: fields.note });
 
@@ -184,12 +175,5 @@ export class StatusController {
       );
       return Object.assign(difference, closing);
     });
-  }
-
-  @Get('alerts')
-  @ApiOperation({ summary: 'The open alerts' })
-  @ApiOkResponse({ schema: pageOf(ALERT) })
-  alerts(@Query(validInput) query: PageQuery): Promise<Page<AlertRecord>> {
-    return findPage(this.database, AlertRecord, query, { resolvedAt: IsNull() });
   }
 }

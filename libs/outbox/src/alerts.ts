@@ -1,43 +1,22 @@
 import { Injectable } from '@nestjs/common';
-import { Log, type Transaction } from '@ledgerhook/platform';
-import { Column, Entity, PrimaryColumn } from 'typeorm';
-import { nextVersion, writeMessages, type Message } from './outbox.store.js';
+import { groupBy, Log, type Transaction } from '@ledgerhook/platform';
+import {
+  closeAlerts,
+  insertAlerts,
+  loadGroups,
+  openAlertsOf,
+  rewordAlerts,
+  takeNews,
+  type Alert,
+  type AlertKey,
+  type StoredAlert,
+} from './alerting/alerts.store.js';
+import { isDigestDue, type Digest } from './alerting/digest.js';
+import { ALERT_KINDS, destinationOf, type AlertKind } from './alerting/kinds.js';
+import { nextVersion, writeMessages, type MessageType } from './outbox.store.js';
 
-export type AlertKind =
-  | 'unmapped_price'
-  | 'unknown_status'
-  | 'debit_failed'
-  | 'paid_without_access'
-  | 'needs_stripe_key'
-  | 'payout_failed'
-  | 'payout_missing'
-  | 'payout_sum_mismatch'
-  | 'access_repaired'
-  | 'access_without_payment'
-  | 'dispute_open'
-  | 'missing_at_stripe';
-
-/** Something that needs a person. One is open at a time for a kind and a subject. */
-export interface Alert {
-  kind: AlertKind;
-  /** The id of the Stripe object that it is about. */
-  subject: string;
-  customer: string | null;
-  message: string;
-}
-
-@Entity('alerts')
-export class AlertRecord implements Alert {
-  @PrimaryColumn('bigint') id!: number;
-  @Column('text') kind!: AlertKind;
-  @Column('text') subject!: string;
-  @Column('text', { nullable: true }) customer!: string | null;
-  @Column('text') message!: string;
-  @Column('timestamptz', { name: 'raised_at' }) raisedAt!: Date;
-  @Column('timestamptz', { name: 'resolved_at', nullable: true }) resolvedAt!: Date | null;
-}
-
-type StoredAlert = Alert & { id: number };
+/** Something that is amiss now. Unless it is `alarming`, it only keeps an open alert open. */
+export type Condition = Alert & { newsAt: Date; isAlarming: boolean };
 
 @Injectable()
 export class Alerts {
@@ -45,17 +24,14 @@ export class Alerts {
 
   async raise(tx: Transaction, alerts: readonly Alert[], now: Date): Promise<void> {
     if (alerts.length === 0) return;
-    const raised = await tx.query<StoredAlert>(
-      `INSERT INTO ledgerhook.alerts (kind, subject, customer, message, raised_at)
-       SELECT kind, subject, customer, message, $2
-       FROM json_to_recordset($1) AS alert(kind text, subject text, customer text, message text)
-       ON CONFLICT (subject, kind) WHERE resolved_at IS NULL DO NOTHING
-       RETURNING id, kind, subject, customer, message`,
-      [JSON.stringify(alerts), now],
-    );
+    const raised = await insertAlerts(tx, alerts, now);
     const version = nextVersion(0, now);
-    const messages = raised.map((alert) => message('alert.raised', { ...alert, version }));
-    await writeMessages(tx, messages, now);
+    await announce(
+      tx,
+      'alert.raised',
+      raised.map((alert) => ({ ...alert, version })),
+      now,
+    );
     tx.afterCommit(() =>
       raised.forEach(({ message, ...alert }) => this.log.warn(message, { alert })),
     );
@@ -63,24 +39,74 @@ export class Alerts {
 
   async resolve(
     tx: Transaction,
-    alerts: readonly Pick<Alert, 'kind' | 'subject'>[],
+    alerts: readonly AlertKey[],
     now: Date,
+    { byOperator = false } = {},
   ): Promise<void> {
     if (alerts.length === 0) return;
-    const resolved = await tx.query<StoredAlert & { raisedAt: Date }>(
-      `UPDATE ledgerhook.alerts SET resolved_at = $2
-       FROM json_to_recordset($1) AS ended(kind text, subject text)
-       WHERE alerts.subject = ended.subject AND alerts.kind = ended.kind AND resolved_at IS NULL
-       RETURNING id, alerts.kind, alerts.subject, customer, message, raised_at AS "raisedAt"`,
-      [JSON.stringify(alerts), now],
+    const resolved = await closeAlerts(tx, alerts, byOperator, now);
+    const versioned = resolved.map(({ raisedAt, ...alert }) => ({
+      ...alert,
+      version: nextVersion(raisedAt.getTime(), now),
+    }));
+    await announce(tx, 'alert.resolved', versioned, now);
+    tx.afterCommit(() => {
+      for (const { id, kind, subject } of resolved)
+        this.log.info('An alert is resolved', { alert: { id, kind, subject } });
+    });
+  }
+
+  /** Brings the alerts of these kinds in line with all that is amiss. Needs the `watch` lock. */
+  async follow(
+    tx: Transaction,
+    kinds: readonly AlertKind[],
+    conditions: readonly Condition[],
+    now: Date,
+  ): Promise<void> {
+    const over = (await openAlertsOf(tx, kinds)).filter(
+      (open) =>
+        !conditions.some(({ kind, subject }) => kind === open.kind && subject === open.subject),
     );
-    const messages = resolved.map(({ raisedAt, ...alert }) =>
-      message('alert.resolved', { ...alert, version: nextVersion(raisedAt.getTime(), now) }),
+    await this.resolve(tx, over, now);
+    await rewordAlerts(tx, conditions);
+    await this.raise(
+      tx,
+      conditions.filter(({ isAlarming }) => isAlarming),
+      now,
     );
-    await writeMessages(tx, messages, now);
+  }
+
+  /** One message for each kind that has news, or is due a reminder. Needs the `watch` lock. */
+  async sendDigests(tx: Transaction, now: Date): Promise<void> {
+    for (const group of await loadGroups(tx)) {
+      if (!isDigestDue(group, now)) continue;
+      const { kind, subject, sentAt } = group;
+      const { title, advice } = ALERT_KINDS[kind];
+      const version = nextVersion(sentAt?.getTime() ?? 0, now);
+      const digest: Digest = { kind, title, advice, version, ...(await takeNews(tx, group, now)) };
+      const key = `${kind}:${subject}:${version}`;
+      await writeMessages(
+        tx,
+        [{ type: 'alert.digest', key, data: digest }],
+        now,
+        destinationOf(group),
+      );
+      if (group.hasNews) continue;
+      tx.afterCommit(() =>
+        this.log.warn(`Still open: ${title}`, { kind, open: digest.open, advice }),
+      );
+    }
   }
 }
 
-function message(type: Message['type'], data: StoredAlert & { version: number }): Message {
-  return { type, key: String(data.id), data };
+async function announce(
+  tx: Transaction,
+  type: MessageType,
+  alerts: (StoredAlert & { version: number })[],
+  now: Date,
+): Promise<void> {
+  for (const same of groupBy(alerts, (alert) => destinationOf(alert) ?? 'none').values()) {
+    const messages = same.map((data) => ({ type, key: String(data.id), data }));
+    await writeMessages(tx, messages, now, destinationOf(same[0]!));
+  }
 }

@@ -14,6 +14,7 @@ export const MESSAGE_TYPES = [
   'trial.ending',
   'alert.raised',
   'alert.resolved',
+  'alert.digest',
 ] as const;
 export type MessageType = (typeof MESSAGE_TYPES)[number];
 
@@ -38,11 +39,13 @@ export function nextVersion(version: number, now: Date): number {
 /**
  * Writes each new message with a delivery for every destination that takes its type just now. So
  * what is owed commits with its cause, and no reader has to follow ids, which commit out of order.
+ * News that a destination is failing would only add to what it fails to take, so it is not owed any.
  */
 export async function writeMessages(
   tx: Transaction,
   messages: readonly Message[],
   now: Date,
+  failingDestinationId: number | null = null,
 ): Promise<void> {
   if (messages.length === 0) return;
   const [written] = await tx.query<{ isOwed: boolean }>(
@@ -53,12 +56,12 @@ export async function writeMessages(
        ON CONFLICT (key) DO NOTHING RETURNING id, type
      ),
      owed AS (
-       INSERT INTO ledgerhook.deliveries (message_id, destination_id, next_attempt_at)
-       SELECT id, destination_id, $2 FROM written JOIN ledgerhook.routes USING (type)
-       WHERE is_open ORDER BY id RETURNING id
+       INSERT INTO ledgerhook.deliveries (message_id, destination_id, next_attempt_at, is_about_deliveries)
+       SELECT id, destination_id, $2, $3::integer IS NOT NULL FROM written JOIN ledgerhook.routes USING (type)
+       WHERE is_open AND destination_id IS DISTINCT FROM $3 ORDER BY id RETURNING id
      )
      SELECT EXISTS (SELECT FROM owed) AS "isOwed"`,
-    [JSON.stringify(messages), now],
+    [JSON.stringify(messages), now, failingDestinationId],
   );
   if (written!.isOwed) signalAfterCommit(tx);
 }

@@ -1,5 +1,5 @@
 import { Injectable, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
-import { BackgroundWork, Clock, Database, Log } from '@ledgerhook/platform';
+import { BackgroundWork, Clock, Database, Log, Metrics } from '@ledgerhook/platform';
 import { onDeliveriesCommitted } from './commit-signal.js';
 import { Courier } from './delivery/courier.js';
 import type { Destination } from './destinations/destinations.js';
@@ -12,6 +12,7 @@ const DELIVERY_TASK = 'deliveries';
 @Injectable()
 export class Relay implements OnModuleInit, OnModuleDestroy {
   private couriers: Courier[] = [];
+  private readonly attempts: Record<'delivered' | 'failed', number>;
 
   constructor(
     private readonly database: Database,
@@ -20,7 +21,15 @@ export class Relay implements OnModuleInit, OnModuleDestroy {
     private readonly work: BackgroundWork,
     private readonly clock: Clock,
     private readonly log: Log,
-  ) {}
+    metrics: Metrics,
+  ) {
+    this.attempts = metrics.counter(
+      'outbox_attempts_total',
+      'Calls to destinations, by how they ended.',
+      'result',
+      ['delivered', 'failed'],
+    );
+  }
 
   /** Comes before this process writes any message. */
   async install(destinations: readonly Destination[]): Promise<void> {
@@ -28,9 +37,18 @@ export class Relay implements OnModuleInit, OnModuleDestroy {
       onDeliveriesCommitted(tx, () => this.wake());
       return this.routes.install(tx, destinations);
     });
-    this.couriers = stored
-      .filter(({ signers }) => signers.length > 0)
-      .map((destination) => new Courier(destination, this.database, this.clock, this.log));
+    this.couriers = stored.flatMap((destination) =>
+      destination.line
+        ? new Courier(
+            destination,
+            destination.line,
+            this.attempts,
+            this.database,
+            this.clock,
+            this.log,
+          )
+        : [],
+    );
   }
 
   /** A process that delivers needs no queue to tell itself; other workers join in at their sweep. */

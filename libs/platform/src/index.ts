@@ -21,6 +21,7 @@ export {
 } from './http/console-sessions.js';
 export { ID_LENGTH_MAX, validId, validIdempotencyKey, validInput } from './http/parameters.js';
 export { findPage, PageQuery, ROW_ID, type Page } from './http/pages.js';
+export { requestIdOf, traceOperations, withRequestId } from './http/request-ids.js';
 export { sendProblem } from './http/problem.filter.js';
 export {
   Activity,

@@ -10,6 +10,8 @@ type Fields = Record<string, unknown>;
 /** JSON lines on standard output. */
 @Injectable()
 export class Log {
+  /** Lets a hot path skip building the fields. */
+  readonly isDebugging: boolean;
   private readonly logger: Logger;
   private readonly warnedAt = new Map<string, number>();
 
@@ -20,6 +22,11 @@ export class Log {
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (level) => ({ level }) },
     });
+    this.isDebugging = this.logger.isLevelEnabled('debug');
+  }
+
+  debug(message: string, fields: Fields = {}): void {
+    this.logger.debug(fields, message);
   }
 
   info(message: string, fields: Fields = {}): void {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
-import { Clock, Database, errorText, Settings } from '@ledgerhook/platform';
+import { Clock, Database, errorText, Metrics, Settings } from '@ledgerhook/platform';
+import type { Histogram } from 'prom-client';
 import Stripe from 'stripe';
 import { takeTurn } from './calls.store.js';
 import type { ObjectType, Snapshot } from './facts.js';
@@ -131,12 +132,26 @@ function send(client: Stripe, call: Call): Promise<Reply> {
 @Injectable()
 export class StripeApi {
   private readonly client: Stripe | null;
+  private readonly calls: Record<'ok' | 'refused' | 'rate_limited' | 'unavailable', number>;
+  private readonly callSeconds: Histogram;
 
   constructor(
     private readonly settings: Settings,
     private readonly database: Database,
     private readonly clock: Clock,
+    metrics: Metrics,
   ) {
+    this.calls = metrics.counter(
+      'stripe_calls_total',
+      "Calls to Stripe's API, by how they ended.",
+      'result',
+      ['ok', 'refused', 'rate_limited', 'unavailable'],
+    );
+    this.callSeconds = metrics.histogram(
+      'stripe_call_seconds',
+      'How long Stripe took to answer, or to fail.',
+      [0.1, 0.25, 0.5, 1, 2.5, 5, 10],
+    );
     const { stripeKey, stripeApiBase } = settings;
     this.client = stripeKey === null ? null : connect(stripeKey, stripeApiBase);
   }
@@ -183,11 +198,26 @@ export class StripeApi {
     );
     if (waitMs >= 1) await sleep(waitMs);
     const startedMs = performance.now();
-    const reply = await send(this.client, call);
+    const reply = await this.counted(send(this.client, call));
     const elapsed = Math.floor((performance.now() - startedMs) / 1000);
     // The header marks the response, not the read, and is cut to whole seconds.
     const answeredAt =
       Date.parse(reply.lastResponse.headers.date ?? '') / 1000 || this.clock.nowSeconds();
     return { reply, from: answeredAt - elapsed - 1, through: answeredAt + 1 };
+  }
+
+  private async counted(sending: Promise<Reply>): Promise<Reply> {
+    const stopTimer = this.callSeconds.startTimer();
+    try {
+      const reply = await sending;
+      this.calls.ok++;
+      return reply;
+    } catch (error) {
+      if (!(error instanceof StripeOutage)) this.calls.refused++;
+      else this.calls[error.status === 429 ? 'rate_limited' : 'unavailable']++;
+      throw error;
+    } finally {
+      stopTimer();
+    }
   }
 }

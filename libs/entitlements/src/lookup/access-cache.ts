@@ -1,5 +1,12 @@
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
-import { BackgroundWork, Broadcast, Coalesced, Database, Settings } from '@ledgerhook/platform';
+import {
+  BackgroundWork,
+  Broadcast,
+  Coalesced,
+  Database,
+  Metrics,
+  Settings,
+} from '@ledgerhook/platform';
 import DataLoader from 'dataloader';
 import { LRUCache } from 'lru-cache';
 import { Policies } from '../policy/policies.js';
@@ -28,6 +35,7 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly loading = new Map<string, Promise<CustomerView>>();
   private readonly loader: DataLoader<string, CustomerView>;
   private readonly polling = new Coalesced(() => this.poll());
+  private readonly reads: Record<'hit' | 'miss' | 'bypass', number>;
   private seen = { stamp: 0, generation: 0 };
   // By the monotonic clock, which no correction of the time of day can move.
   private trustedUntil = 0;
@@ -39,7 +47,15 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly broadcast: Broadcast,
     private readonly work: BackgroundWork,
     private readonly settings: Settings,
+    metrics: Metrics,
   ) {
+    this.reads = metrics.counter(
+      'cache_reads_total',
+      "Reads of a customer's access; a bypass is one while the cache cannot be trusted.",
+      'result',
+      ['hit', 'miss', 'bypass'],
+    );
+    metrics.gauge('cache_customers', "Customers in this process's cache.", () => this.views.size);
     this.loader = new DataLoader((customers) => loadViews(database, policies, customers), {
       cache: false,
       maxBatchSize: LOAD_AT_ONCE_MAX,
@@ -60,8 +76,14 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   view(customer: string): CustomerView | Promise<CustomerView> {
-    if (performance.now() >= this.trustedUntil) return this.loader.load(customer);
-    return this.views.get(customer) ?? this.loading.get(customer) ?? this.load(customer);
+    if (performance.now() >= this.trustedUntil) {
+      this.reads.bypass++;
+      return this.loader.load(customer);
+    }
+    const view = this.views.get(customer);
+    if (view) this.reads.hit++;
+    else this.reads.miss++;
+    return view ?? this.loading.get(customer) ?? this.load(customer);
   }
 
   /** Called after the commit, by whichever process made the change. */

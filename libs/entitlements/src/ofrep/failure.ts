@@ -1,4 +1,5 @@
 import { Catch, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
+import { withRequestId } from '@ledgerhook/platform';
 import type { FastifyReply } from 'fastify';
 
 export const ERROR_CODES = [
@@ -23,7 +24,7 @@ export class EvaluationFailureFilter implements ExceptionFilter {
   catch({ errorCode, message }: EvaluationFailure, host: ArgumentsHost): void {
     const reply = host.switchToHttp().getResponse<FastifyReply>();
     const { key } = reply.request.params as { key?: string };
-    void reply
+    void withRequestId(reply)
       .status(errorCode === 'FLAG_NOT_FOUND' ? 404 : 400)
       .send({ key, errorCode, errorDetails: message });
   }

@@ -7,10 +7,10 @@ import {
   type Database,
   type Log,
 } from '@ledgerhook/platform';
+import type { Line } from '../destinations/destinations.js';
 import { hasFailedSince, type StoredDestination } from '../destinations/destinations.store.js';
 import { claimDue, conclude, giveUp, type ClaimedDelivery } from './deliveries.store.js';
 import { CALL_TIMEOUT_MS, Endpoint } from './endpoint.js';
-import { signedEnvelope } from './envelope.js';
 import { HEALTHY, isDown, nextCalls, paceAfter } from './pace.js';
 import { brokenOff, concluded, RETRY_SPAN_MS, type Conclusion } from './retries.js';
 
@@ -35,11 +35,13 @@ export class Courier {
 
   constructor(
     private readonly destination: StoredDestination,
+    private readonly line: Line,
+    private readonly attempts: Record<'delivered' | 'failed', number>,
     private readonly database: Database,
     private readonly clock: Clock,
     private readonly log: Log,
   ) {
-    this.endpoint = new Endpoint(destination.url);
+    this.endpoint = new Endpoint(line.url);
   }
 
   /** Never waits and never throws. */
@@ -85,7 +87,9 @@ export class Courier {
     this.unrecorded.splice(0, ended.length);
     for (const { id, state, attempt } of ended) {
       this.inHand.delete(id);
-      if (!attempt?.error) continue;
+      if (!attempt) continue;
+      this.attempts[attempt.error ? 'failed' : 'delivered']++;
+      if (!attempt.error) continue;
       const fields = { ...this.logFields(), deliveryId: id, error: attempt.error };
       if (state === 'dead') this.log.warn('A delivery is dead', fields);
       else this.log.warnSparingly('A delivery failed and will be tried again', fields);
@@ -121,8 +125,7 @@ export class Courier {
   }
 
   private async deliver(delivery: ClaimedDelivery): Promise<void> {
-    const envelope = signedEnvelope(delivery, this.destination.signers, this.clock.now());
-    const reply = await this.endpoint.post(envelope);
+    const reply = await this.endpoint.post(this.line.seal(delivery, this.clock.now()));
     const now = this.clock.now();
     if (reply) this.pace = paceAfter(this.pace, delivery.id, reply, now);
     this.unrecorded.push(

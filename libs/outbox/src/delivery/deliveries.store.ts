@@ -1,5 +1,5 @@
 import type { Queryable } from '@ledgerhook/platform';
-import type { StoredMessage } from './envelope.js';
+import type { OutgoingMessage } from './envelope.js';
 import type { Calls } from './pace.js';
 import type { Conclusion, DeliveryRef } from './retries.js';
 
@@ -10,7 +10,7 @@ import type { Conclusion, DeliveryRef } from './retries.js';
 const ATTEMPTS_KEPT = 50;
 const GIVE_UP_AT_ONCE = 5000;
 
-export type ClaimedDelivery = DeliveryRef & StoredMessage & { dataJson: string };
+export type ClaimedDelivery = DeliveryRef & OutgoingMessage;
 
 export interface Claim extends Calls {
   destinationId: number;

@@ -8,6 +8,8 @@ export interface StoredMessage {
   createdAt: Date;
 }
 
+export type OutgoingMessage = StoredMessage & { dataJson: string };
+
 export interface Envelope {
   headers: Record<string, string>;
   body: Buffer;
@@ -22,23 +24,28 @@ export function webhookId({ type, key, createdAt }: StoredMessage): string {
   return `msg_${hash('sha256', identity).slice(0, 32)}`;
 }
 
+export function jsonEnvelope(json: string): Envelope {
+  const body = Buffer.from(json);
+  const headers = {
+    'content-type': 'application/json',
+    'content-length': String(body.length),
+    'user-agent': 'Ledgerhook',
+  };
+  return { headers, body };
+}
+
 export function signedEnvelope(
-  message: StoredMessage & { dataJson: string },
+  message: OutgoingMessage,
   signers: readonly Webhook[],
   now: Date,
 ): Envelope {
   const { type, createdAt, dataJson } = message;
   const id = webhookId(message);
-  const body = Buffer.from(
+  const { headers, body } = jsonEnvelope(
     `{"type":"${type}","timestamp":"${createdAt.toISOString()}","data":${dataJson}}`,
   );
-  const headers = {
-    'content-type': 'application/json',
-    'content-length': String(body.length),
-    'user-agent': 'Ledgerhook',
-    'webhook-id': id,
-    'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
-    'webhook-signature': signers.map((signer) => signer.sign(id, now, body)).join(' '),
-  };
+  headers['webhook-id'] = id;
+  headers['webhook-timestamp'] = String(Math.floor(now.getTime() / 1000));
+  headers['webhook-signature'] = signers.map((signer) => signer.sign(id, now, body)).join(' ');
   return { headers, body };
 }

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { urlToHttpOptions } from 'node:url';
 import { distinct, StartupError, type Settings } from '@ledgerhook/platform';
 import { Webhook } from 'standardwebhooks';
+import { signedEnvelope, type Envelope, type OutgoingMessage } from '../delivery/envelope.js';
 import { MESSAGE_TYPES, type MessageType } from '../outbox.store.js';
 
 const KEY_BYTES_MIN = 24;
@@ -14,15 +15,20 @@ export interface ListedDestination {
   types?: readonly MessageType[];
 }
 
-export interface Destination {
+/** Where a destination is called, and what it is sent for a message. */
+export interface Line {
   /** May hold secrets, so it goes into no log, error or reply. */
   url: URL;
+  seal(message: OutgoingMessage, now: Date): Envelope;
+}
+
+export interface Destination {
   urlDigest: string;
   redactedUrl: string;
   secretEnv: string;
   types: readonly MessageType[];
-  /** One for each secret; none in a process that does not deliver. */
-  signers: Webhook[];
+  /** None in a process that does not deliver. */
+  line: Line | null;
 }
 
 export function checkDestinations(
@@ -32,23 +38,25 @@ export function checkDestinations(
   const placeOf = new Map<string, number>();
   return listed.map(({ url: text, secretEnv, types = MESSAGE_TYPES }, place) => {
     const where = `${settings.policyFile}: destinations.${place}`;
-    const url = callableUrl(text, where);
+    const url = callableUrl(text, `${where}.url`);
     if (placeOf.has(url.href)) {
       throw new StartupError(`${where} has the same URL as destinations.${placeOf.get(url.href)}.`);
     }
     placeOf.set(url.href, place);
     return {
-      url,
       urlDigest: hash('sha256', url.href),
       redactedUrl: url.href === `${url.origin}/` ? url.href : `${url.origin}/***`,
       secretEnv,
       types: distinct(types),
-      signers: settings.role === 'api' ? [] : signers(secretEnv, settings.namedSecrets(secretEnv)),
+      line:
+        settings.role === 'api'
+          ? null
+          : signedLine(url, signers(secretEnv, settings.namedSecrets(secretEnv))),
     };
   });
 }
 
-function callableUrl(text: string, where: string): URL {
+export function callableUrl(text: string, where: string): URL {
   try {
     const url = new URL(text);
     url.hash = '';
@@ -56,8 +64,12 @@ function callableUrl(text: string, where: string): URL {
     urlToHttpOptions(url);
     return url;
   } catch {
-    throw new StartupError(`${where}.url must be a URL with its special characters escaped.`);
+    throw new StartupError(`${where} must be a URL with its special characters escaped.`);
   }
+}
+
+function signedLine(url: URL, keys: Webhook[]): Line {
+  return { url, seal: (message, now) => signedEnvelope(message, keys, now) };
 }
 
 function signers(variable: string, secrets: string[] | null): Webhook[] {

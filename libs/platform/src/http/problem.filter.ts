@@ -4,12 +4,13 @@ import type { FastifyReply } from 'fastify';
 import { DatabaseOutage } from '../database/database.js';
 import { Log } from '../log.js';
 import { errorText } from '../text.js';
+import { withRequestId } from './request-ids.js';
 
 /** Answers with an RFC 9457 problem document. */
 export function sendProblem(reply: FastifyReply, status: number, detail: string): void {
   if (status === 401) reply.header('www-authenticate', 'Bearer');
   if (status === 503 || status === 429) reply.header('retry-after', '5');
-  void reply
+  void withRequestId(reply)
     .status(status)
     .type('application/problem+json')
     .send({ type: 'about:blank', title: STATUS_CODES[status], status, detail });
@@ -21,15 +22,23 @@ export class ProblemFilter implements ExceptionFilter {
 
   catch(error: unknown, host: ArgumentsHost): void {
     const reply = host.switchToHttp().getResponse<FastifyReply>();
-    if (error instanceof HttpException) return sendProblem(reply, error.getStatus(), error.message);
+    const fields = { requestId: reply.request.id, route: reply.request.routeOptions.url };
+    const refuse = (status: number, detail: string): void => {
+      if (status >= 500)
+        this.log.warnSparingly('A request could not be served', { ...fields, status, detail });
+      // Anyone can cause these, and their detail may quote what was sent.
+      this.log.debug('A request was refused', { ...fields, status });
+      sendProblem(reply, status, detail);
+    };
+    if (error instanceof HttpException) return refuse(error.getStatus(), error.message);
     if (error instanceof DatabaseOutage) {
-      return sendProblem(reply, 503, 'The database is out of reach. Try again shortly.');
+      return refuse(503, 'The database is out of reach. Try again shortly.');
     }
     // Fastify's own refusals, such as a body over the limit.
     const { statusCode = 500 } = error as { statusCode?: number };
-    if (statusCode < 500) return sendProblem(reply, statusCode, errorText(error));
+    if (statusCode < 500) return refuse(statusCode, errorText(error));
 
-    this.log.error('A request failed', error, { route: reply.request.routeOptions.url });
+    this.log.error('A request failed', error, fields);
     sendProblem(reply, 500, 'Something went wrong. The log of the service has the cause.');
   }
 }

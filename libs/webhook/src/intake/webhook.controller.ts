@@ -80,11 +80,21 @@ export class WebhookController {
       this.settings.webhookSecrets,
       this.clock.nowSeconds(),
     );
-    if ('refusal' in verified) throw this.refusal(verified.refusal, REFUSALS[verified.refusal]);
+    if ('refusal' in verified)
+      throw this.refusal(request, verified.refusal, REFUSALS[verified.refusal]);
 
-    const event = this.eventIn(text);
+    const event = this.eventIn(request, text);
     const ignoreReason = reasonToIgnore(event, this.settings);
     const contents = ignoreReason ? undefined : this.readAhead.read(event, body.length);
+    if (this.log.isDebugging) {
+      const { id: eventId, type, requestId: stripeRequestId } = event;
+      this.log.debug('A webhook was verified', {
+        requestId: request.id,
+        eventId,
+        type,
+        stripeRequestId,
+      });
+    }
     // The parsed object need not live while the request waits.
     event.data = null;
     await this.intake.store({
@@ -97,19 +107,23 @@ export class WebhookController {
     return RECEIVED;
   }
 
-  private eventIn(text: string): StripeEvent {
+  private eventIn(request: FastifyRequest, text: string): StripeEvent {
     try {
       return readEvent(text);
     } catch (error) {
       throw error instanceof UnreadablePayload
-        ? this.refusal('not_an_event', error.message)
+        ? this.refusal(request, 'not_an_event', error.message)
         : error;
     }
   }
 
-  private refusal(cause: RefusalCause, reason: string): BadRequestException {
+  private refusal(
+    { id }: FastifyRequest,
+    cause: RefusalCause,
+    reason: string,
+  ): BadRequestException {
     this.meter.refused(cause);
-    this.log.warnSparingly(`A webhook was refused. ${reason}`);
+    this.log.warnSparingly(`A webhook was refused. ${reason}`, { requestId: id, cause });
     return new BadRequestException(reason);
   }
 }

@@ -153,7 +153,7 @@ export class InboxProcessor implements OnModuleInit {
       return ended;
     });
     for (const conclusion of conclusions)
-      if (conclusion.outcome === 'failed') await this.report(conclusion);
+      if (conclusion.outcome === 'failed' || this.log.isDebugging) await this.report(conclusion);
   }
 
   private async recordFailure(conclusion: Conclusion): Promise<void> {
@@ -163,8 +163,10 @@ export class InboxProcessor implements OnModuleInit {
     await this.report(conclusion);
   }
 
-  private async report({ seq, state, reason }: Conclusion): Promise<void> {
+  private async report({ seq, state, outcome, reason }: Conclusion): Promise<void> {
     const eventId = await eventIdOf(this.database, seq);
+    if (outcome !== 'failed')
+      return this.log.debug('An event was handled', { eventId, state, outcome });
     const message =
       state === 'dead' ? 'An event is dead' : 'An event failed and will be tried again';
     this.log.warn(message, { eventId, error: reason });

@@ -95,6 +95,10 @@ export class ReadProcessor implements OnModuleInit {
       const ended = waiting.map((event) => failed(event, error, now, Math.random()));
       this.meter.concluded(tx, await conclude(tx, ended, now));
     });
-    this.log.warn('An object could not be read from Stripe', { objectId: due.objectId, error });
+    this.log.warn('An object could not be read from Stripe', {
+      objectId: due.objectId,
+      eventIds: waiting.map(({ eventId }) => eventId),
+      error,
+    });
   }
 }

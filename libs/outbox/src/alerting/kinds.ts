@@ -1,0 +1,134 @@
+interface Kind {
+  title: string;
+  /** What to do, in a sentence. */
+  advice: string;
+  /** Answers may be going wrong right now, so it is repeated more often. */
+  isUrgent?: true;
+}
+
+const KINDS = {
+  dead_events: {
+    title: 'Events could not be applied',
+    advice: 'Read the reason of each dead event, mend its cause, and replay it.',
+    isUrgent: true,
+  },
+  inbox_backlog: {
+    title: 'Events are waiting',
+    advice:
+      'Check that a worker is running and reaches the database, and read why the oldest pending event waits.',
+    isUrgent: true,
+  },
+  dead_deliveries: {
+    title: 'Messages could not be delivered',
+    advice: 'Mend the destination, then replay its dead deliveries, or discard them.',
+  },
+  outbox_backlog: {
+    title: 'Messages are waiting',
+    advice:
+      'Check that the destination answers with a 2xx, and that a worker with it in its policy file is running.',
+    isUrgent: true,
+  },
+  open_differences: {
+    title: 'Differences are open',
+    advice:
+      'Compare both values of each open difference, then reconcile, or dismiss it with a note.',
+  },
+  reconciliation_overdue: {
+    title: 'The reconciliation is overdue',
+    advice:
+      "Read what the last run left out, mend the Stripe key's permissions if need be, and reconcile.",
+  },
+  webhooks_silent: {
+    title: 'Webhooks have gone silent',
+    advice:
+      "Check in Stripe's dashboard that the endpoint is enabled and its deliveries succeed, then reconcile.",
+    isUrgent: true,
+  },
+  bad_signatures: {
+    title: 'Webhooks fail their signature check',
+    advice:
+      "Check that STRIPE_WEBHOOK_SECRET is this endpoint's signing secret, and that this server's clock is right.",
+    isUrgent: true,
+  },
+  live_events_at_test: {
+    title: 'Live events reach a test install',
+    advice:
+      "Point Stripe's live endpoint at a live install, and reconcile there: this one ignores those payments.",
+    isUrgent: true,
+  },
+  unmapped_price: {
+    title: 'A price is in no plan',
+    advice:
+      'Name the price in a plan, even one with no features, and add by hand any credits that were missed.',
+  },
+  unknown_status: {
+    title: 'A status is unknown',
+    advice: 'Upgrade Ledgerhook; until then, what was already given runs to its end.',
+  },
+  debit_failed: {
+    title: 'A bank debit failed',
+    advice:
+      'Bill the period again or cancel the subscription, which Stripe leaves active, then resolve this alert.',
+  },
+  paid_without_access: {
+    title: 'A payment gives no access',
+    advice: 'Refund the invoice or grant the plan, then resolve this alert.',
+  },
+  access_without_payment: {
+    title: 'Access is not paid for',
+    advice: 'Collect the invoice, or cancel the subscription at Stripe.',
+  },
+  needs_stripe_key: {
+    title: 'A purchase cannot be read',
+    advice: 'Set STRIPE_SECRET_KEY; the checkout is then read by itself.',
+  },
+  access_repaired: {
+    title: 'A reconciliation changed access',
+    advice:
+      'Check that the endpoint at Stripe is enabled and has every event type that Ledgerhook uses.',
+  },
+  dispute_open: {
+    title: 'A dispute is open',
+    advice: 'Answer the dispute at Stripe before its deadline.',
+  },
+  missing_at_stripe: {
+    title: 'Stripe does not have an object',
+    advice:
+      'Check that STRIPE_SECRET_KEY is of the right account, and suspend the customer if the access should end.',
+  },
+  payout_failed: {
+    title: 'A payout failed',
+    advice: 'Correct the bank account at Stripe, then resolve this alert.',
+  },
+  payout_missing: {
+    title: 'A payout is not at the bank',
+    advice:
+      'Import a later statement, settle the match by hand, or ask the bank to trace the payout.',
+  },
+  payout_sum_mismatch: {
+    title: 'A payout does not add up',
+    advice: 'Compare its balance transactions with those at Stripe, then resolve this alert.',
+  },
+} satisfies Record<string, Kind>;
+
+export type AlertKind = keyof typeof KINDS;
+export const ALERT_KINDS: Record<AlertKind, Kind> = KINDS;
+
+const DESTINATION = 'destination_';
+
+/** The kinds whose subject is one of our destinations. */
+export const DELIVERY_KINDS: readonly AlertKind[] = ['dead_deliveries', 'outbox_backlog'];
+
+export function subjectOfDestination(id: number): string {
+  return DESTINATION + String(id);
+}
+
+export function destinationOf({
+  kind,
+  subject,
+}: {
+  kind: AlertKind;
+  subject: string;
+}): number | null {
+  return DELIVERY_KINDS.includes(kind) ? Number(subject.slice(DESTINATION.length)) : null;
+}
