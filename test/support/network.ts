@@ -14,6 +14,7 @@ export async function startLine(target: string) {
   const url = new URL(target);
   const port = Number(url.port);
   const sockets = new Set<Socket>();
+  const stranded = new WeakSet<Socket>();
   let state: 'up' | 'cut' | 'frozen' = 'up';
 
   const server = createServer((near) => {
@@ -24,11 +25,12 @@ export async function startLine(target: string) {
       [far, near],
     ] as const) {
       sockets.add(from.setNoDelay());
-      from.on('data', (bytes) => to.write(bytes));
-      from.on('error', () => to.destroy());
+      const hangUp = () => stranded.has(from) || to.destroy();
+      from.on('data', (bytes) => stranded.has(from) || to.write(bytes));
+      from.on('error', hangUp);
       from.on('close', () => {
         sockets.delete(from);
-        to.destroy();
+        hangUp();
       });
       if (state === 'frozen') from.pause();
     }
@@ -46,6 +48,8 @@ export async function startLine(target: string) {
     cut,
     freeze: become('frozen', (socket) => socket.pause()),
     mend: become('up', (socket) => socket.resume()),
+    /** The open connections pass nothing more, not even their end. New ones work. */
+    strand: become('up', (socket) => stranded.add(socket)),
     async close() {
       cut();
       await once(server.close(), 'close');

@@ -1,12 +1,70 @@
+import type { Socket } from 'node:net';
 import pg from 'pg';
 
+const SILENCE_MS = 6000;
+const ASK_WITHIN_MS = 2000;
+
 /**
- * A connection that breaks between two queries raises an event, which ends the process if nobody
- * listens, as in BullMQ's migrations. The next query fails all the same, and is reported then.
+ * The limit on idle transactions misses a process that froze, or was cut off, in the middle of a
+ * statement: the server waits for it for good, with its locks held. Only our own sessions are ended.
  */
+export const END_STALLED_SESSIONS = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+  WHERE datname = current_database() AND usename = current_user
+    AND application_name LIKE 'ledgerhook%' AND state = 'active'
+    AND wait_event IN ('ClientRead', 'ClientWrite') AND query_start < now() - interval '9 s'
+    AND EXISTS (SELECT FROM pg_locks WHERE pg_locks.pid = pg_stat_activity.pid
+      AND locktype IN ('advisory', 'transactionid') AND granted)`;
+
+// Behind a pooler a connection has no process id of its own, so any long statement of ours counts.
+const LONG_STATEMENTS = `SELECT FROM pg_stat_activity
+  WHERE datname = current_database() AND application_name = current_setting('application_name')
+    AND (state = 'disabled' OR state = 'active' AND wait_event_type IS DISTINCT FROM 'Client'
+      AND query_start < now() - interval '${SILENCE_MS / 2} ms')`;
+
+/** A connection that neither ends the process when it breaks, nor hangs when it falls silent. */
 export class TolerantClient extends pg.Client {
-  constructor(config?: pg.ClientConfig) {
+  declare private readonly readyForQuery: boolean;
+
+  constructor(private readonly config: pg.ClientConfig = {}) {
     super(config);
+    // A break between two queries raises an event, which ends the process if nobody listens, as in
+    // BullMQ's migrations. The next query fails all the same, and is reported then.
     this.on('error', () => {});
+    this.once('connect', () => {
+      const socket = this.connection.stream as Socket;
+      socket.setTimeout(SILENCE_MS).on('timeout', () => void this.hangUpIfForgotten(socket));
+    });
+  }
+
+  /**
+   * After a failover no reset may come, and TCP takes a quarter of an hour to give up. A time limit
+   * would end long migrations and reports too, so the server is asked whether it is still at work.
+   */
+  private async hangUpIfForgotten(socket: Socket): Promise<void> {
+    if (this.readyForQuery) return;
+    const { bytesRead } = socket;
+    const isAtWork = await this.isServerAtWork();
+    if (socket.bytesRead > bytesRead) return;
+    if (isAtWork) socket.setTimeout(SILENCE_MS);
+    else socket.destroy(new Error('The database has fallen silent'));
+  }
+
+  private async isServerAtWork(): Promise<boolean> {
+    const other = new pg.Client({
+      ...this.config,
+      connectionTimeoutMillis: ASK_WITHIN_MS,
+      query_timeout: ASK_WITHIN_MS,
+    }).on('error', () => {});
+    try {
+      await other.connect();
+      const { rows } = await other.query(LONG_STATEMENTS);
+      if (rows.length > 0) await other.query(END_STALLED_SESSIONS);
+      return rows.length > 0;
+    } catch (error) {
+      // A server that refuses, as for too many connections, is there.
+      return error instanceof pg.DatabaseError;
+    } finally {
+      void other.end();
+    }
   }
 }

@@ -6,8 +6,8 @@ import {
   type EntitySchema,
   type QueryRunner,
 } from 'typeorm';
-import { errorText } from '../text.js';
-import { TolerantClient } from './client.js';
+import { codeOf, errorText } from '../text.js';
+import { END_STALLED_SESSIONS, TolerantClient } from './client.js';
 import { MIGRATIONS } from './migrations/index.js';
 
 export const SCHEMA = 'ledgerhook';
@@ -17,6 +17,8 @@ export type Queryable = Database | Transaction;
 
 /** The database could not do the work just now. The work itself is not at fault. */
 export class DatabaseOutage extends Error {}
+
+class LockTimeout extends DatabaseOutage {}
 
 // Connection faults, deadlocks, exhausted resources, shutdowns, disk faults, a lock that was not
 // got in time, an idle transaction that was cut, and a standby that cannot write.
@@ -41,7 +43,8 @@ types.setTypeParser(pg.types.builtins.INT8, Number);
 function classified(error: unknown): unknown {
   const cause: unknown = error instanceof QueryFailedError ? error.driverError : error;
   const isFault = cause instanceof pg.DatabaseError && !OUTAGE_SQLSTATE.test(cause.code ?? '');
-  return isFault ? error : new DatabaseOutage(errorText(error));
+  if (isFault) return error;
+  return new (codeOf(cause) === '55P03' ? LockTimeout : DatabaseOutage)(errorText(error));
 }
 
 function rethrowClassified(error: unknown): never {
@@ -132,6 +135,7 @@ export class Database {
       } catch (error) {
         // If the rollback fails the connection is gone, and the transaction with it.
         await runner.rollbackTransaction().catch(() => {});
+        if (error instanceof LockTimeout) await runner.query(END_STALLED_SESSIONS).catch(() => {});
         throw error;
       }
       for (const effect of tx.committed) effect();
