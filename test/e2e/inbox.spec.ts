@@ -149,10 +149,10 @@ describe('failures', () => {
     await api.accept(bystander);
     await api.accept(killer);
     await api.sql(
-      `UPDATE ledgerhook.event_states SET lease = gen_random_uuid(), leased_until = $1,
-         leased_alone = event_id = $2, failures = CASE WHEN event_id = $2 THEN 2 ELSE 0 END
+      `UPDATE ledgerhook.event_states SET lease = gen_random_uuid(), leased_until = now(),
+         leased_alone = event_id = $1, failures = CASE WHEN event_id = $1 THEN 2 ELSE 0 END
        FROM ledgerhook.stripe_events event WHERE event.seq = event_states.seq`,
-      [api.clock.now(), killer.id],
+      [killer.id],
     );
 
     await beside(api, { role: 'worker' });

@@ -23,6 +23,20 @@ async function withStripe(account: SandboxAccount, options = {}) {
 }
 
 describe('thin events', () => {
+  test('their reads go before a backlog of reads that may wait', async () => {
+    const { account, activated, subscription } = subscribed();
+    const { stripe, ledgerhook } = await withStripe(account, { role: 'api' });
+    await ledgerhook.sql(`INSERT INTO ledgerhook.stripe_reads
+      (object_id, account, type, reason, affects_access, may_wait, due_at)
+      SELECT 'cus_' || n, '', 'customer', 'missing_link', true, true, 'epoch' FROM generate_series(1, 2000) n`);
+    await ledgerhook.accept(toThinEvent(activated));
+    await ledgerhook.restart({ role: 'all' });
+    await ledgerhook.settled();
+    const place = stripe.requests.findIndex(({ path }) => path.endsWith(subscription));
+    expect(place).toBeGreaterThanOrEqual(0);
+    expect(place).toBeLessThan(200);
+  });
+
   test('a whole story told in thin events gives the objects, access and messages of its snapshots', async () => {
     const { account, events, customer, subscription, invoice } = subscribed('pro', {
       account: 'acct_listed',

@@ -11,7 +11,8 @@ import { mayItemise } from './budget.js';
 import { claimPayout, saveAdvance, type Advance, type DuePayout } from './itemising.store.js';
 import { NO_TOTALS, withTransaction } from './totals.js';
 
-const LEASE_MS = 60_000;
+// A step is one call, of 10 s at most.
+const LEASE_MS = 20_000;
 const MINUTE_MS = 60_000;
 const HOUR_MS = 3_600_000;
 const DAY_MS = 86_400_000;
@@ -73,7 +74,7 @@ export class Itemiser implements OnModuleInit {
   private setback(due: DuePayout, error: unknown): Advance {
     if (error instanceof StripeOutage) {
       this.work.reportOutage('Stripe API', error);
-      return this.postponed(due, error.message, 1000, 5 * MINUTE_MS);
+      return this.postponed(due, error.message, 1000, 20_000);
     }
     if (!(error instanceof StripeRefusal || error instanceof UnreadablePayload)) throw error;
     // A key can be given the permission later.

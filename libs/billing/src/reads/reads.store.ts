@@ -41,6 +41,7 @@ export async function withdrawReads(
   );
 }
 
+/** Those that a buyer or an event waits for go first, however many doubts have piled up. */
 export function claimReads(
   database: Database,
   now: Date,
@@ -52,7 +53,7 @@ export function claimReads(
      WHERE object_id = ANY(ARRAY(
        SELECT object_id FROM ledgerhook.stripe_reads
        WHERE due_at <= $1 AND (leased_until IS NULL OR leased_until <= $1)
-       ORDER BY affects_access DESC, due_at LIMIT $3 FOR UPDATE SKIP LOCKED))
+       ORDER BY affects_access DESC, may_wait, due_at LIMIT $3 FOR UPDATE SKIP LOCKED))
      RETURNING object_id AS "objectId", account, type, reason, affects_access AS "affectsAccess",
        requests, postponements`,
     [now, leasedUntil, limit],

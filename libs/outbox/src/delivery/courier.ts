@@ -14,8 +14,8 @@ import { CALL_TIMEOUT_MS, Endpoint } from './endpoint.js';
 import { HEALTHY, isDown, nextCalls, paceAfter } from './pace.js';
 import { brokenOff, concluded, RETRY_SPAN_MS, type Conclusion } from './retries.js';
 
-/** Covers a call, its repeat after a stale connection, and the bookkeeping. */
-const LEASE_MS = 3 * CALL_TIMEOUT_MS;
+/** Covers a call and the bookkeeping. The calls of a worker that died wait this long. */
+const LEASE_MS = CALL_TIMEOUT_MS + 5000;
 const STOP_GRACE_MS = 1000;
 const DOWN_TOO_LONG = 'The destination has accepted nothing for three days.';
 

@@ -27,9 +27,10 @@ export class Endpoint {
 
   /** Never rejects. Gives null where `close` broke the call off. */
   async post(envelope: Envelope): Promise<Reply | null> {
-    let { reply, wasStale } = await this.call(envelope);
+    const endsAt = performance.now() + this.timeoutMs;
+    let { reply, wasStale } = await this.call(envelope, endsAt);
     // The server closed a kept connection just as we used it, which says nothing of its health.
-    if (wasStale && !this.isClosed) ({ reply } = await this.call(envelope));
+    if (wasStale && !this.isClosed) ({ reply } = await this.call(envelope, endsAt));
     return this.isClosed && reply.status === null ? null : reply;
   }
 
@@ -38,7 +39,10 @@ export class Endpoint {
     this.agent.destroy();
   }
 
-  private call({ headers, body }: Envelope): Promise<{ reply: Reply; wasStale: boolean }> {
+  private call(
+    { headers, body }: Envelope,
+    endsAt: number,
+  ): Promise<{ reply: Reply; wasStale: boolean }> {
     return new Promise((resolve) => {
       const request = this.transport.request(this.url, {
         method: 'POST',
@@ -47,10 +51,13 @@ export class Endpoint {
       });
       let reply: Reply | undefined;
       let wasStale = false;
-      let deadline = setTimeout(() => {
-        reply = { status: null, error: `No answer within ${this.timeoutMs / 1000} s.` };
-        request.destroy();
-      }, this.timeoutMs);
+      let deadline = setTimeout(
+        () => {
+          reply = { status: null, error: `No answer within ${this.timeoutMs / 1000} s.` };
+          request.destroy();
+        },
+        Math.max(1, endsAt - performance.now()),
+      );
 
       // The status decides. The body is read only so that the connection can be used again.
       request.on('response', (response) => {

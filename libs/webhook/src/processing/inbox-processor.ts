@@ -35,7 +35,6 @@ import {
   type Lease,
 } from './inbox.store.js';
 
-const LEASE_MS = 10_000;
 const ABANDONED_EVERY_MS = 900;
 const ABANDONED_AT_ONCE = 50;
 const CRASHED = 'The worker stopped while it had this event alone in hand.';
@@ -173,7 +172,6 @@ export class InboxProcessor implements OnModuleInit {
   }
 
   private newLease(): Lease {
-    const now = this.clock.now();
-    return { id: randomUUID(), now, until: new Date(now.getTime() + LEASE_MS) };
+    return { id: randomUUID(), now: this.clock.now() };
   }
 }

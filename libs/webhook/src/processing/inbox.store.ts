@@ -8,12 +8,15 @@ const CUSTOMER_SHARE_MAX = 100;
 export interface Lease {
   id: string;
   now: Date;
-  until: Date;
 }
+
+// By the database's clock. By its own, a worker that is ahead would take the others' events for
+// abandoned, and those that it left behind would wait the longer.
+const LEASE_END = `now() + interval '10 s'`;
 
 const DUE = `SELECT seq, customer_id, next_attempt_at, bytes
   FROM ledgerhook.event_states WHERE state = 'pending' AND next_attempt_at <= $2 AND lease IS NULL`;
-const FIRST_OF_THEM = `ORDER BY next_attempt_at, seq LIMIT $4 FOR UPDATE SKIP LOCKED`;
+const FIRST_OF_THEM = `ORDER BY next_attempt_at, seq LIMIT $3 FOR UPDATE SKIP LOCKED`;
 const CLAIMED = `RETURNING seq, failures, reconciliation_id AS "reconciliationId", was_missed AS "wasMissed"`;
 
 /** Where one customer crowds the front of the queue, the events behind theirs are taken too. */
@@ -41,10 +44,10 @@ export async function claimBatch(
        SELECT seq, sum(bytes) OVER (ORDER BY next_attempt_at, seq) AS bytes FROM ranked
        WHERE place <= ${CUSTOMER_SHARE_MAX} OR customer_id IS NULL
      )
-     UPDATE ledgerhook.event_states SET lease = $1, leased_until = $3
+     UPDATE ledgerhook.event_states SET lease = $1, leased_until = ${LEASE_END}
      WHERE seq = ANY(ARRAY(SELECT seq FROM fair WHERE bytes <= ${BATCH_BYTES_MAX}))
      ${CLAIMED}`,
-    [lease.id, lease.now, lease.until, size],
+    [lease.id, lease.now, size],
   );
   return events.sort((a, b) => a.seq - b.seq);
 }
@@ -65,20 +68,15 @@ export async function claimAbandoned(
          SELECT seq FROM (
            SELECT seq, leased_until FROM ledgerhook.event_states WHERE state = 'pending'
            ORDER BY next_attempt_at, seq LIMIT ${BATCH_MAX * 10}
-         ) front WHERE leased_until <= $2 LIMIT 1
-       ) AND state = 'pending' AND leased_until <= $2 FOR UPDATE SKIP LOCKED
+         ) front WHERE leased_until <= now() LIMIT 1
+       ) AND state = 'pending' AND leased_until <= now() FOR UPDATE SKIP LOCKED
      )
-     UPDATE ledgerhook.event_states SET lease = $1, leased_until = $3, leased_alone = true,
+     UPDATE ledgerhook.event_states SET lease = $1, leased_until = ${LEASE_END}, leased_alone = true,
        failures = failures + crashed::int,
-       attempts = CASE WHEN crashed THEN attempts || $4::jsonb ELSE attempts END
+       attempts = CASE WHEN crashed THEN attempts || $2::jsonb ELSE attempts END
      FROM abandoned WHERE seq = abandoned_seq
      ${CLAIMED}, crashed`,
-    [
-      lease.id,
-      lease.now,
-      lease.until,
-      JSON.stringify([{ at: lease.now, outcome: 'failed', error }]),
-    ],
+    [lease.id, JSON.stringify([{ at: lease.now, outcome: 'failed', error }])],
   );
   return event;
 }
