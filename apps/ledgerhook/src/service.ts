@@ -92,7 +92,10 @@ export async function startService(settings: Settings, clock = new Clock()): Pro
     closers.push(() => within(DISCONNECT_MS, database.close()));
     const { isNew } = await migrate(database, settings.mode, clock.now());
 
-    const queueBackend = new QueueBackend(databaseUrl, settings.redisUrl);
+    const queueBackend = new QueueBackend(
+      settings.databaseDirectUrl ?? databaseUrl,
+      settings.redisUrl,
+    );
     closers.push(() => queueBackend.close());
     const app = await NestFactory.create<NestFastifyApplication>(
       AppModule.register({ settings, clock, log, database, queueBackend }),

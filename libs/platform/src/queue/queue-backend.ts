@@ -10,6 +10,8 @@ import {
 import { Redis } from 'ioredis';
 import { TolerantClient } from '../database/client.js';
 import { SCHEMA } from '../database/database.js';
+import { StartupError } from '../startup-error.js';
+import { errorText } from '../text.js';
 import { PostgresBroadcast, RedisBroadcast, type Broadcast } from './broadcast.js';
 
 const RECONNECT_MS = 1000;
@@ -49,7 +51,13 @@ export class QueueBackend {
 
   /** Redis may come up after us. On PostgreSQL, BullMQ never gets over a failed first connection. */
   async requireStarted(client: Pick<Queue, 'waitUntilReady'>): Promise<void> {
-    if (!this.redis) await client.waitUntilReady();
+    if (this.redis) return;
+    await client.waitUntilReady().catch((error: unknown) => {
+      throw new StartupError(
+        `The queue cannot use PostgreSQL: ${errorText(error)}\n` +
+          'Behind a pooler, set REDIS_URL, or a DATABASE_DIRECT_URL that goes past it.',
+      );
+    });
   }
 
   /** A gentle close waits for Redis, which may be away. No job holds anything worth waiting for. */

@@ -53,6 +53,10 @@ export class Environment {
   @IsUrlLike('postgres://user:password@host:5432/name', 'postgres:', 'postgresql:')
   DATABASE_URL: string | undefined = undefined;
 
+  @IsOptional()
+  @IsUrlLike('postgres://user:password@host:5432/name', 'postgres:', 'postgresql:')
+  DATABASE_DIRECT_URL: string | undefined = undefined;
+
   @Matches(/^([2-9]|[1-9]\d{1,2})$/, { message: 'must be a whole number, from 2 to 999' })
   DATABASE_POOL_SIZE = '10';
 

@@ -20,6 +20,8 @@ export class Settings {
   readonly port: number;
   readonly host: string;
   readonly databaseUrl: string | null;
+  /** Past a pooler, for the queue and the broadcast where they run on PostgreSQL. */
+  readonly databaseDirectUrl: string | null;
   readonly databasePoolSize: number;
   readonly redisUrl: string | null;
   readonly dataDir: string;
@@ -47,6 +49,7 @@ export class Settings {
     this.port = Number(environment.PORT);
     this.host = environment.HOST;
     this.databaseUrl = environment.DATABASE_URL ?? null;
+    this.databaseDirectUrl = environment.DATABASE_DIRECT_URL ?? null;
     this.databasePoolSize = Number(environment.DATABASE_POOL_SIZE);
     this.redisUrl = environment.REDIS_URL ?? null;
     this.dataDir = resolve(environment.DATA_DIR);
@@ -102,6 +105,7 @@ function conflicts(environment: Environment, role: Role): string[] {
     problems.push('STRIPE_MODE and STRIPE_SECRET_KEY are of different modes.');
   }
   if (environment.DATABASE_URL === undefined) {
+    if (environment.DATABASE_DIRECT_URL) problems.push('DATABASE_DIRECT_URL needs DATABASE_URL.');
     if (role !== 'all') {
       problems.push(`--role ${role} needs DATABASE_URL: the embedded database serves one process.`);
     }
