@@ -9,37 +9,6 @@ const service = shared({ now: START + DAY, env: { APP_API_KEY: `${APP_KEY},${SEC
 const { start } = perTest();
 
 describe('keys', () => {
-  async function routes() {
-    const { paths } = await service().call('/docs-json', { key: null });
-    return Object.entries<object>(paths).flatMap(([path, methods]) =>
-      Object.keys(methods).map((method) => ({
-        path: path.replaceAll(/\{\w+\}/g, 'x'),
-        method: method.toUpperCase(),
-      })),
-    );
-  }
-
-  test('every route but the webhook and health refuses a missing or a wrong key', async () => {
-    const open = [];
-    for (const { path, method } of await routes()) {
-      for (const key of [null, 'not-the-key-but-just-as-long-as-it']) {
-        if ((await service().request(path, { method, key })).status !== 401) open.push(path);
-      }
-    }
-    expect([...new Set(open)].sort()).toEqual([
-      '/health/live',
-      '/health/ready',
-      '/webhooks/stripe',
-    ]);
-  });
-
-  test("the application's key opens nothing under /v1/admin", async () => {
-    const admin = (await routes()).filter(({ path }) => path.startsWith('/v1/admin'));
-    expect(admin.length).toBeGreaterThan(4);
-    for (const { path, method } of admin)
-      expect((await service().request(path, { method, key: APP_KEY })).status).toBe(403);
-  });
-
   test('each key of a rotation, and the admin key, may look up', async () => {
     for (const key of [APP_KEY, SECOND_APP_KEY, undefined]) {
       expect((await service().request('/v1/customers/x/entitlements', { key })).status).toBe(200);

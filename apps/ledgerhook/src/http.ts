@@ -1,32 +1,25 @@
-import { BadRequestException, type INestApplication } from '@nestjs/common';
+import type { INestApplication } from '@nestjs/common';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
 import { ID_LENGTH_MAX, requestIdOf, sendProblem } from '@ledgerhook/platform';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
+import { bodyParser } from './request-bodies.js';
 import { VERSION } from './version.js';
 
 const BODY_BYTES_MAX = 2 * 1024 * 1024;
+const HEADERS_TIMEOUT_MS = 10_000;
 const REQUEST_TIMEOUT_MS = 30_000;
+const SILENCE_TIMEOUT_MS = 300_000;
+const CONNECTIONS_MAX = 10_000;
 const UPLOAD_TYPE = 'application/x-ledgerhook-upload';
-
-type Parsed = (error: Error | null, body?: unknown) => void;
-
-/** A webhook's bytes are left as they came, whatever its content type: they are what is signed. */
-function parseBody(request: FastifyRequest, body: Buffer, done: Parsed): void {
-  if ('rawBody' in request.routeOptions.config) return done(null, body);
-  let value: unknown;
-  try {
-    value = body.length === 0 ? undefined : JSON.parse(new TextDecoder().decode(body));
-  } catch {
-    return done(new BadRequestException('The body is not JSON.'));
-  }
-  done(null, value);
-}
 
 export function httpAdapter(): FastifyAdapter {
   const adapter = new FastifyAdapter({
     bodyLimit: BODY_BYTES_MAX,
     requestTimeout: REQUEST_TIMEOUT_MS,
+    connectionTimeout: SILENCE_TIMEOUT_MS,
+    // Left alone, Node allows a minute whatever `requestTimeout` says, and looks twice a minute.
+    http: { headersTimeout: HEADERS_TIMEOUT_MS, connectionsCheckingInterval: 1000 },
     // In a URL one character takes up to nine.
     routerOptions: { maxParamLength: ID_LENGTH_MAX * 9 },
     genReqId: requestIdOf,
@@ -35,8 +28,9 @@ export function httpAdapter(): FastifyAdapter {
       sendProblem(reply, error.statusCode ?? 400, 'The URL cannot be read.'),
   });
   const fastify = adapter.getInstance();
+  fastify.server.maxConnections = CONNECTIONS_MAX;
   fastify.removeAllContentTypeParsers();
-  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, parseBody);
+  fastify.addContentTypeParser('*', bodyParser());
   // Fastify reads a body before any guard runs. An upload is left unread, for its route to read
   // under a limit of its own once the key has been checked.
   fastify.addContentTypeParser(UPLOAD_TYPE, (_request, _body, done) => done(null));

@@ -1,4 +1,11 @@
-import { Controller, HttpCode, Post, Query, Req } from '@nestjs/common';
+import {
+  Controller,
+  HttpCode,
+  Post,
+  Query,
+  Req,
+  ServiceUnavailableException,
+} from '@nestjs/common';
 import { RouteConfig } from '@nestjs/platform-fastify';
 import {
   ApiBearerAuth,
@@ -12,6 +19,9 @@ import { StatementQuery, Statements, uploadedBytes, type Imported } from '@ledge
 import { Clock, Database, object, Operator, shapes, validInput } from '@ledgerhook/platform';
 import type { FastifyRequest } from 'fastify';
 import { audit } from './audit-log.js';
+
+// Each is held in memory, with all its lines.
+const IMPORTS_AT_ONCE_MAX = 2;
 
 const { text, whole, listOf } = shapes;
 const IMPORTED = object({
@@ -28,6 +38,8 @@ const IMPORTED = object({
 @ApiBearerAuth()
 @Controller('v1/admin')
 export class StatementsController {
+  private underWay = 0;
+
   constructor(
     private readonly statements: Statements,
     private readonly database: Database,
@@ -45,6 +57,17 @@ export class StatementsController {
     @Operator() operator: string,
     @Query(validInput) query: StatementQuery,
     @Req() request: FastifyRequest,
+  ): Promise<Imported> {
+    if (this.underWay >= IMPORTS_AT_ONCE_MAX)
+      throw new ServiceUnavailableException('Two statements are being imported. Send it again.');
+    this.underWay++;
+    return this.readAndImport(operator, query, request).finally(() => this.underWay--);
+  }
+
+  private async readAndImport(
+    operator: string,
+    query: StatementQuery,
+    request: FastifyRequest,
   ): Promise<Imported> {
     const statement = await this.statements.read(await uploadedBytes(request.raw), query);
     return this.database.transaction(async (tx) => {

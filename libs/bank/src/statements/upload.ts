@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { finished } from 'node:stream';
 import { BadRequestException, PayloadTooLargeException } from '@nestjs/common';
 import { ApiProperty, ApiPropertyOptional } from '@nestjs/swagger';
 import { IsIn } from 'class-validator';
@@ -50,20 +51,22 @@ export class StatementQuery implements ReadOptions {
   to?: string;
 }
 
-export async function uploadedBytes(request: IncomingMessage): Promise<Buffer> {
-  const tooLarge = new PayloadTooLargeException('A statement may have at most 50 MiB.');
-  if (Number(request.headers['content-length']) > STATEMENT_BYTES_MAX) throw tooLarge;
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
+export function uploadedBytes(request: IncomingMessage): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const tooLarge = new PayloadTooLargeException('A statement may have at most 50 MiB.');
+    if (Number(request.headers['content-length']) > STATEMENT_BYTES_MAX) return reject(tooLarge);
+    const chunks: Buffer[] = [];
+    let size = 0;
     // What is over the limit is read and dropped: to stop reading would cut off the answer too.
-    for await (const chunk of request as AsyncIterable<Buffer>) {
+    request.on('data', (chunk: Buffer) => {
       size += chunk.length;
-      if (size <= STATEMENT_BYTES_MAX) chunks.push(chunk);
-    }
-  } catch {
-    throw new BadRequestException('The upload broke off.');
-  }
-  if (size > STATEMENT_BYTES_MAX) throw tooLarge;
-  return Buffer.concat(chunks);
+      if (size <= STATEMENT_BYTES_MAX) return void chunks.push(chunk);
+      chunks.length = 0;
+      reject(tooLarge);
+    });
+    finished(request, (error) => {
+      if (error) reject(new BadRequestException('The upload broke off.'));
+      else resolve(Buffer.concat(chunks.splice(0)));
+    });
+  });
 }

@@ -6,6 +6,9 @@ import { INBOX_TASK } from '../stored-event.js';
 import { insertDeliveries, type Delivery } from './deliveries.store.js';
 
 const ANSWER_WITHIN_MS = 4000;
+// Under overload, a write that is too large or begins too late is work for which nobody gets a 200.
+const BEGIN_WITHIN_MS = 2000;
+const BATCH_MAX = 100;
 const WAITING_MAX = 2000;
 const WAITING_BYTES_MAX = 32 * 1024 * 1024;
 
@@ -13,6 +16,7 @@ const WAITING_BYTES_MAX = 32 * 1024 * 1024;
 class Batch {
   readonly deliveries: Delivery[] = [];
   bytes = 0;
+  readonly openedAt = performance.now();
   readonly stored: Promise<void>;
   settle!: (stored: boolean) => void;
 
@@ -33,7 +37,9 @@ class Batch {
 /** A lone request is written at once. Those that come while a write is under way share the next. */
 @Injectable()
 export class Intake {
-  private waiting: Batch | null = null;
+  private readonly waiting: Batch[] = [];
+  private waitingCount = 0;
+  private waitingBytes = 0;
   private writing = false;
 
   constructor(
@@ -47,21 +53,36 @@ export class Intake {
 
   /** Resolves once the delivery is committed, and never waits for the queue. */
   store(delivery: Delivery): Promise<void> {
-    const batch = (this.waiting ??= new Batch());
-    if (batch.deliveries.length >= WAITING_MAX || batch.bytes >= WAITING_BYTES_MAX) {
+    if (this.waitingCount >= WAITING_MAX || this.waitingBytes >= WAITING_BYTES_MAX) {
       this.meter.refused('overloaded');
       throw new ServiceUnavailableException('Too many events are waiting. Send it again.');
     }
+    let batch = this.waiting.at(-1);
+    if (!batch || batch.deliveries.length >= BATCH_MAX) this.waiting.push((batch = new Batch()));
     batch.deliveries.push(delivery);
     batch.bytes += delivery.body.length;
+    this.waitingCount++;
+    this.waitingBytes += delivery.body.length;
     if (!this.writing) this.writeNext();
     return batch.stored;
   }
 
+  /** The oldest batch that is not too late. The newest is always tried, as it holds up no other. */
+  private takeNext(): Batch | undefined {
+    for (let batch; (batch = this.waiting.shift());) {
+      this.waitingCount -= batch.deliveries.length;
+      this.waitingBytes -= batch.bytes;
+      if (this.waiting.length === 0 || performance.now() - batch.openedAt < BEGIN_WITHIN_MS)
+        return batch;
+      this.meter.refused('overloaded', batch.deliveries.length);
+      batch.settle(false);
+    }
+    return undefined;
+  }
+
   private writeNext(): void {
-    const batch = this.waiting;
-    this.waiting = null;
-    this.writing = batch !== null;
+    const batch = this.takeNext();
+    this.writing = batch !== undefined;
     if (!batch) return;
     // The next batch follows this one's answer, not its write, which may hang on a dead connection.
     const next = (): void => this.writeNext();

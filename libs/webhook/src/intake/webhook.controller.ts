@@ -1,5 +1,12 @@
 import { hash } from 'node:crypto';
-import { BadRequestException, Controller, HttpCode, Post, Req } from '@nestjs/common';
+import {
+  BadRequestException,
+  Controller,
+  HttpCode,
+  Post,
+  Req,
+  ServiceUnavailableException,
+} from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { RouteConfig, type FastifyAdapter } from '@nestjs/platform-fastify';
 import {
@@ -52,10 +59,11 @@ export class WebhookController {
     { httpAdapter }: HttpAdapterHost<FastifyAdapter>,
   ) {
     this.fingerprints = settings.webhookSecrets.map((secret) => hash('sha256', secret).slice(0, 8));
-    // Fastify refuses a body over the limit before any route runs.
+    // A body over the limit, or one with no room, is refused before any route runs.
     httpAdapter.getInstance().addHook('onError', (request, _reply, error, done) => {
-      if (error.statusCode === 413 && request.routeOptions.url === '/webhooks/stripe')
-        meter.refused('too_large');
+      if (request.routeOptions.url !== '/webhooks/stripe') return done();
+      if (error.statusCode === 413) meter.refused('too_large');
+      if (error instanceof ServiceUnavailableException) meter.refused('overloaded');
       done();
     });
   }

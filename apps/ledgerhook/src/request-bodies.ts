@@ -1,0 +1,81 @@
+import type { IncomingMessage } from 'node:http';
+import { BadRequestException, ServiceUnavailableException } from '@nestjs/common';
+import { errorCodes, type FastifyRequest } from 'fastify';
+
+const UNFINISHED_BYTES_MAX = 64 * 1024 * 1024;
+/** Not counted, so that ordinary requests get through a flood of large ones. */
+const FREE_BYTES = 32 * 1024;
+// A validator looks at every element of a list before it looks at the list's length.
+const JSON_ENTRIES_MAX = 50_000;
+const JSON_DEPTH_MAX = 32;
+
+type Parsed = (error: Error | null, body?: unknown) => void;
+
+function checkExtent(json: string): void {
+  let depth = 0;
+  let entries = 1;
+  let isInText = false;
+  for (let at = 0; at < json.length; at++) {
+    const character = json[at];
+    if (character === '"') isInText = !isInText;
+    else if (isInText) at += character === '\\' ? 1 : 0;
+    else if (character === '{' || character === '[') depth++;
+    else if (character === '}' || character === ']') depth--;
+    else if (character === ',') entries++;
+    if (depth > JSON_DEPTH_MAX)
+      throw new BadRequestException(`The body is nested over ${JSON_DEPTH_MAX} deep.`);
+    if (entries > JSON_ENTRIES_MAX)
+      throw new BadRequestException(`The body has over ${JSON_ENTRIES_MAX} entries.`);
+  }
+}
+
+function parseJson(body: Buffer, done: Parsed): void {
+  let value: unknown;
+  try {
+    const json = new TextDecoder().decode(body);
+    checkExtent(json);
+    value = body.length === 0 ? undefined : JSON.parse(json);
+  } catch (error) {
+    const isNamed = error instanceof BadRequestException;
+    return done(isNamed ? error : new BadRequestException('The body is not JSON.'));
+  }
+  done(null, value);
+}
+
+/**
+ * Bodies are read before any key or signature is checked, and Fastify limits each but not their
+ * sum. A webhook's bytes are left as they came, whatever its content type: they are what is signed.
+ */
+export function bodyParser(): (
+  request: FastifyRequest,
+  stream: IncomingMessage,
+  done: Parsed,
+) => void {
+  let unfinishedBytes = 0;
+
+  return (request, stream, done) => {
+    const { bodyLimit, config } = request.routeOptions;
+    if (Number(request.headers['content-length']) > bodyLimit)
+      return done(new errorCodes.FST_ERR_CTP_BODY_TOO_LARGE());
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+
+    const take = (chunk: Buffer): void => {
+      chunks.push(chunk);
+      bytes += chunk.length;
+      if (bytes > FREE_BYTES) unfinishedBytes += Math.min(chunk.length, bytes - FREE_BYTES);
+      if (bytes > bodyLimit) finish(new errorCodes.FST_ERR_CTP_BODY_TOO_LARGE());
+      else if (bytes > FREE_BYTES && unfinishedBytes > UNFINISHED_BYTES_MAX)
+        finish(new ServiceUnavailableException('Too many large bodies are on their way in.'));
+    };
+    const breakOff = (): void => finish(new BadRequestException('The body broke off.'));
+    const finish = (error?: Error): void => {
+      stream.off('data', take).off('end', finish).off('error', breakOff);
+      unfinishedBytes -= Math.max(0, bytes - FREE_BYTES);
+      if (error) done(error);
+      else if ('rawBody' in config) done(null, Buffer.concat(chunks, bytes));
+      else parseJson(Buffer.concat(chunks, bytes), done);
+    };
+    stream.on('data', take).on('end', finish).on('error', breakOff);
+  };
+}
