@@ -48,12 +48,17 @@ export class Command {
   }
 
   /** Waits until `serve` listens. */
-  url() {
-    return until('the service listens', () => {
+  url(timeoutMs?: number) {
+    const listening = () => {
       const url = /is listening on (\S+),/.exec(this.stdout)?.[1];
       if (!url && !running.has(this)) throw new Error(`The service did not start:\n${this.output}`);
       return url;
-    });
+    };
+    return until('the service listens', listening, timeoutMs);
+  }
+
+  get pid() {
+    return this.child.pid!;
   }
 
   signal(signal: NodeJS.Signals) {

@@ -27,6 +27,7 @@ export async function startRedis(port?: number) {
   return {
     port,
     url: `redis://127.0.0.1:${port}`,
+    signal: (signal: NodeJS.Signals) => server.kill(signal),
     async kill() {
       server.kill('SIGKILL');
       await exited;
