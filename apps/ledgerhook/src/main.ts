@@ -24,6 +24,14 @@ program
   .action(async ({ role }: { role: Role }) => (await import('./commands/serve.js')).serve(role));
 
 program
+  .command('doctor')
+  .description('check the set-up, and say how to mend what is wrong; exits 1 on a failure')
+  .option('--json', 'print the findings as JSON')
+  .action(async (options: { json?: true }) =>
+    (await import('./commands/doctor/doctor.js')).doctor(options),
+  );
+
+program
   .command('send')
   .description('sign event files and deliver them to the running service')
   .argument('<file...>', 'JSON files, each with one Stripe event')

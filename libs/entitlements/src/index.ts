@@ -33,4 +33,4 @@ export {
 export { Policies } from './policy/policies.js';
 export { readPolicyFile } from './policy/policy-file.js';
 export { policyImpact } from './policy/policy-impact.js';
-export type { Policy } from './policy/policy.js';
+export { Policy } from './policy/policy.js';

@@ -8,6 +8,7 @@ export {
   type Transaction,
 } from './database/database.js';
 export { causeIn } from './database/causes.js';
+export { databaseTimeMs, inspectDatabase, type DatabaseFacts } from './database/inspection.js';
 export { takeLock } from './database/locks.js';
 export { migrate } from './database/migrate.js';
 export { startEmbeddedPostgres } from './embedded/embedded-postgres.js';
@@ -41,7 +42,14 @@ export { Log } from './log.js';
 export { PlatformModule, type Platform } from './platform.module.js';
 export { BackgroundWork } from './queue/background-work.js';
 export { QueueBackend } from './queue/queue-backend.js';
-export { processVariables, type Variables } from './settings/environment.js';
+export {
+  checkEnvironment,
+  commaList,
+  processVariables,
+  type Environment,
+  type Variables,
+} from './settings/environment.js';
+export { previewSettings } from './settings/preview.js';
 export { Settings, type Mode, type Role, type SecretName } from './settings/settings.js';
 export { StartupError } from './startup-error.js';
 export { codeOf, errorText, readTextFile, storable } from './text.js';

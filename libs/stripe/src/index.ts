@@ -4,6 +4,8 @@ export {
   type TransactionPage,
 } from './balance-transactions.js';
 export { actionOf, readEvent, type StripeEvent } from './event.js';
+export { EVENTS_ALSO_USED, EVENTS_FOR_ACCESS } from './event-types.js';
+export { StripeInspector, type WebhookEndpoint } from './inspector.js';
 export type * from './facts.js';
 export { UnreadablePayload } from './readers/fields.js';
 export { SIGNATURE_TOLERANCE_SECONDS, signatureHeader, verifySignature } from './signature.js';

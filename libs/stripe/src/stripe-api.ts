@@ -102,7 +102,7 @@ function classified(error: unknown, { method, path }: Call): unknown {
   return refusal(method === 'GET' ? '' : errorText(error));
 }
 
-function connect(key: string, base: URL | null): Stripe {
+export function connect(key: string, base: URL | null): Stripe {
   const plain = base?.protocol === 'http:';
   return new Stripe(key, {
     telemetry: false,
@@ -118,7 +118,7 @@ function connect(key: string, base: URL | null): Stripe {
   });
 }
 
-function send(client: Stripe, call: Call): Promise<Reply> {
+export function send(client: Stripe, call: Call): Promise<Reply> {
   const { method, path, account, form, idempotencyKey } = call;
   const options = {
     ...(account && { stripeAccount: account }),

@@ -6,7 +6,7 @@ import { type BinaryPackage, copyBinaries, findBinaryPackage } from './binaries.
 import { checkClusterVersion, createCluster, DATABASE_USER } from './cluster.js';
 import { keptSecret, prepareDataDir } from './data-dir.js';
 import { tryLock } from './file-lock.js';
-import { type Layout, prepareLayout } from './layout.js';
+import { hasCluster, type Layout, prepareLayout } from './layout.js';
 import { readPidFile } from './pid-file.js';
 import type { Installation } from './program.js';
 import { HOST, startServer } from './server.js';
@@ -63,7 +63,7 @@ export async function startEmbeddedPostgres(dataDir: string): Promise<EmbeddedPo
 
 /** Joins the server that a running Ledgerhook has in this folder, or starts it. Null if it has no data. */
 export async function visitEmbeddedPostgres(dataDir: string): Promise<EmbeddedPostgres | null> {
-  if (!existsSync(join(dataDir, PASSWORD_FILE))) return null;
+  if (!hasCluster(dataDir)) return null;
   const layout = prepareLayout(dataDir);
   const ownerLock = tryLock(layout.ownerLock);
   if (ownerLock !== undefined) closeSync(ownerLock);

@@ -1,4 +1,4 @@
-import { mkdirSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 
 export interface Layout {
@@ -14,6 +14,10 @@ export interface Layout {
   ownerLock: string;
   /** Inherited by every process of PostgreSQL, so it is free only when all of them are gone. */
   serverLock: string;
+}
+
+export function hasCluster(dataDir: string): boolean {
+  return existsSync(join(dataDir, 'postgres/data'));
 }
 
 export function prepareLayout(dataDir: string): Layout {

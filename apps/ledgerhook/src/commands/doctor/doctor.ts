@@ -1,0 +1,76 @@
+import { errorText, processVariables } from '@ledgerhook/platform';
+import { checkClock } from './clock-check.js';
+import { failed, skipped, Unchecked, type Finding } from './finding.js';
+import { checkDatabase, checkPolicy, checkQueue, checkSettings } from './local-checks.js';
+import { SetUp } from './set-up.js';
+import { checkKey, checkPrices, checkWebhooks } from './stripe-checks.js';
+
+type Check = (setUp: SetUp) => Finding[] | Promise<Finding[]>;
+type Result = Finding & { check: string };
+
+const IN_SETTINGS = 'Correct it in .env or the environment; docs/running.md lists the settings.';
+const IN_DATABASE = 'See that PostgreSQL is running and not stuck, and that DATABASE_URL is right.';
+
+/** Each with what to do where it throws. */
+const CHECKS: [name: string, Check, fix: string][] = [
+  ['settings', checkSettings, IN_SETTINGS],
+  ['policy', checkPolicy, 'Correct it; docs/policy.md describes the file.'],
+  [
+    'database',
+    checkDatabase,
+    `${IN_DATABASE} The embedded one logs to DATA_DIR/postgres/postgres.log.`,
+  ],
+  ['queue', checkQueue, IN_DATABASE],
+  ['clock', checkClock, IN_SETTINGS],
+  [
+    'key',
+    checkKey,
+    "See that the key is still listed in Stripe's Dashboard, and that this machine reaches Stripe.",
+  ],
+  ['webhooks', checkWebhooks, IN_SETTINGS],
+  ['prices', checkPrices, IN_DATABASE],
+];
+
+async function examine(setUp: SetUp): Promise<Result[]> {
+  const results = CHECKS.map(async ([check, run, fix]) => {
+    let findings: Finding[];
+    try {
+      findings = await run(setUp);
+    } catch (error) {
+      findings = [
+        error instanceof Unchecked ? skipped(error.message) : failed(errorText(error), fix),
+      ];
+    }
+    return findings.map((finding) => ({ check, ...finding }));
+  });
+  return (await Promise.all(results)).flat();
+}
+
+function asText(results: Result[]): string {
+  const lines = results.flatMap(({ check, status, message, fix }) =>
+    [...message.split('\n'), ...(fix ? [`Fix: ${fix}`] : [])].map(
+      // Ids come from Stripe, and must not steer the terminal.
+      (line, index) =>
+        (index === 0 ? status.padEnd(9) + check : '').padEnd(19) + line.replaceAll(/\p{Cc}/gu, '?'),
+    ),
+  );
+  const count = (wanted: Finding['status']): number =>
+    results.filter(({ status }) => status === wanted).length;
+  return `${lines.join('\n')}\n\nFailures: ${count('failed')}. Warnings: ${count('warning')}.`;
+}
+
+/** Changes nothing, and works whether or not the service is running. */
+export async function doctor({ json }: { json?: true }): Promise<void> {
+  let results: Result[];
+  try {
+    const setUp = new SetUp(processVariables());
+    results = await examine(setUp).finally(() => setUp.close());
+  } catch (error) {
+    // Without .env, every other check would be of some other set-up.
+    results = [{ check: 'settings', ...failed(errorText(error), IN_SETTINGS) }];
+  }
+  const ok = results.every(({ status }) => status !== 'failed');
+  const report = json ? JSON.stringify({ ok, findings: results }, null, 2) : asText(results);
+  // A connection that hangs would keep the process alive.
+  process.stdout.write(`${report}\n`, () => process.exit(ok ? 0 : 1));
+}

@@ -1,0 +1,44 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const NAMED_MAX = 20;
+
+export interface Finding {
+  /** Only `failed` makes the command fail. */
+  status: 'ok' | 'skipped' | 'warning' | 'failed';
+  message: string;
+  /** What to do about it. */
+  fix: string | null;
+}
+
+export const ok = (message: string): Finding => ({ status: 'ok', message, fix: null });
+export const warning = (message: string, fix: string): Finding => ({
+  status: 'warning',
+  message,
+  fix,
+});
+export const failed = (message: string, fix: string): Finding => ({
+  status: 'failed',
+  message,
+  fix,
+});
+export const skipped = (message: string, fix: string | null = null): Finding => ({
+  status: 'skipped',
+  message,
+  fix,
+});
+
+/** A check cannot be made, for a cause that another check reports. */
+export class Unchecked extends Error {}
+
+/** The work is not stopped: the command ends the process once it has reported. */
+export function inTime<T>(work: Promise<T>, seconds = 5): Promise<T> {
+  const late = sleep(seconds * 1000).then(() => {
+    throw new Error(`No answer within ${seconds} s.`);
+  });
+  return Promise.race([work, late]);
+}
+
+export function some(names: readonly string[]): string {
+  const more = names.length - NAMED_MAX;
+  return names.slice(0, NAMED_MAX).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}

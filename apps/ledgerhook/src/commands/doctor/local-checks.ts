@@ -1,0 +1,145 @@
+import { Policies } from '@ledgerhook/entitlements';
+import { checkDestinations } from '@ledgerhook/outbox';
+import { Clock, errorText, previewSettings, type DatabaseFacts } from '@ledgerhook/platform';
+import { Redis } from 'ioredis';
+import { loadBacklog } from './doctor.store.js';
+import { failed, inTime, ok, skipped, warning, type Finding } from './finding.js';
+import type { SetUp } from './set-up.js';
+
+const POSTGRES_MAJOR_MIN = 14;
+const OVERDUE_MS = 60_000;
+
+export function checkSettings(setUp: SetUp): Finding[] {
+  const { settings, unset } = previewSettings(setUp.variables);
+  const valid = ok(`Valid, for ${settings.mode} mode.`);
+  if (!unset.includes('STRIPE_WEBHOOK_SECRET')) return [valid];
+  return [
+    valid,
+    warning(
+      "STRIPE_WEBHOOK_SECRET is not set, so Stripe's own deliveries are refused.",
+      "Set it to the endpoint's signing secret, or to what `stripe listen --print-secret` prints.",
+    ),
+  ];
+}
+
+/** Null where the settings check has a failure to tell of. */
+function validSettings(setUp: SetUp): ReturnType<typeof previewSettings>['settings'] | null {
+  try {
+    return previewSettings(setUp.variables).settings;
+  } catch {
+    return null;
+  }
+}
+
+export async function checkPolicy(setUp: SetUp): Promise<Finding[]> {
+  const file = setUp.settings('POLICY_FILE').POLICY_FILE;
+  const document = setUp.policy();
+  if (document) {
+    const settings = validSettings(setUp);
+    if (settings) checkDestinations(document.destinations, settings);
+    return [ok(`${file} is valid.`)];
+  }
+  const database = await setUp.installed();
+  if (database && (await inTime(new Policies().inForce(database))).document) {
+    return [
+      failed(
+        `There is no ${file}, and this database has had a policy, so the service will not start.`,
+        'Put the file back, or point POLICY_FILE at it.',
+      ),
+    ];
+  }
+  return [ok(`There is no ${file}, so each Stripe product is one feature.`)];
+}
+
+function faultsOf(facts: DatabaseFacts, mode: string | undefined): Finding[] {
+  const faults = [
+    facts.major < POSTGRES_MAJOR_MIN &&
+      failed(`PostgreSQL ${facts.major} is too old.`, `Upgrade to ${POSTGRES_MAJOR_MIN} or later.`),
+    facts.encoding !== 'UTF8' &&
+      failed(`Its encoding is ${facts.encoding}.`, "Use a database made with ENCODING 'UTF8'."),
+    facts.isReadOnly &&
+      failed('It takes no writes.', 'Point DATABASE_URL at the primary, as a user who may write.'),
+    facts.migrationsToRun > 0 &&
+      !facts.mayCreate &&
+      failed(
+        'This user may not create the tables.',
+        'Run CREATE SCHEMA ledgerhook AUTHORIZATION <user>, or give the user that schema.',
+      ),
+    facts.isOfNewerVersion && failed('A newer Ledgerhook has migrated it.', 'Upgrade this one.'),
+    !!mode &&
+      !!facts.mode &&
+      facts.mode !== mode &&
+      failed(
+        `It holds ${facts.mode} data, and the settings ask for ${mode} mode.`,
+        'Give each mode a DATABASE_URL or a DATA_DIR of its own.',
+      ),
+    !facts.isDurable &&
+      warning(
+        'fsync is off, so a power cut can lose events that Stripe was told we have.',
+        'Set fsync = on in postgresql.conf.',
+      ),
+  ];
+  return faults.filter((fault) => fault !== false);
+}
+
+export async function checkDatabase(setUp: SetUp): Promise<Finding[]> {
+  const visit = await setUp.database();
+  if (!visit) return [ok('The embedded PostgreSQL will be made at the first start.')];
+  const { facts } = visit;
+  const faults = faultsOf(facts, validSettings(setUp)?.mode);
+  if (faults.length > 0) return faults;
+  const next = facts.isInstalled
+    ? 'The next start migrates it.'
+    : 'The first start makes the tables.';
+  return [
+    ok(
+      `PostgreSQL ${facts.major} answers. ${facts.migrationsToRun > 0 ? next : 'Its tables are up to date.'}`,
+    ),
+  ];
+}
+
+async function checkRedis(url: string): Promise<Finding> {
+  const redis = new Redis(url, { lazyConnect: true, retryStrategy: () => null });
+  // A call only says that the connection is closed; the event says why.
+  const refused = new Promise((_resolve, reject) => redis.on('error', reject));
+  try {
+    await inTime(Promise.race([refused, redis.ping()]));
+    return ok('Redis answers.');
+  } catch (error) {
+    return failed(
+      `Redis cannot be used: ${errorText(error)}`,
+      'Start it or correct REDIS_URL. With REDIS_URL unset, the queue runs on PostgreSQL.',
+    );
+  } finally {
+    redis.disconnect();
+  }
+}
+
+async function checkBacklog(setUp: SetUp): Promise<Finding[]> {
+  const database = await setUp.installed();
+  if (!database) return [skipped('There is no inbox to look at.')];
+  const { overdue, dead } = await inTime(
+    loadBacklog(database, new Date(new Clock().nowMs() - OVERDUE_MS)),
+  );
+  const findings = [
+    overdue > 0
+      ? failed(
+          `Events that have been due for over a minute: ${overdue}.`,
+          'Run `ledgerhook serve`, or a process with `--role worker`. If one runs, read its log.',
+        )
+      : ok('No event is overdue.'),
+  ];
+  if (dead === 0) return findings;
+  return [
+    ...findings,
+    warning(
+      `Dead events: ${dead}.`,
+      'See why at GET /v1/admin/events?state=dead, mend the cause and replay them.',
+    ),
+  ];
+}
+
+export async function checkQueue(setUp: SetUp): Promise<Finding[]> {
+  const url = setUp.settings('REDIS_URL').REDIS_URL;
+  return (await Promise.all([url ? checkRedis(url) : [], checkBacklog(setUp)])).flat();
+}

@@ -1,0 +1,88 @@
+import { readPolicyFile } from '@ledgerhook/entitlements';
+import {
+  checkEnvironment,
+  commaList,
+  Database,
+  inspectDatabase,
+  localDatabase,
+  type DatabaseFacts,
+  type Environment,
+  type Variables,
+} from '@ledgerhook/platform';
+import { StripeInspector } from '@ledgerhook/stripe';
+import { inTime, Unchecked } from './finding.js';
+
+// The embedded server may have to be started, and to recover from a crash.
+const EMBEDDED_START_SECONDS = 20;
+
+export interface Visit {
+  database: Database;
+  facts: DatabaseFacts;
+}
+
+/** What the checks look at. Each part needs only its own settings, so a bad one stops no other check. */
+export class SetUp {
+  private visit: Promise<Visit | null> | undefined;
+  private readonly closers: (() => Promise<void>)[] = [];
+
+  constructor(readonly variables: Variables) {}
+
+  settings<Name extends keyof Environment>(...names: Name[]): Pick<Environment, Name> {
+    const isValid = (name: Name): boolean => {
+      try {
+        return !!checkEnvironment({ [name]: this.variables[name] });
+      } catch {
+        return false;
+      }
+    };
+    const bad = names.filter((name) => !isValid(name));
+    if (bad.length > 0) throw new Unchecked(`This needs a valid ${bad.join(' and ')}.`);
+    return checkEnvironment(Object.fromEntries(names.map((name) => [name, this.variables[name]])));
+  }
+
+  policy(): ReturnType<typeof readPolicyFile> {
+    return readPolicyFile(this.settings('POLICY_FILE').POLICY_FILE);
+  }
+
+  connectedAccounts(): string[] {
+    const accounts = this.settings('STRIPE_CONNECTED_ACCOUNTS').STRIPE_CONNECTED_ACCOUNTS;
+    return accounts ? commaList(accounts) : [];
+  }
+
+  /** Null without a key. */
+  stripe(): StripeInspector | null {
+    const { STRIPE_SECRET_KEY: key, STRIPE_API_BASE: base } = this.settings(
+      'STRIPE_SECRET_KEY',
+      'STRIPE_API_BASE',
+    );
+    if (!key) return null;
+    // An organisation's key has no account of its own.
+    const account = /^\w\w_org_/.test(key) ? this.connectedAccounts()[0] : undefined;
+    return new StripeInspector(key, base ? new URL(base) : null, account ?? '');
+  }
+
+  /** Null where it would be embedded and is not made yet. */
+  database(): Promise<Visit | null> {
+    return (this.visit ??= this.connect());
+  }
+
+  /** Null where there are no tables to ask, for whatever cause. */
+  async installed(): Promise<Database | null> {
+    const visit = await this.database().catch(() => null);
+    return visit?.facts.isInstalled ? visit.database : null;
+  }
+
+  async close(): Promise<void> {
+    for (const close of this.closers.reverse()) await close().catch(() => {});
+  }
+
+  private async connect(): Promise<Visit | null> {
+    const { DATABASE_URL, DATA_DIR } = this.settings('DATABASE_URL', 'DATA_DIR');
+    const server = await inTime(localDatabase({ DATABASE_URL, DATA_DIR }), EMBEDDED_START_SECONDS);
+    if (!server) return null;
+    this.closers.push(() => inTime(server.stop()));
+    const database = await inTime(Database.connect(server.url, 4, []));
+    this.closers.push(() => inTime(database.close(), 1));
+    return { database, facts: await inTime(inspectDatabase(database)) };
+  }
+}

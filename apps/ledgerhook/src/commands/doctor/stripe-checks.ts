@@ -1,0 +1,160 @@
+import { Policy } from '@ledgerhook/entitlements';
+import { errorText, groupBy } from '@ledgerhook/platform';
+import {
+  EVENTS_ALSO_USED,
+  EVENTS_FOR_ACCESS,
+  StripeRefusal,
+  type WebhookEndpoint,
+} from '@ledgerhook/stripe';
+import { loadUnmappedPrices } from './doctor.store.js';
+import { failed, inTime, ok, skipped, some, warning, type Finding } from './finding.js';
+import type { SetUp } from './set-up.js';
+
+const WEBHOOK_PATH = '/webhooks/stripe';
+// With the other calls, this stays under a sandbox's 25 a second.
+const ACCOUNTS_TRIED = 3;
+
+export async function checkKey(setUp: SetUp): Promise<Finding[]> {
+  const stripe = setUp.stripe();
+  if (!stripe) {
+    return [
+      warning(
+        'STRIPE_SECRET_KEY is not set. Webhooks work, but nothing is reconciled or read from Stripe.',
+        "Make a restricted key with read access in Stripe's Dashboard; docs/running.md lists what it needs.",
+      ),
+    ];
+  }
+  const accounts = setUp.connectedAccounts().slice(0, ACCOUNTS_TRIED);
+  const [unreadable, cancels, refunds, reached] = await inTime(
+    Promise.all([
+      stripe.unreadable(),
+      stripe.mayWrite('cancel'),
+      stripe.mayWrite('refund'),
+      Promise.all(accounts.map((account) => stripe.reaches(account))),
+    ]),
+  );
+  const unreached = accounts.filter((_account, index) => !reached[index]);
+  const state = (isOn: boolean): string => (isOn ? 'on' : 'off');
+  const findings = [
+    unreadable.length === 0
+      ? ok('It may read all that Ledgerhook needs.')
+      : failed(
+          `It may not read ${some(unreadable)}.`,
+          "Give it read access to these in Stripe's Dashboard, under API keys.",
+        ),
+    unreached.length > 0 &&
+      failed(
+        `It may not read the connected account ${some(unreached)}.`,
+        'Give the key its Connect permissions, or correct STRIPE_CONNECTED_ACCOUNTS.',
+      ),
+    ok(`Cancelling is ${state(cancels)}, and refunding is ${state(refunds)}.`),
+    setUp.settings('STRIPE_SECRET_KEY').STRIPE_SECRET_KEY!.startsWith('sk_') &&
+      warning(
+        'It is a secret key, which may do anything in the account.',
+        'Use a restricted key (rk_...).',
+      ),
+  ];
+  return findings.filter((finding) => finding !== false);
+}
+
+/** The key's own check tells of a bad key or an outage, so neither fails a second check. */
+function unlisted(what: string, permission: string, error: unknown): Finding {
+  return error instanceof StripeRefusal && error.status === 403
+    ? skipped(
+        `The key may not list ${what}.`,
+        `To check them, give it read access to ${permission}.`,
+      )
+    : skipped(`Stripe did not list ${what}. ${errorText(error)}`);
+}
+
+/** Endpoints of one address add up, as during a change of API version. Only its host is shown. */
+function judgeAddress(endpoints: WebhookEndpoint[]): Finding[] {
+  const name = `${some(endpoints.map(({ id }) => id))} at ${new URL(endpoints[0]!.url).host}`;
+  const events = new Set(endpoints.flatMap((endpoint) => endpoint.events));
+  const lacking = (types: string[]): string[] =>
+    events.has('*') ? [] : types.filter((type) => !events.has(type));
+  const [needed, used] = [lacking(EVENTS_FOR_ACCESS), lacking(EVENTS_ALSO_USED)];
+  const fix = "Add them to the endpoint in Stripe's Dashboard, then run `ledgerhook reconcile`.";
+  const findings = [
+    ...(needed.length > 0
+      ? [failed(`${name} lacks events that decide access: ${needed.join(', ')}.`, fix)]
+      : []),
+    ...(used.length > 0
+      ? [warning(`${name} lacks events that Ledgerhook uses: ${used.join(', ')}.`, fix)]
+      : []),
+  ];
+  return findings.length > 0 ? findings : [ok(`${name} sends every event that Ledgerhook uses.`)];
+}
+
+function judgeEndpoints(all: WebhookEndpoint[]): Finding[] {
+  const ours = all.filter(
+    ({ url }) => URL.canParse(url) && new URL(url).pathname.endsWith(WEBHOOK_PATH),
+  );
+  if (ours.length === 0) {
+    return [
+      warning(
+        `No endpoint at Stripe has a URL that ends in ${WEBHOOK_PATH}.`,
+        "Add one in Stripe's Dashboard, unless events come by `stripe listen`, as thin events or through a proxy with another path.",
+      ),
+    ];
+  }
+  const enabled = ours.filter((endpoint) => endpoint.enabled);
+  if (enabled.length === 0) {
+    return [
+      failed(
+        `The endpoint ${some(ours.map(({ id }) => id))} is disabled.`,
+        "Enable it in Stripe's Dashboard, then run `ledgerhook reconcile`: Stripe does not send what was missed.",
+      ),
+    ];
+  }
+  const addresses = groupBy(enabled, ({ url }) => new URL(url).origin + new URL(url).pathname);
+  return [...addresses.values()].flatMap(judgeAddress);
+}
+
+export async function checkWebhooks(setUp: SetUp): Promise<Finding[]> {
+  const stripe = setUp.stripe();
+  if (!stripe) return [skipped('Listing the endpoints needs STRIPE_SECRET_KEY.')];
+  return inTime(stripe.endpoints()).then(judgeEndpoints, (error: unknown) => [
+    unlisted('the endpoints', 'Webhook Endpoints', error),
+  ]);
+}
+
+const NAME_THEM =
+  'Name each under `stripe:` in a plan (one with no features will do), and restart the service.';
+
+async function pricesPaidFor(setUp: SetUp): Promise<Finding[]> {
+  const database = await setUp.installed();
+  if (!database) return [];
+  const prices = await inTime(loadUnmappedPrices(database));
+  return prices.length === 0
+    ? [ok('Every price that a customer has paid for has a plan.')]
+    : [failed(`Customers have paid for prices that give nothing: ${some(prices)}.`, NAME_THEM)];
+}
+
+async function pricesOnSale(setUp: SetUp, policy: Policy): Promise<Finding> {
+  const stripe = setUp.stripe();
+  if (!stripe) return skipped('Listing the prices on sale needs STRIPE_SECRET_KEY.');
+  return inTime(stripe.activePrices()).then(
+    (prices) => {
+      const unnamed = prices.filter((price) => !policy.planFor(price)).map(({ price }) => price);
+      return unnamed.length === 0
+        ? ok('Every active price at Stripe has a plan.')
+        : warning(`No plan names these active prices: ${some(unnamed.sort())}.`, NAME_THEM);
+    },
+    (error: unknown) => unlisted('the prices', 'Prices', error),
+  );
+}
+
+export async function checkPrices(setUp: SetUp): Promise<Finding[]> {
+  let document: ReturnType<SetUp['policy']>;
+  try {
+    document = setUp.policy();
+  } catch {
+    return [skipped('This needs a valid policy file.')];
+  }
+  if (!document) return [skipped('With no policy file, there are no plans to compare.')];
+  const onSale = pricesOnSale(setUp, new Policy(0, document)).catch((error: unknown) =>
+    skipped(errorText(error)),
+  );
+  return (await Promise.all([pricesPaidFor(setUp), onSale])).flat();
+}

@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { allPages } from './further-reads.js';
+import { name, parse, text } from './readers/fields.js';
+import { price } from './readers/subscription.js';
+import { writeRefusal, type WriteKind } from './permissions.js';
+import { connect, PATHS, send, StripeRefusal, type Call } from './stripe-api.js';
+
+/** Every list that we read, by the name of its permission in Stripe's Dashboard. */
+const READS: Record<string, string[]> = {
+  Customers: [PATHS.customer],
+  Subscriptions: [PATHS.subscription],
+  Invoices: [PATHS.invoice, PATHS.invoice_payment],
+  'Credit notes': [PATHS.credit_note],
+  Prices: ['prices'],
+  'Checkout Sessions': [PATHS['checkout.session']],
+  PaymentIntents: [PATHS.payment_intent],
+  'Charges and Refunds': [PATHS.charge, PATHS.refund],
+  Disputes: [PATHS.dispute],
+  Payouts: [PATHS.payout],
+  Balance: ['balance_transactions'],
+  Events: ['events'],
+};
+
+const endpoint = z.object({ id: name, url: text, status: name, enabled_events: z.array(name) });
+
+export interface WebhookEndpoint {
+  id: string;
+  /** May hold secrets. */
+  url: string;
+  enabled: boolean;
+  events: string[];
+}
+
+export interface ListedPrice {
+  price: string;
+  product: string | null;
+  lookupKey: string | null;
+}
+
+/** Looks at how an account and a key are set up. It needs no database, so its few calls are not paced. */
+export class StripeInspector {
+  private readonly call: (call: Call) => ReturnType<typeof send>;
+
+  constructor(
+    key: string,
+    base: URL | null,
+    private readonly account: string,
+  ) {
+    const client = connect(key, base);
+    this.call = (call) => send(client, call);
+  }
+
+  /** Cut to whole seconds. Null where the answer has no date. */
+  async timeMs(): Promise<number | null> {
+    const reply = await this.get('events?limit=1');
+    return Date.parse(reply.lastResponse.headers.date ?? '') || null;
+  }
+
+  /** The permissions that the key lacks. */
+  async unreadable(): Promise<string[]> {
+    const lacking = Object.entries(READS).map(async ([permission, paths]) => {
+      for (const path of paths) if (!(await this.mayList(path, this.account))) return [permission];
+      return [];
+    });
+    return (await Promise.all(lacking)).flat();
+  }
+
+  reaches(account: string): Promise<boolean> {
+    return this.mayList(PATHS.subscription, account);
+  }
+
+  async mayWrite(kind: WriteKind): Promise<boolean> {
+    return (await writeRefusal(this.call, kind, this.account)) === null;
+  }
+
+  async endpoints(): Promise<WebhookEndpoint[]> {
+    return (await allPages('webhook_endpoints?', (path) => this.get(path))).map((payload) => {
+      const { id, url, status, enabled_events } = parse(endpoint, payload, 'webhook endpoint');
+      return { id, url, enabled: status === 'enabled', events: enabled_events };
+    });
+  }
+
+  async activePrices(): Promise<ListedPrice[]> {
+    return (await allPages('prices?active=true&', (path) => this.get(path))).map((payload) => {
+      const { id, product, lookup_key } = parse(price, payload, 'price');
+      return { price: id, product: product ?? null, lookupKey: lookup_key ?? null };
+    });
+  }
+
+  private get(path: string, account = this.account): ReturnType<typeof send> {
+    return this.call({ method: 'GET', path, account });
+  }
+
+  private mayList(path: string, account: string): Promise<boolean> {
+    return this.get(`${path}?limit=1`, account).then(
+      () => true,
+      (error: unknown) => {
+        if (error instanceof StripeRefusal && error.status === 403) return false;
+        throw error;
+      },
+    );
+  }
+}

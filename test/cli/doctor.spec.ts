@@ -1,0 +1,303 @@
+import { chmodSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, describe, expect, test } from '@jest/globals';
+import { EVENTS_ALSO_USED, EVENTS_FOR_ACCESS } from '@ledgerhook/stripe';
+import { KEYS } from '../support/api.js';
+import { perTest, POLICY } from '../support/ledgerhook.js';
+import { freePort } from '../support/network.js';
+import { newDatabase, newFolder, sql } from '../support/postgres.js';
+import { onNewDatabase, run, serve, stopProcesses } from '../support/process.js';
+import { hasRedis } from '../support/redis.js';
+import { HOUR, items, newAccount } from '../support/stripe.js';
+
+const harness = perTest();
+afterEach(stopProcesses);
+
+const STRIPE_KEY = 'rk_test_notToBeShown';
+const WHOLE_POLICY = `${POLICY}  unnamed: { stripe: [prod_unnamed] }\n`;
+const URL_AT_STRIPE = 'https://billing.example/tokenNotToBeShown/webhooks/stripe?key=notToBeShown';
+const now = () => Math.floor(Date.now() / 1000);
+
+function folderWith(policy: string) {
+  const cwd = newFolder();
+  writeFileSync(join(cwd, 'ledgerhook.yaml'), policy);
+  return cwd;
+}
+
+async function doctor(env: Record<string, string | undefined> = {}, cwd = newFolder()) {
+  const { code, stdout, stderr } = await run(['doctor', '--json'], { cwd, env });
+  expect(stderr).toBe('');
+  const password =
+    env.DATABASE_URL && URL.canParse(env.DATABASE_URL) && new URL(env.DATABASE_URL).password;
+  for (const secret of [...Object.values(KEYS), 'eShown', password || 'eShown'])
+    expect(stdout).not.toContain(secret);
+  const { ok, findings } = JSON.parse(stdout);
+  expect(code).toBe(ok ? 0 : 1);
+  expect(findings.filter(({ status, fix }) => /failed|warning/.test(status) && !fix)).toEqual([]);
+  const having = (wanted: string) => {
+    const found = findings.filter(({ status }) => status === wanted);
+    return found.map(({ check, message }) => `${check}: ${message}`);
+  };
+  return {
+    code,
+    ok: having('ok'),
+    failed: having('failed'),
+    warned: having('warning'),
+    skipped: having('skipped'),
+  };
+}
+
+const like = (...patterns: RegExp[]) => patterns.map((pattern) => expect.stringMatching(pattern));
+
+/** Its clock stands still, so it is put right for each request. */
+async function stripeWith(secondsAhead = 0) {
+  const account = newAccount({ startsAt: now() });
+  const stripe = await harness.serve(account);
+  const { state } = account;
+  Object.defineProperty(state, 'now', { get: () => now() + secondsAhead });
+  stripe.webhookEndpoints.push({ url: URL_AT_STRIPE, events: ['*'] });
+  return {
+    account,
+    stripe,
+    env: { ...KEYS, STRIPE_SECRET_KEY: STRIPE_KEY, STRIPE_API_BASE: stripe.url },
+  };
+}
+
+test('in a fresh folder it passes, says what is still to do, and makes no file', async () => {
+  const cwd = newFolder();
+  const { code, stdout } = await run(['doctor'], { cwd });
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/^warning +settings +STRIPE_WEBHOOK_SECRET is not set.*\n +Fix: Set it/m);
+  expect(stdout).toContain('Failures: 0. Warnings: 2.');
+  expect(readdirSync(cwd)).toEqual([]);
+});
+
+test('a sound set-up passes every check, and nothing changes here or at Stripe', async () => {
+  const { account, stripe, env } = await stripeWith();
+  stripe.permit({ write: ['refunds'] });
+  const ledgerhook = await harness.start({ policy: WHOLE_POLICY });
+  await ledgerhook.stop();
+  const url = new URL(ledgerhook.databaseUrl);
+  const tables = await ledgerhook.sql(
+    `SELECT tablename FROM pg_tables WHERE schemaname = 'ledgerhook'`,
+  );
+  const contents = () =>
+    ledgerhook.sql(
+      tables
+        .map(({ tablename }) => `SELECT t::text FROM ledgerhook."${tablename}" t`)
+        .join(' UNION ALL ') + ' ORDER BY 1',
+    );
+  const before = await contents();
+
+  const report = await doctor({ ...env, DATABASE_URL: url.href }, folderWith(WHOLE_POLICY));
+  expect(report).toMatchObject({ code: 0, failed: [], warned: [], skipped: [] });
+  expect(report.ok).toEqual(
+    expect.arrayContaining([
+      "clock: It agrees with Stripe's.",
+      "clock: It agrees with the database's.",
+      'key: Cancelling is off, and refunding is on.',
+      'webhooks: we_1 at billing.example sends every event that Ledgerhook uses.',
+    ]),
+  );
+  expect(await contents()).toEqual(before);
+  expect(account.takeEvents()).toEqual([]);
+});
+
+test('it finds the same in the embedded database whether or not the service runs', async () => {
+  const cwd = folderWith(POLICY);
+  const service = await serve({ cwd, env: KEYS });
+  const account = newAccount({ startsAt: now() });
+  account.checkout({ items: items('unnamed') });
+  await service.api.deliverTogether(account.takeEvents());
+  const report = await doctor(KEYS, cwd);
+  expect(report.failed).toEqual(like(/^prices: Customers have paid .* price_unnamed\.$/));
+  expect((await service.api.request('/health/ready')).status).toBe(200);
+
+  await service.stop();
+  expect(await doctor(KEYS, cwd)).toEqual(report);
+  rmSync(join(cwd, 'ledgerhook.yaml'));
+  expect((await doctor({ ...KEYS, STRIPE_MODE: 'live' }, cwd)).failed).toEqual(
+    like(/^policy: .*has had a policy/, /^database: It holds test data/),
+  );
+  rmSync(join(cwd, '.ledgerhook/database-password'));
+  expect((await doctor(KEYS, cwd)).failed).toEqual(
+    like(/^database: .*database-password is missing/),
+  );
+});
+
+describe('settings', () => {
+  test('a bad one is named, and the checks that do not need it go on', async () => {
+    const { env } = await stripeWith();
+    const report = await doctor(
+      {
+        ...env,
+        PORT: 'eighty',
+        APP_API_KEY: 'notToBeShown',
+        DATABASE_URL: 'mysql://me:notToBeShown@127.0.0.1',
+      },
+      folderWith('plans: {}\ngrace: 7d'),
+    );
+    expect(report.failed).toEqual(
+      like(/^settings: PORT .*\nDATABASE_URL .*\nAPP_API_KEY/, /^policy: .*line 2/),
+    );
+    expect(report.skipped).toContain('database: This needs a valid DATABASE_URL.');
+    expect(report.ok).toContain('key: It may read all that Ledgerhook needs.');
+  });
+
+  test("a destination's missing secret, and a DATA_DIR that is unfit", async () => {
+    const cwd = folderWith(
+      `${POLICY}destinations: [{ url: "http://127.0.0.1:1/", secretEnv: HOOK_SECRET }]`,
+    );
+    expect((await doctor({}, cwd)).failed).toEqual(like(/^policy: HOOK_SECRET must be set/));
+    expect((await doctor({ DATA_DIR: 'ledgerhook.yaml/data' }, cwd)).failed).toEqual(
+      like(/^settings: DATA_DIR .*ENOTDIR/),
+    );
+    mkdirSync(join(cwd, 'open/other'), { recursive: true });
+    chmodSync(join(cwd, 'open'), 0o777);
+    expect((await doctor({ DATA_DIR: 'open' }, cwd)).failed).toEqual(
+      like(/^settings: .*every user can write/),
+    );
+  });
+});
+
+describe('the database and the queue', () => {
+  test('an empty database passes and stays empty; one that takes no writes fails', async () => {
+    const env = await onNewDatabase();
+    expect((await doctor(env)).ok).toContainEqual(
+      expect.stringContaining('The first start makes the tables'),
+    );
+    expect(
+      await sql(env.DATABASE_URL, `SELECT FROM pg_namespace WHERE nspname = 'ledgerhook'`),
+    ).toEqual([]);
+    await sql(
+      env.DATABASE_URL,
+      `ALTER DATABASE ${new URL(env.DATABASE_URL).pathname.slice(1)} SET default_transaction_read_only = on`,
+    );
+    expect((await doctor(env)).failed).toEqual(['database: It takes no writes.']);
+  });
+
+  test('a wrong password, and a user who may not make tables', async () => {
+    const env = await onNewDatabase();
+    const url = new URL(env.DATABASE_URL);
+    url.password = 'notToBeShown';
+    expect((await doctor({ ...env, DATABASE_URL: url.href })).failed).toEqual(
+      like(/^database: password authentication failed/),
+    );
+    url.username = `user_of_${url.pathname.slice(1)}`;
+    await sql(env.DATABASE_URL, `CREATE ROLE ${url.username} LOGIN PASSWORD 'notToBeShown'`);
+    expect((await doctor({ ...env, DATABASE_URL: url.href })).failed).toEqual([
+      'database: This user may not create the tables.',
+    ]);
+  });
+
+  test("events that no worker takes, and a newer version's tables", async () => {
+    const ledgerhook = await harness.start({ role: 'api', now: now() - HOUR });
+    const account = newAccount();
+    account.createCustomer();
+    await ledgerhook.accept(account.takeEvents()[0]!);
+    await ledgerhook.sql(
+      `INSERT INTO ledgerhook.schema_migrations (timestamp, name) VALUES (1, 'Later')`,
+    );
+    const env = { ...KEYS, STRIPE_MODE: 'test', DATABASE_URL: ledgerhook.databaseUrl };
+    expect((await doctor(env, folderWith(POLICY))).failed).toEqual(
+      like(/^database: A newer/, /^queue: .*over a minute: 1\.$/),
+    );
+  });
+
+  test('it ends though the database and Stripe both hang', async () => {
+    const { stripe, env } = await stripeWith();
+    stripe.intercept(() => new Promise(() => {}));
+    const line = await harness.line(await newDatabase());
+    line.freeze();
+    const report = await doctor({ ...env, DATABASE_URL: line.url }, folderWith(POLICY));
+    expect(report.failed).toEqual(like(/^database: /, /^key: No answer within 5 s/));
+  });
+});
+
+(hasRedis ? describe : describe.skip)('with Redis', () => {
+  test('Redis up, hanging and down', async () => {
+    const redis = await harness.redis();
+    expect((await doctor({ REDIS_URL: redis.url })).ok).toContain('queue: Redis answers.');
+    const line = await harness.line(redis.url);
+    line.freeze();
+    expect((await doctor({ REDIS_URL: line.url })).failed).toEqual(
+      like(/^queue: Redis .*No answer within/),
+    );
+    const REDIS_URL = `redis://:notToBeShown@127.0.0.1:${await freePort()}`;
+    expect((await doctor({ REDIS_URL })).failed).toEqual(like(/^queue: Redis .*ECONNREFUSED/));
+  });
+});
+
+describe('Stripe', () => {
+  test('a key that is refused is one failure; one that lacks permissions names them', async () => {
+    const { stripe, env } = await stripeWith();
+    stripe.intercept(() => ({
+      status: 401,
+      body: { error: { message: `Invalid API Key: ${STRIPE_KEY}` } },
+    }));
+    expect((await doctor(env, folderWith(POLICY))).failed).toEqual(
+      like(/^key: Stripe answered 401/),
+    );
+    stripe.intercept(({ account }) => (account ? { status: 403 } : undefined));
+    stripe.permit({ unreadable: ['payouts', 'refunds', 'webhook_endpoints'] });
+    const report = await doctor({ ...env, STRIPE_CONNECTED_ACCOUNTS: 'acct_gone' });
+    expect(report.failed).toEqual([
+      'key: It may not read Charges and Refunds, Payouts.',
+      'key: It may not read the connected account acct_gone.',
+    ]);
+    expect(report.skipped).toContain('webhooks: The key may not list the endpoints.');
+  });
+
+  test('a full key, a price with no plan and a drifting clock are warnings', async () => {
+    const { env } = await stripeWith(100);
+    const report = await doctor(
+      { ...env, STRIPE_SECRET_KEY: 'sk_test_notToBeShown' },
+      folderWith(POLICY),
+    );
+    expect(report).toMatchObject({
+      code: 0,
+      warned: like(
+        /^clock: .* s behind Stripe's/,
+        /^key: It is a secret key/,
+        /^prices: .*active prices: price_unnamed\.$/,
+      ),
+    });
+  });
+
+  test('a clock at which signatures are refused is a failure', async () => {
+    const { env } = await stripeWith(-400);
+    expect((await doctor(env)).failed).toEqual(like(/^clock: .* s ahead of Stripe's/));
+  });
+
+  test('an endpoint that is missing, disabled or short of events', async () => {
+    const { stripe, env } = await stripeWith();
+    const withEndpoints = (...endpoints) => {
+      stripe.webhookEndpoints.splice(
+        0,
+        Infinity,
+        { url: 'https://shop.example/hooks', events: ['*'] },
+        ...endpoints,
+      );
+      return doctor(env);
+    };
+    expect(await withEndpoints()).toMatchObject({
+      code: 0,
+      warned: like(/^webhooks: No endpoint/),
+    });
+    expect(
+      (await withEndpoints({ url: URL_AT_STRIPE, events: ['*'], disabled: true })).failed,
+    ).toEqual(['webhooks: The endpoint we_2 is disabled.']);
+    const report = await withEndpoints(
+      { url: 'https://staging.example/webhooks/stripe', events: ['*'] },
+      { url: URL_AT_STRIPE, events: EVENTS_FOR_ACCESS.filter((type) => type !== 'invoice.paid') },
+      {
+        url: `${URL_AT_STRIPE}&v=2`,
+        events: EVENTS_ALSO_USED.filter((type) => type !== 'payout.paid'),
+      },
+    );
+    expect(report.failed).toEqual(
+      like(/at billing.example lacks events that decide access: invoice.paid\.$/),
+    );
+    expect(report.warned).toEqual(like(/lacks events that Ledgerhook uses: payout.paid\.$/));
+  });
+});
