@@ -152,6 +152,10 @@ describe('settings', () => {
     expect((await doctor({ DATA_DIR: 'ledgerhook.yaml/data' }, cwd)).failed).toEqual(
       like(/^settings: DATA_DIR .*ENOTDIR/),
     );
+    const withSlack = folderWith(`${POLICY}alerts: { slackUrlEnv: SLACK_URL }`);
+    expect((await doctor({ SLACK_URL: 'notToBeShown' }, withSlack)).failed).toEqual(
+      like(/^policy: SLACK_URL must hold one URL/),
+    );
     mkdirSync(join(cwd, 'open/other'), { recursive: true });
     chmodSync(join(cwd, 'open'), 0o777);
     expect((await doctor({ DATA_DIR: 'open' }, cwd)).failed).toEqual(

@@ -1,5 +1,5 @@
 import { Policies } from '@ledgerhook/entitlements';
-import { checkDestinations } from '@ledgerhook/outbox';
+import { checkDestinations, checkSlack } from '@ledgerhook/outbox';
 import { Clock, errorText, previewSettings, type DatabaseFacts } from '@ledgerhook/platform';
 import { Redis } from 'ioredis';
 import { loadBacklog } from './doctor.store.js';
@@ -36,7 +36,10 @@ export async function checkPolicy(setUp: SetUp): Promise<Finding[]> {
   const document = setUp.policy();
   if (document) {
     const settings = validSettings(setUp);
-    if (settings) checkDestinations(document.destinations, settings);
+    if (settings) {
+      checkDestinations(document.destinations, settings);
+      checkSlack(document.alerts.slackUrlEnv, settings);
+    }
     return [ok(`${file} is valid.`)];
   }
   const database = await setUp.installed();
