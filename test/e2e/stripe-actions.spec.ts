@@ -174,6 +174,9 @@ describe('the Stripe key', () => {
     shop.stripe.permit({ write: ['refunds'] });
     shop.advance(601);
     expect(await actionsOf(shop)).toEqual({ cancel: actions.cancel, refund: ON });
+    expect(await shop.ledgerhook.call('/metrics')).toContain(
+      'stripe_calls_total{result="refused"} 0\n',
+    );
     expect(shop.account.takeEvents()).toEqual([]);
   });
 

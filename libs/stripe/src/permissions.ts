@@ -24,7 +24,7 @@ export async function writeRefusal(
 ): Promise<string | null> {
   const { resource, ...probe } = PROBES[kind];
   try {
-    await call({ method: 'POST', account, ...probe });
+    await call({ method: 'POST', account, isProbe: true, ...probe });
     return null;
   } catch (error) {
     if (!(error instanceof StripeRefusal)) throw error;

@@ -38,6 +38,8 @@ export interface Call {
   account: string;
   form?: Record<string, unknown>;
   idempotencyKey?: string;
+  /** It only asks what the key may do, so a refusal is its answer and no failure. */
+  isProbe?: true;
 }
 
 export interface Read {
@@ -198,7 +200,7 @@ export class StripeApi {
     );
     if (waitMs >= 1) await sleep(waitMs);
     const startedMs = performance.now();
-    const reply = await this.counted(send(this.client, call));
+    const reply = await this.counted(send(this.client, call), call);
     const elapsed = Math.floor((performance.now() - startedMs) / 1000);
     // The header marks the response, not the read, and is cut to whole seconds.
     const answeredAt =
@@ -206,14 +208,15 @@ export class StripeApi {
     return { reply, from: answeredAt - elapsed - 1, through: answeredAt + 1 };
   }
 
-  private async counted(sending: Promise<Reply>): Promise<Reply> {
+  private async counted(sending: Promise<Reply>, { isProbe }: Call): Promise<Reply> {
     const stopTimer = this.callSeconds.startTimer();
     try {
       const reply = await sending;
       this.calls.ok++;
       return reply;
     } catch (error) {
-      if (!(error instanceof StripeOutage)) this.calls.refused++;
+      if (isProbe && error instanceof StripeRefusal && error.status !== 401) this.calls.ok++;
+      else if (!(error instanceof StripeOutage)) this.calls.refused++;
       else this.calls[error.status === 429 ? 'rate_limited' : 'unavailable']++;
       throw error;
     } finally {
