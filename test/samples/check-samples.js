@@ -11,6 +11,7 @@ import {
   expectedTrials,
   idOf,
 } from './expectations.js';
+import { checkRedaction } from './redaction.js';
 import { readSample, sampleFiles, shuffled, tagged } from './samples.js';
 
 const MAIN = fileURLToPath(new URL('../../dist/apps/ledgerhook/src/main.js', import.meta.url));
@@ -42,6 +43,7 @@ async function assertAnswers(service, lookups) {
 async function checkAlone(service, event) {
   const stored = await service.deliver(event);
   assertShows(stored, expectedEvent(event));
+  checkRedaction(event, (await service.admin(`events/${event.id}/payload`)).payload);
   if (stored.state !== 'processed') return;
   for (const expected of expectedObjects(event)) {
     assertShows(await service.admin(`objects/${expected.id}`), expected);

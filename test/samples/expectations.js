@@ -44,8 +44,11 @@ const reversal = (raw) => ({
   links: { charge: raw.charge, paymentIntent: raw.payment_intent },
 });
 
+const metadataOf = ({ metadata }) =>
+  Object.fromEntries(Object.keys(metadata ?? {}).map((key) => [key, '[redacted]']));
+
 const MIRRORED = {
-  customer: (raw) => ({ facts: { metadata: raw.metadata ?? {} }, links: {} }),
+  customer: (raw) => ({ facts: { metadata: metadataOf(raw) }, links: {} }),
   subscription: (raw) => ({
     facts: {
       items: itemsOf(raw),
@@ -54,7 +57,7 @@ const MIRRORED = {
       endedAt: raw.ended_at ?? null,
       collectionPaused: Boolean(raw.pause_collection),
       latestInvoice: idOf(raw.latest_invoice),
-      metadata: raw.metadata ?? {},
+      metadata: metadataOf(raw),
     },
     links: {},
   }),

@@ -74,6 +74,28 @@ program
   );
 
 program
+  .command('erase')
+  .description("have the running service remove a customer's personal data, for good")
+  .argument('<customer>', 'its Stripe id or yours')
+  .option('--note <text>', 'why, for the audit log', 'Erased from the command line')
+  .option('--url <url>', 'the service (default: from HOST and PORT)')
+  .action(async (customer: string, options: { note: string; url?: string }) =>
+    (await import('./commands/erase.js')).erase(customer, options),
+  );
+
+program
+  .command('backup')
+  .description('write the whole database to a new file, while the service runs or not')
+  .argument('<file>', 'such as ledgerhook-2027-03-01.gz')
+  .action(async (file: string) => (await import('./commands/backup.js')).backup(file));
+
+program
+  .command('restore')
+  .description('fill an empty database from a backup')
+  .argument('<file>', 'what backup wrote')
+  .action(async (file: string) => (await import('./commands/backup.js')).restore(file));
+
+program
   .command('demo')
   .description('play a short billing story through the service, on a temporary database')
   .action(async () => (await import('./commands/demo.js')).demo());

@@ -8,6 +8,8 @@ import {
 } from '@ledgerhook/entitlements';
 import { Alerts, nextVersion, writeMessages, type Alert } from '@ledgerhook/outbox';
 import { Clock, distinct, groupBy, takeLock, type Transaction } from '@ledgerhook/platform';
+import { loadGeneration } from './erased/erased-ids.store.js';
+import { followErasedOwners, withholdErased } from './erased/withhold.js';
 import { historyBefore, isHistory } from './history.js';
 import { addressed, changedMessage, onceOnlyMessages } from './messages.js';
 import { appendTransitions, loadHistories } from './mirror/history.store.js';
@@ -72,7 +74,9 @@ export class Billing {
   ): Promise<Map<Observation, Verdict>> {
     await takeLock(tx, 'apply');
     const now = this.clock.now();
-    const policy = await this.policies.inForce(tx);
+    const { generation, hasErasures } = await loadGeneration(tx);
+    const policy = await this.policies.ofGeneration(tx, generation);
+    if (hasErasures) await withholdErased(tx, observations, policy);
     const cutoff = historyBefore(observations, policy);
     const objects = new WorkingSet(tx);
     const changes = await this.mirror(tx, observations, objects);
@@ -115,6 +119,7 @@ export class Billing {
       payerNews(changes, updates, drafts, objects, web, history),
       policy,
     );
+    if (hasErasures) await followErasedOwners(tx, recorded);
     await this.credits.settle(
       tx,
       sales.flatMap(({ earnings }) => earnings),

@@ -4,6 +4,7 @@ export { viewObject, type ObjectView } from './mirror/object-view.js';
 export {
   observedByEvent,
   observedByRead,
+  type Evidence,
   type FoundBy,
   type Observation,
 } from './order/evidence.js';
@@ -24,3 +25,5 @@ export { Checkouts } from './purchases/checkouts.js';
 export { observedAsDeleted } from './mirror/deletion.js';
 export { countUrgentReads } from './reads/reads.store.js';
 export { REPAIR_KINDS } from './repairs.js';
+export { erasedAmong, idsIn, markErased } from './erased/erased-ids.store.js';
+export { erasedEvidence, linkedTo } from './erased/withhold.js';

@@ -15,7 +15,7 @@ export {
 export { BALANCE, CreditsController } from './credits/credits.controller.js';
 export { Credits, type Balance } from './credits/credits.js';
 export { CreditEntry } from './credits/credits.store.js';
-export type { Earning } from './credits/earnings.js';
+export { holderOf, type Earning } from './credits/earnings.js';
 export { EntitlementsModule } from './entitlements.module.js';
 export { AccessCache } from './lookup/access-cache.js';
 export type { AccessWindow, Answer, Entitlements } from './lookup/answers.js';
@@ -30,7 +30,7 @@ export {
   type SpanView,
   type Standing,
 } from './operators/standing.js';
-export { Policies } from './policy/policies.js';
+export { LATEST_GENERATION, Policies } from './policy/policies.js';
 export { readPolicyFile } from './policy/policy-file.js';
 export { policyImpact } from './policy/policy-impact.js';
 export { Policy } from './policy/policy.js';

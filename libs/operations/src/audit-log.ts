@@ -15,6 +15,7 @@ export type Action =
   | 'unmatch_payout'
   | 'cancel_subscription'
   | 'refund_payment'
+  | 'erase'
   | 'sign_in'
   | 'sign_out'
   | 'replay_event'

@@ -26,3 +26,5 @@ export type { StripeOperationView } from './stripe-actions/operation-view.js';
 export { StripeOperation } from './stripe-actions/operations.store.js';
 export { StripeActionsController } from './stripe-actions/stripe-actions.controller.js';
 export { StripeActionsModule } from './stripe-actions/stripe-actions.module.js';
+export { DataController, type DataStatus, type ErasureView } from './data/data.controller.js';
+export { DataModule } from './data/data.module.js';

@@ -1,6 +1,7 @@
 import { Controller, Get, NotFoundException, Param } from '@nestjs/common';
 import { ApiBearerAuth, ApiOkResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
 import { viewObject, type ObjectView } from '@ledgerhook/billing';
+import { Policies } from '@ledgerhook/entitlements';
 import { Database, described, object, shapes, validId } from '@ledgerhook/platform';
 
 const { text, flag, moment, anything, orNull, listOf } = shapes;
@@ -34,13 +35,17 @@ const OBJECT = object({
 @ApiBearerAuth()
 @Controller('v1/admin/objects')
 export class ObjectsController {
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    private readonly policies: Policies,
+  ) {}
 
   @Get(':stripeId')
   @ApiOperation({ summary: 'A mirrored object, and its history in Stripe’s order' })
   @ApiOkResponse({ schema: OBJECT })
   async one(@Param('stripeId', validId) stripeId: string): Promise<ObjectView> {
-    const view = await viewObject(this.database, stripeId);
+    const { customerKey } = await this.policies.inForce(this.database);
+    const view = await viewObject(this.database, stripeId, customerKey);
     if (!view) throw new NotFoundException('No object of this id is mirrored.');
     return view;
   }

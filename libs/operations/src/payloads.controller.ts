@@ -9,7 +9,7 @@ import {
 import { Policies } from '@ledgerhook/entitlements';
 import { Database, described, object, shapes, validId, validInput } from '@ledgerhook/platform';
 import { redactedPayload } from '@ledgerhook/stripe';
-import { findPayload } from '@ledgerhook/webhook';
+import { findPayload, PayloadKeys } from '@ledgerhook/webhook';
 import { IsOptional, Matches } from 'class-validator';
 
 const { text, anything, orNull } = shapes;
@@ -42,6 +42,7 @@ class PayloadQuery {
 export class PayloadsController {
   constructor(
     private readonly database: Database,
+    private readonly keys: PayloadKeys,
     private readonly policies: Policies,
   ) {}
 
@@ -54,8 +55,10 @@ export class PayloadsController {
   ): Promise<PayloadView> {
     const stored = await findPayload(this.database, eventId, account);
     if (!stored) throw new NotFoundException('No event of this id is in the inbox.');
+    const plain = this.keys.open(stored);
+    if (!Buffer.isBuffer(plain)) return { payload: null, removed: plain.reason };
     const { customerKey } = await this.policies.inForce(this.database);
-    const event: unknown = JSON.parse(stored.payload.toString());
+    const event: unknown = JSON.parse(plain.toString());
     return { payload: redactedPayload(event, customerKey) as object, removed: null };
   }
 }

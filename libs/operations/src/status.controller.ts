@@ -20,7 +20,7 @@ import {
 } from '@nestjs/swagger';
 import { csvFile, everyRow, ExportQuery } from '@ledgerhook/bank';
 import { Difference, DIFFERENCE_STATES } from '@ledgerhook/billing';
-import { AccessCache } from '@ledgerhook/entitlements';
+import { AccessCache, Policies } from '@ledgerhook/entitlements';
 import { AlertRecord, Alerts, countMessages, type Alert } from '@ledgerhook/outbox';
 import {
   bodyOf,
@@ -38,6 +38,7 @@ import {
   Operator,
 } from '@ledgerhook/platform';
 import { lastReconciledAt } from '@ledgerhook/reconciliation';
+import { redactedFacts } from '@ledgerhook/stripe';
 import { Inbox } from '@ledgerhook/webhook';
 import { IsIn, IsOptional, Matches } from 'class-validator';
 import { IsNull } from 'typeorm';
@@ -89,6 +90,13 @@ class DifferencesQuery extends ExportQuery {
   reconciliation?: string;
 }
 
+function redacted(difference: Difference, customerKey: string | null): Difference {
+  return Object.assign(difference, {
+    local: redactedFacts(difference.local, customerKey),
+    provider: redactedFacts(difference.provider, customerKey),
+  });
+}
+
 @ApiTags('Operations')
 @ApiBearerAuth()
 @Controller('v1/admin')
@@ -97,6 +105,7 @@ export class StatusController {
     private readonly database: Database,
     private readonly inbox: Inbox,
     private readonly cache: AccessCache,
+    private readonly policies: Policies,
     private readonly alerting: Alerts,
     private readonly clock: Clock,
   ) {}
@@ -130,8 +139,11 @@ export class StatusController {
       ...(state && { state }),
       ...(reconciliation && { reconciliationId: Number(reconciliation) }),
     };
-    const load = (page: PageQuery): Promise<Page<Difference>> =>
-      findPage(this.database, Difference, page, filter);
+    const { customerKey } = await this.policies.inForce(this.database);
+    const load = async (page: PageQuery): Promise<Page<Difference>> => {
+      const { data, nextCursor } = await findPage(this.database, Difference, page, filter);
+      return { data: data.map((difference) => redacted(difference, customerKey)), nextCursor };
+    };
     if (query.format !== 'csv') return load(query);
     const columns = Object.keys(DIFFERENCE.properties!) as (keyof Difference)[];
     return csvFile('differences', columns, await everyRow(load));
@@ -158,7 +170,8 @@ export class StatusController {
           lock: { mode: 'pessimistic_write' },
         }));
       if (!difference) throw new NotFoundException('There is no such difference.');
-      if (difference.state === 'dismissed') return difference;
+      const { customerKey } = await this.policies.inForce(tx);
+      if (difference.state === 'dismissed') return redacted(difference, customerKey);
       if (difference.state !== 'open') throw new ConflictException('It is already repaired.');
 
       const now = this.clock.now();
@@ -173,7 +186,7 @@ export class StatusController {
         [{ action: 'dismiss_difference', subject, customer: null, note, detail }],
         now,
       );
-      return Object.assign(difference, closing);
+      return redacted(Object.assign(difference, closing), customerKey);
     });
   }
 }

@@ -1,3 +1,5 @@
+export { writeBackup } from './backup/backup.js';
+export { restoreBackup } from './backup/restore.js';
 export { Clock } from './clock.js';
 export { byId, compareText, distinct, groupBy } from './collections.js';
 export {
@@ -11,6 +13,7 @@ export { causeIn } from './database/causes.js';
 export { databaseTimeMs, inspectDatabase, type DatabaseFacts } from './database/inspection.js';
 export { takeLock } from './database/locks.js';
 export { migrate } from './database/migrate.js';
+export { syncFolder } from './embedded/data-dir.js';
 export { startEmbeddedPostgres } from './embedded/embedded-postgres.js';
 export { OpenTo, Operator } from './http/api-key.guard.js';
 export { ApiKeys } from './http/api-keys.js';
@@ -65,4 +68,9 @@ export { described, object, shapes } from './http/shapes.js';
 export { Coalesced } from './coalesced.js';
 export { Broadcast } from './queue/broadcast.js';
 export { bodyOf, fields } from './http/bodies.js';
-export { localAdminApi, localDatabase, localWebhookEndpoint } from './settings/local-service.js';
+export {
+  databaseToFill,
+  localAdminApi,
+  localDatabase,
+  localWebhookEndpoint,
+} from './settings/local-service.js';

@@ -30,3 +30,4 @@ export {
   type Payment,
   type Refund,
 } from './writes.js';
+export { mentionsIn, type Mentions } from './mentions.js';

@@ -3,6 +3,7 @@ import { BackgroundWork, Clock, Database, Settings } from '@ledgerhook/platform'
 import { readEvent, UnreadablePayload } from '@ledgerhook/stripe';
 import { reasonToIgnore } from './admission.js';
 import { insertDeliveries, type Delivery } from './intake/deliveries.store.js';
+import { PayloadKeys } from './payloads/payload-keys.js';
 import { countUntried, objectsWithPendingEvents } from './processing/inbox.store.js';
 import { INBOX_TASK } from './stored-event.js';
 
@@ -11,6 +12,7 @@ import { INBOX_TASK } from './stored-event.js';
 export class CatchUp {
   constructor(
     private readonly database: Database,
+    private readonly keys: PayloadKeys,
     private readonly work: BackgroundWork,
     private readonly settings: Settings,
     private readonly clock: Clock,
@@ -47,7 +49,7 @@ export class CatchUp {
       }
     });
     if (deliveries.length === 0) return;
-    await insertDeliveries(this.database, deliveries, this.clock.now());
+    await insertDeliveries(this.database, deliveries, this.keys, this.clock.now());
     this.work.wake(INBOX_TASK);
   }
 

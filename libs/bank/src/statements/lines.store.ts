@@ -1,6 +1,7 @@
 import type { Page, PageQuery, Queryable, Transaction } from '@ledgerhook/platform';
 import type { BankLine } from '../matching/match.js';
 import type { KnownLine, StoredLine } from './overlap.js';
+import { shownText } from './shown-text.js';
 import type { Coverage, Format, StatementLine } from './statement.js';
 
 const LINE = `id, to_char(day, 'YYYY-MM-DD') AS day, amount, currency, text`;
@@ -78,8 +79,14 @@ export function loadLinesToMatch(tx: Transaction): Promise<BankLine[]> {
 
 export type LineView = Omit<BankLine, 'namesStripe'>;
 
-export function loadLines(database: Queryable, ids: number[]): Promise<LineView[]> {
-  return database.query(`SELECT ${LINE} FROM ledgerhook.bank_lines WHERE id = ANY($1)`, [ids]);
+const shown = (line: LineView): LineView => ({ ...line, text: shownText(line.text) });
+
+export async function loadLines(database: Queryable, ids: number[]): Promise<LineView[]> {
+  const lines = await database.query<LineView>(
+    `SELECT ${LINE} FROM ledgerhook.bank_lines WHERE id = ANY($1)`,
+    [ids],
+  );
+  return lines.map(shown);
 }
 
 export async function replaceUnmatched(tx: Transaction, ids: number[]): Promise<void> {
@@ -101,7 +108,7 @@ export async function findUnmatched(
     [cursor ?? Number.MAX_SAFE_INTEGER, limit + 1],
   );
   return {
-    data: rows.slice(0, limit),
+    data: rows.slice(0, limit).map(shown),
     nextCursor: rows.length > limit ? String(rows[limit - 1]!.id) : null,
   };
 }

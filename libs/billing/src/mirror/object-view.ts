@@ -1,5 +1,5 @@
 import { isoFromSeconds, type Database } from '@ledgerhook/platform';
-import type { Facts, Links, ObjectType } from '@ledgerhook/stripe';
+import { redactedFacts, type Facts, type Links, type ObjectType } from '@ledgerhook/stripe';
 import type { Rule } from '../order/tie.js';
 import { timelineOf } from '../order/timeline.js';
 import { loadTransitions } from './history.store.js';
@@ -30,7 +30,11 @@ export interface ObjectView {
   history: HistoryEntry[];
 }
 
-export async function viewObject(database: Database, id: string): Promise<ObjectView | null> {
+export async function viewObject(
+  database: Database,
+  id: string,
+  customerKey: string | null,
+): Promise<ObjectView | null> {
   const [object] = await loadObjects(database, [id]);
   if (!object) return null;
   const transitions = await loadTransitions(database, id);
@@ -69,8 +73,8 @@ export async function viewObject(database: Database, id: string): Promise<Object
     account: object.account || null,
     rule: object.rule,
     confirmedThrough: object.confirmation ? isoFromSeconds(object.confirmation.second) : null,
-    facts: object.facts,
-    links: object.links,
+    facts: redactedFacts(object.facts, customerKey),
+    links: redactedFacts(object.links, customerKey),
     history: entries.sort(
       (a, b) => Date.parse(a.at) - Date.parse(b.at) || Number(a.decisive) - Number(b.decisive),
     ),

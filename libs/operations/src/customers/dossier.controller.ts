@@ -16,6 +16,7 @@ import {
   shapes,
   validId,
 } from '@ledgerhook/platform';
+import { redactedFacts } from '@ledgerhook/stripe';
 import { diagnose, REMEDIES, SEVERITIES, type Finding } from './diagnosis.js';
 import {
   isMirrored,
@@ -122,7 +123,7 @@ export class DossierController {
       stripeCustomers: payers.filter((payer) => payer.startsWith('cus_')),
       applicationIds: distinct(sources.map(({ owner }) => owner)),
       findings: diagnose({ ...standing, isKnown, stuckEvents, notices }),
-      entitlements,
+      entitlements: { ...entitlements, overdue: redactedFacts(entitlements.overdue, null) },
       sources,
       suspensions,
       credits,

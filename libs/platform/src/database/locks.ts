@@ -2,7 +2,7 @@ import type { Transaction } from './database.js';
 
 // Advisory locks are shared with whatever else uses the database; this is "LEDG" in ASCII.
 const OUR_LOCKS = 0x4c_45_44_47;
-const LOCKS = { migration: 1, apply: 2, checkoutSync: 3, bank: 10, watch: 30 };
+const LOCKS = { migration: 1, apply: 2, checkoutSync: 3, bank: 10, watch: 30, payloads: 50 };
 
 /**
  * Waits for a lock that ends with the transaction. Every writer of facts or windows takes `apply`

@@ -115,12 +115,24 @@ export class Environment {
   )
   RECONCILE_TIMEZONE = 'UTC';
 
+  @IsOptional()
+  @IsCommaList(/^([\da-f]{64}|none)$/i, 'keys of 64 hex digits (openssl rand -hex 32), or none')
+  PAYLOAD_ENCRYPTION_KEY: string | undefined = undefined;
+
+  @Matches(/^([1-9]\d{0,4}|off)$/, { message: 'must be a whole number of days, 1 or more, or off' })
+  PAYLOAD_RETENTION_DAYS = 'off';
+
   @IsIn(LOG_LEVELS, { message: `must be one of ${LOG_LEVELS.join(', ')}` })
   LOG_LEVEL = 'info';
 }
 
 // An empty secret is a template that was not filled in; generating one would hide that.
-const NEVER_EMPTY = new Set(['STRIPE_WEBHOOK_SECRET', 'APP_API_KEY', 'ADMIN_API_KEY']);
+const NEVER_EMPTY = new Set([
+  'STRIPE_WEBHOOK_SECRET',
+  'APP_API_KEY',
+  'ADMIN_API_KEY',
+  'PAYLOAD_ENCRYPTION_KEY',
+]);
 
 /** The process's variables, over those of `.env` in the working folder. */
 export function processVariables(): Variables {

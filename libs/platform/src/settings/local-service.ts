@@ -1,6 +1,10 @@
 import { isIPv6 } from 'node:net';
 import { join, resolve } from 'node:path';
-import { visitEmbeddedPostgres, type EmbeddedPostgres } from '../embedded/embedded-postgres.js';
+import {
+  startEmbeddedPostgres,
+  visitEmbeddedPostgres,
+  type EmbeddedPostgres,
+} from '../embedded/embedded-postgres.js';
 import { StartupError } from '../startup-error.js';
 import { readTextFile } from '../text.js';
 import { checkEnvironment, commaList, type Variables } from './environment.js';
@@ -37,8 +41,20 @@ export function localAdminApi(variables: Variables): { url: string; key: string 
 }
 
 /** The database of a service with these variables; null where it would be embedded and is not made yet. */
-export async function localDatabase(variables: Variables): Promise<EmbeddedPostgres | null> {
+export function localDatabase(variables: Variables): Promise<EmbeddedPostgres | null> {
+  return databaseOf(variables, visitEmbeddedPostgres);
+}
+
+/** The same, but an embedded one is made if it must be, and is refused while a service has it. */
+export function databaseToFill(variables: Variables): Promise<EmbeddedPostgres> {
+  return databaseOf(variables, startEmbeddedPostgres);
+}
+
+async function databaseOf<Embedded>(
+  variables: Variables,
+  embedded: (dataDir: string) => Promise<Embedded>,
+): Promise<Embedded | EmbeddedPostgres> {
   const { DATABASE_URL, DATA_DIR } = checkEnvironment(variables);
-  if (DATABASE_URL === undefined) return visitEmbeddedPostgres(resolve(DATA_DIR));
+  if (DATABASE_URL === undefined) return embedded(resolve(DATA_DIR));
   return { url: DATABASE_URL, stop: () => Promise.resolve() };
 }

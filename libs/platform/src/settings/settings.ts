@@ -35,6 +35,9 @@ export class Settings {
   readonly adminKeys: AdminKey[];
   readonly stripeCallsPerSecond: number;
   readonly reconciliation: { cron: string; timeZone: string } | null;
+  /** The first encrypts; null stands for storing payloads as they came. */
+  readonly payloadKeys: (Buffer | null)[];
+  readonly payloadRetentionDays: number | null;
   readonly logLevel: string;
   /** Where each secret that was not set is kept. */
   readonly secretFiles: Partial<Record<SecretName, string>> = {};
@@ -61,6 +64,11 @@ export class Settings {
     this.stripeCallsPerSecond = Number(environment.STRIPE_CALLS_PER_SECOND);
     const { RECONCILE_CRON: cron, RECONCILE_TIMEZONE: timeZone } = environment;
     this.reconciliation = cron === 'off' ? null : { cron, timeZone };
+    this.payloadKeys = commaList(environment.PAYLOAD_ENCRYPTION_KEY ?? 'none').map((key) =>
+      key.toLowerCase() === 'none' ? null : Buffer.from(key, 'hex'),
+    );
+    const { PAYLOAD_RETENTION_DAYS: days } = environment;
+    this.payloadRetentionDays = days === 'off' ? null : Number(days);
     this.logLevel = environment.LOG_LEVEL;
 
     const problems = conflicts(environment, role);

@@ -6,6 +6,7 @@ import {
 } from '@ledgerhook/platform';
 import type { StripeEvent } from '@ledgerhook/stripe';
 import type { IgnoreReason } from '../admission.js';
+import type { PayloadKeys } from '../payloads/payload-keys.js';
 import type { Contents } from '../processing/event-plan.js';
 
 export interface Delivery {
@@ -27,9 +28,9 @@ const INSERT = `
       start int, length int, copies int, reconciliation bigint, missed boolean)
   ), stored AS (
     INSERT INTO ledgerhook.stripe_events (account, event_id, mode, type, object_id, customer_id,
-      request_id, created_at, received_at, secret_fingerprint, payload)
+      request_id, created_at, received_at, secret_fingerprint, payload, payload_key)
     SELECT account, id, mode, type, object, customer, request, to_timestamp(created), $3, secret,
-      substr($2::bytea, start, length)
+      substr($2::bytea, start, length), $4
     FROM delivery
     ON CONFLICT (event_id, account, provider) DO NOTHING
     RETURNING seq, event_id AS id, account
@@ -58,6 +59,7 @@ const INSERT = `
 export async function insertDeliveries(
   database: Database,
   deliveries: readonly Delivery[],
+  keys: PayloadKeys,
   now: Date,
 ): Promise<Map<number, Delivery>> {
   const byKey = [...groupBy(deliveries, ({ event }) => `${event.id}\0${event.account}`)];
@@ -66,7 +68,8 @@ export async function insertDeliveries(
   const rows = byKey
     .sort(([a], [b]) => compareText(a, b))
     .map(([, copies]) => {
-      const { event, body, secretFingerprint, ignoreReason, listed } = copies[0]!;
+      const { event, body: plain, secretFingerprint, ignoreReason, listed } = copies[0]!;
+      const body = keys.seal(event.id, plain);
       bodies.push(body);
       end += body.length;
       return {
@@ -91,6 +94,7 @@ export async function insertDeliveries(
     JSON.stringify(rows),
     Buffer.concat(bodies),
     now,
+    keys.currentId,
   ]);
   return new Map(
     result!.seqs.flatMap((seq, index) => (seq === null ? [] : [[seq, byKey[index]![1][0]!]])),

@@ -1,6 +1,7 @@
 import { Injectable, ServiceUnavailableException } from '@nestjs/common';
 import { BackgroundWork, Clock, Database, DatabaseOutage, Log } from '@ledgerhook/platform';
 import { InboxMeter } from '../inbox-meter.js';
+import { PayloadKeys } from '../payloads/payload-keys.js';
 import { ReadAhead } from '../read-ahead.js';
 import { INBOX_TASK } from '../stored-event.js';
 import { insertDeliveries, type Delivery } from './deliveries.store.js';
@@ -46,6 +47,7 @@ export class Intake {
     private readonly database: Database,
     private readonly readAhead: ReadAhead,
     private readonly meter: InboxMeter,
+    private readonly keys: PayloadKeys,
     private readonly work: BackgroundWork,
     private readonly clock: Clock,
     private readonly log: Log,
@@ -95,7 +97,12 @@ export class Intake {
 
   private async write(batch: Batch): Promise<void> {
     try {
-      const stored = await insertDeliveries(this.database, batch.deliveries, this.clock.now());
+      const stored = await insertDeliveries(
+        this.database,
+        batch.deliveries,
+        this.keys,
+        this.clock.now(),
+      );
       batch.settle(true);
       this.meter.stored(batch.deliveries.length, stored, this.clock.nowMs());
       for (const [seq, { contents }] of stored) if (contents) this.readAhead.keep(seq, contents);

@@ -12,6 +12,8 @@ import {
   Settings,
 } from '@ledgerhook/platform';
 import { InboxMeter } from '../inbox-meter.js';
+import { PayloadKeys } from '../payloads/payload-keys.js';
+import { loadPayloads } from '../payloads/payloads.store.js';
 import { ReadAhead } from '../read-ahead.js';
 import { INBOX_TASK } from '../stored-event.js';
 import {
@@ -29,11 +31,11 @@ import {
   claimAbandoned,
   claimBatch,
   conclude,
-  loadPayloads,
   releaseLease,
   eventIdOf,
   type Lease,
 } from './inbox.store.js';
+import { concludeWithoutPayload } from './without-payload.js';
 
 const ABANDONED_EVERY_MS = 900;
 const ABANDONED_AT_ONCE = 50;
@@ -52,6 +54,7 @@ export class InboxProcessor implements OnModuleInit {
     private readonly reads: StripeReads,
     private readonly readAhead: ReadAhead,
     private readonly meter: InboxMeter,
+    private readonly keys: PayloadKeys,
     private readonly work: BackgroundWork,
     private readonly settings: Settings,
     private readonly clock: Clock,
@@ -108,12 +111,19 @@ export class InboxProcessor implements OnModuleInit {
       this.database,
       events.filter((_, index) => !known[index]).map(({ seq }) => seq),
     );
-    const plans = events.map((event, index): EventPlan => {
-      const contents = known[index];
-      return contents
-        ? { event, ...contents }
-        : planEvent(event, payloads.get(event.seq)!, this.settings, lease.now, Math.random());
-    });
+    const plans: EventPlan[] = [];
+    for (let index = 0; index < events.length; index++) {
+      const event = events[index]!;
+      const found = known[index] ?? this.keys.open(payloads.get(event.seq)!);
+      if ('observations' in found) plans.push({ event, ...found });
+      else if (Buffer.isBuffer(found))
+        plans.push(planEvent(event, found, this.settings, lease.now, Math.random()));
+      else
+        plans.push({
+          event,
+          conclusion: await concludeWithoutPayload(this.database, event, found, lease.now),
+        });
+    }
     await this.applyOrSplit(plans);
     this.interrupted = null;
   }

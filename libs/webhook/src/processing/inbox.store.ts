@@ -81,18 +81,6 @@ export async function claimAbandoned(
   return event;
 }
 
-export async function loadPayloads(
-  database: Database,
-  seqs: number[],
-): Promise<Map<number, Buffer>> {
-  if (seqs.length === 0) return new Map();
-  const rows = await database.query<{ seq: number; payload: Buffer }>(
-    'SELECT seq, payload FROM ledgerhook.stripe_events WHERE seq = ANY($1)',
-    [seqs],
-  );
-  return new Map(rows.map(({ seq, payload }) => [seq, payload]));
-}
-
 export async function eventIdOf(database: Database, seq: number): Promise<string | undefined> {
   const [row] = await database.query<{ id: string }>(
     'SELECT event_id AS id FROM ledgerhook.stripe_events WHERE seq = $1',

@@ -4,6 +4,7 @@ import { Bank1799100000000 } from './1799100000000-bank.js';
 import { Console1799200000000 } from './1799200000000-console.js';
 import { Watching1799300000000 } from './1799300000000-watching.js';
 import { StripeOperations1799400000000 } from './1799400000000-stripe-operations.js';
+import { Data1799500000000 } from './1799500000000-data.js';
 import { UrgentReadsFirst1799700000000 } from './1799700000000-urgent-reads-first.js';
 
 export const MIGRATIONS = [
@@ -13,5 +14,6 @@ export const MIGRATIONS = [
   Console1799200000000,
   Watching1799300000000,
   StripeOperations1799400000000,
+  Data1799500000000,
   UrgentReadsFirst1799700000000,
 ];

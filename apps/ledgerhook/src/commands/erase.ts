@@ -1,0 +1,37 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { DataStatus, ErasureView } from '@ledgerhook/operations';
+import { adminRequest } from './admin-request.js';
+
+const POLL_MS = 2000;
+
+/** The erasure is the service's: it goes on if this command is interrupted. */
+export async function erase(
+  customer: string,
+  { note, url }: { note: string; url?: string },
+): Promise<void> {
+  const path = `customers/${encodeURIComponent(customer)}/erase`;
+  const reply = await adminRequest(path, { url }, Buffer.from(JSON.stringify({ note })));
+  const { stripeCustomers, ...first } = (await reply.json()) as ErasureView;
+  let backlog: DataStatus['erasure'] = first;
+  if (backlog.pending > 0) console.log('A worker is going through the stored events...');
+  while (backlog.pending > 0) {
+    await sleep(POLL_MS);
+    backlog = ((await (await adminRequest('data', { url })).json()) as DataStatus).erasure;
+  }
+
+  if (backlog.awaitingKey > 0) {
+    console.error(
+      `Not finished: ${backlog.awaitingKey} events are encrypted with a key that PAYLOAD_ENCRYPTION_KEY lacks. ` +
+        'Put it back in the list, and the erasure goes on.',
+    );
+    process.exitCode = 2;
+  } else if (stripeCustomers.length === 0) {
+    console.log(
+      `No Stripe customer is known as ${customer}, so check the id. Whatever names it is erased, now and later.`,
+    );
+  } else {
+    console.log(
+      `Erased the personal data of ${stripeCustomers.join(', ')}. Money facts and access stay.`,
+    );
+  }
+}

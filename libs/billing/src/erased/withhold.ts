@@ -1,0 +1,66 @@
+import type { Policy, Recorded } from '@ledgerhook/entitlements';
+import { distinct, type Transaction } from '@ledgerhook/platform';
+import { erasedFacts, type Facts, type Links, type Mentions } from '@ledgerhook/stripe';
+import equal from 'fast-deep-equal';
+import type { Evidence, Observation } from '../order/evidence.js';
+import { erasedAmong, markErased } from './erased-ids.store.js';
+
+export function linkedTo(id: string, links: Links): Omit<Mentions, 'owners'> {
+  const { customer, subscription, invoice, paymentIntent, charge } = links;
+  return {
+    customers: distinct([customer]),
+    objects: distinct([id === customer ? null : id, subscription, invoice, paymentIntent, charge]),
+  };
+}
+
+// Beside a `customerKey`, a client reference may be an id of another kind that only looks alike.
+function ownerNamedIn(facts: Facts, customerKey: string | null): string | null | undefined {
+  if (customerKey === null) return 'clientReference' in facts ? facts.clientReference : null;
+  return 'metadata' in facts && Object.hasOwn(facts.metadata, customerKey)
+    ? facts.metadata[customerKey]
+    : null;
+}
+
+export function erasedEvidence(evidence: Evidence, customerKey: string | null): Evidence {
+  const facts = erasedFacts(evidence.facts, customerKey);
+  const previous =
+    evidence.previous &&
+    Object.fromEntries(
+      Object.entries(erasedFacts(evidence.previous, customerKey)).filter(
+        ([key, was]) => !equal(was, facts[key as keyof Facts]),
+      ),
+    );
+  return { ...evidence, facts, previous, links: erasedFacts(evidence.links, customerKey) };
+}
+
+/**
+ * Strips erased customers' evidence, in place, before it is compared: Stripe still holds their
+ * metadata, and each read would otherwise bring it back as a difference.
+ */
+export async function withholdErased(
+  tx: Transaction,
+  observations: readonly Observation[],
+  { customerKey }: Policy,
+): Promise<void> {
+  const erased = await erasedAmong(
+    tx,
+    observations.map((observation) => ({
+      observation,
+      ...linkedTo(observation.objectId, observation.evidence.links),
+      owners: distinct([ownerNamedIn(observation.evidence.facts, customerKey)]),
+    })),
+  );
+  for (const { observation } of erased)
+    observation.evidence = erasedEvidence(observation.evidence, customerKey);
+  await markErased(tx, erased);
+}
+
+/** A source can also come to an erased owner by an operator's link, or by a client reference. */
+export async function followErasedOwners(tx: Transaction, { sources }: Recorded): Promise<void> {
+  const owned = [...sources.values()].flatMap(({ id, type, payer, owner }) =>
+    owner === null || type === 'grant'
+      ? []
+      : { customers: [payer], objects: [id], owners: [owner] },
+  );
+  await markErased(tx, await erasedAmong(tx, owned));
+}
