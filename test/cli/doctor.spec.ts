@@ -208,6 +208,19 @@ describe('the database and the queue', () => {
     );
   });
 
+  test("the queue's own line to the database", async () => {
+    const env = await onNewDatabase();
+    const withLine = (suffix: string) =>
+      doctor({
+        ...env,
+        DATABASE_DIRECT_URL: env.DATABASE_URL.replace(/\/test_\w+/, `$&${suffix}`),
+      });
+    expect((await withLine('')).ok).toContain('queue: DATABASE_DIRECT_URL answers.');
+    expect((await withLine('_gone')).failed).toEqual(
+      like(/^queue: DATABASE_DIRECT_URL cannot be used/),
+    );
+  });
+
   test('it ends though the database and Stripe both hang', async () => {
     const { stripe, env } = await stripeWith();
     stripe.intercept(() => new Promise(() => {}));

@@ -1,6 +1,12 @@
 import { Policies } from '@ledgerhook/entitlements';
 import { checkDestinations, checkSlack } from '@ledgerhook/outbox';
-import { Clock, errorText, previewSettings, type DatabaseFacts } from '@ledgerhook/platform';
+import {
+  Clock,
+  Database,
+  errorText,
+  previewSettings,
+  type DatabaseFacts,
+} from '@ledgerhook/platform';
 import { Redis } from 'ioredis';
 import { loadBacklog } from './doctor.store.js';
 import { failed, inTime, ok, skipped, warning, type Finding } from './finding.js';
@@ -118,6 +124,18 @@ async function checkRedis(url: string): Promise<Finding> {
   }
 }
 
+async function checkDirectLine(url: string): Promise<Finding> {
+  try {
+    await inTime(Database.connect(url, 1, []).then((database) => database.close()));
+    return ok('DATABASE_DIRECT_URL answers.');
+  } catch (error) {
+    return failed(
+      `DATABASE_DIRECT_URL cannot be used: ${errorText(error)}`,
+      'Point it at the database of DATABASE_URL, past the pooler.',
+    );
+  }
+}
+
 async function checkBacklog(setUp: SetUp): Promise<Finding[]> {
   const database = await setUp.installed();
   if (!database) return [skipped('There is no inbox to look at.')];
@@ -143,6 +161,10 @@ async function checkBacklog(setUp: SetUp): Promise<Finding[]> {
 }
 
 export async function checkQueue(setUp: SetUp): Promise<Finding[]> {
-  const url = setUp.settings('REDIS_URL').REDIS_URL;
-  return (await Promise.all([url ? checkRedis(url) : [], checkBacklog(setUp)])).flat();
+  const { REDIS_URL: redis, DATABASE_DIRECT_URL: direct } = setUp.settings(
+    'REDIS_URL',
+    'DATABASE_DIRECT_URL',
+  );
+  const backend = redis ? checkRedis(redis) : direct ? checkDirectLine(direct) : [];
+  return (await Promise.all([backend, checkBacklog(setUp)])).flat();
 }
