@@ -75,7 +75,7 @@ test(`every order of delivery gives the same objects, windows and credits (seed 
       items: facts.items
         .map((item: any) => `${item.quantity} ${item.price} ${item.periodEnd}`)
         .sort(),
-      metadata: facts.metadata,
+      metadata: await inOrder.metadataOf(subscription),
     }).toEqual({ status: truth.status, items: sold.sort(), metadata: truth.metadata });
   }
   expect(

@@ -272,7 +272,7 @@ describe('statements', () => {
     await ledgerhook.deliver(...account.takeEvents());
     expect(await ledgerhook.list('unmatched-deposits')).toEqual([]);
     expect(await ledgerhook.call('/v1/admin/payouts?format=csv')).toContain(
-      `matched,trace_id,2027-03-22,"'=Stripe TRACE12345"`,
+      `matched,trace_id,2027-03-22,"'=Stripe [redacted]"`,
     );
 
     account.advance(DAY);

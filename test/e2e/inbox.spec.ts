@@ -221,7 +221,7 @@ test("one customer's flood does not stand in front of the others", async () => {
     [quiet.id],
   );
   expect(count).toBe(0);
-  expect((await api.object(noisy.subscription)).facts.metadata).toEqual({ n: '1199' });
+  expect(await api.metadataOf(noisy.subscription)).toEqual({ n: '1199' });
 });
 
 describe('the queue only wakes workers up', () => {

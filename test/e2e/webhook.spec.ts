@@ -140,7 +140,7 @@ describe('bodies', () => {
     await service().deliver(event);
 
     expect((await service().check(customer, 'sso')).allowed).toBe(true);
-    expect((await service().object(subscription)).facts.metadata).toEqual({
+    expect(await service().metadataOf(subscription)).toEqual({
       nul: 'a\uFFFDb',
       half: 'a\uFFFDb',
       spelled: 'a\\u0000b',

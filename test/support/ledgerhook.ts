@@ -122,6 +122,12 @@ export class Ledgerhook extends Api {
     return sql(this.databaseUrl, text, values);
   }
 
+  /** As it is stored: replies redact it. */
+  async metadataOf(id: string) {
+    const [row] = await this.sql('SELECT facts FROM ledgerhook.stripe_objects WHERE id = $1', [id]);
+    return row.facts.metadata;
+  }
+
   /** The data of the outbox's messages of one type that name this id, oldest first. */
   async messages(type: string, id: string) {
     const rows = await this.sql(
