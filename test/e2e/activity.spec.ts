@@ -1,11 +1,12 @@
 import { expect, test } from '@jest/globals';
+import pg from 'pg';
 import { APP_KEY, iso, sign } from '../support/api.js';
 import { perTest, type Ledgerhook } from '../support/ledgerhook.js';
 import { newDatabase } from '../support/postgres.js';
 import { DAY, edited, HOUR, START, subscribed } from '../support/stripe.js';
 import { until } from '../support/wait.js';
 
-const { start, beside, line } = perTest();
+const { start, beside, line, own } = perTest();
 
 const total = (data: any[], name: string) => data.reduce((sum, bucket) => sum + bucket[name], 0);
 
@@ -117,6 +118,27 @@ test('what was refused in an outage is counted once the database is back', async
   );
   await counted(ledgerhook, { refused: 1, received: 0 });
   expect(await ledgerhook.list('refusals')).toMatchObject([{ cause: 'not_stored', count: 1 }]);
+});
+
+test('what is turned away because too much is waiting has a cause of its own', async () => {
+  const ledgerhook = await start({ now: START });
+  const { activated } = subscribed();
+  const blocker = own(new pg.Client(ledgerhook.databaseUrl), (client) => client.end());
+  await blocker.connect();
+  await blocker.query('BEGIN; LOCK ledgerhook.stripe_events');
+  const large = JSON.stringify(activated).padEnd(2 * 1024 * 1024);
+  let sent = 0;
+  const turnedAway = await until('some are turned away', async () => {
+    const replies = await Promise.all(Array.from({ length: 40 }, () => ledgerhook.post(large)));
+    sent += replies.length;
+    return replies.filter(({ body }) => body.detail.startsWith('Too many')).length;
+  });
+  await blocker.query('ROLLBACK');
+
+  await counted(ledgerhook, { refused: sent });
+  expect(await ledgerhook.list('refusals')).toContainEqual(
+    expect.objectContaining({ cause: 'overloaded', count: turnedAway }),
+  );
 });
 
 test('a stop saves the last counts, and old ones are pruned', async () => {

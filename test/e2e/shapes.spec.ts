@@ -137,7 +137,9 @@ describe('values that Stripe may send', () => {
       allowed: true,
       endsAt: iso(APRIL + DAY),
     });
-    expect(await service().list('alerts')).toMatchObject([
+    // The other tests leave dead events, which have an alert of their own.
+    const alerts = await service().list('alerts');
+    expect(alerts.filter(({ customer }) => customer !== null)).toMatchObject([
       { kind: 'unknown_status', subject: subscription },
     ]);
 

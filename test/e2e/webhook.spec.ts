@@ -223,7 +223,9 @@ describe('what the inbox keeps', () => {
     for (const { customer } of [live, stranger, unrelated]) {
       expect((await service().entitlements(customer)).windows).toEqual([]);
     }
-    expect(await service().list('alerts')).toMatchObject([
+    // The other tests' forgeries and live events raise alerts about the webhooks as a whole.
+    const alerts = await service().list('alerts');
+    expect(alerts.filter(({ customer }) => customer !== null)).toMatchObject([
       { kind: 'unmapped_price', subject: 'price_unnamed' },
     ]);
   });
