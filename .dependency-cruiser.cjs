@@ -21,6 +21,7 @@ const PURE = [
   '^libs/entitlements/src/credits/(earnings|allowances|wallet)\\.ts$',
   '^libs/entitlements/src/lookup/(answers|holdings|feature-sweep|customer-view)\\.ts$',
 ];
+const CONSOLE = '^apps/console/';
 const SPEC = '\\.spec\\.ts$';
 
 const libs = (...names) => `^libs/(${names.join('|')})/`;
@@ -73,8 +74,14 @@ module.exports = {
     ),
     forbid(
       'libs-only-through-index',
-      { path: '^((?:apps|libs)/[^/]+)/' },
+      { path: '^((?:apps|libs)/[^/]+)/', pathNot: CONSOLE },
       { path: '^libs/', pathNot: ['^$1/', '^libs/[^/]+/src/index\\.ts$'] },
+    ),
+    // The rest of a lib would bring the server into the browser.
+    forbid(
+      'console-takes-only-types-and-money',
+      { path: CONSOLE },
+      { path: '^libs/', pathNot: '^libs/bank/src/money\\.ts$', dependencyTypesNot: ['type-only'] },
     ),
     forbid('no-lib-imports-an-app', { path: '^libs/' }, { path: '^apps/' }),
     forbid(
@@ -87,7 +94,7 @@ module.exports = {
     ),
     forbid(
       'source-imports-only-what-ships',
-      { path: '^(apps|libs)/', pathNot: SPEC },
+      { path: '^(apps|libs)/', pathNot: [SPEC, CONSOLE] },
       { dependencyTypes: ['npm-dev', 'npm-no-pkg', 'npm-unknown'] },
     ),
     forbid(

@@ -6,13 +6,14 @@ import { fileURLToPath } from 'node:url';
 
 const MAIN = 'dist/apps/ledgerhook/src/main.js';
 const NEST = 'node_modules/@nestjs/cli/bin/nest.js';
+const VITE = 'node_modules/vite/bin/vite.js';
 // Written last, so that a build that failed or was interrupted never passes for a fresh one.
 const BUILT_FROM = 'dist/built-from.sha256';
 
 function digestOfSources() {
   const sources = ['apps', 'libs']
     .flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)))
-    .filter((path) => /(?<!\.spec)\.(ts|json)$/.test(path) && existsSync(path))
+    .filter((path) => /(?<!\.spec)\.(tsx?|json|css|html|svg)$/.test(path) && existsSync(path))
     .concat('tsconfig.json', 'tsconfig.build.json', 'nest-cli.json');
   const digest = createHash('sha256');
   for (const path of sources.sort((a, b) => a.localeCompare(b)))
@@ -36,7 +37,12 @@ if (!existsSync(NEST)) {
 
 rmSync('dist', { recursive: true, force: true });
 // Standard output stays clear for `npm pack --json` and for whatever runs after the build.
-if (spawnSync(process.execPath, [NEST, 'build'], { stdio: ['ignore', 2, 2] }).status !== 0) {
+const succeeds = (...args) =>
+  spawnSync(process.execPath, args, {
+    stdio: ['ignore', 2, 2],
+    env: { ...process.env, NODE_ENV: 'production' },
+  }).status === 0;
+if (!succeeds(NEST, 'build') || !succeeds(VITE, 'build', 'apps/console')) {
   rmSync('dist', { recursive: true, force: true });
   process.exit(1);
 }

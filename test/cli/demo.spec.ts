@@ -44,7 +44,7 @@ describe('ledgerhook demo', () => {
     writeFileSync(join(cwd, '.env'), lines.join('\n'));
     writeFileSync(join(cwd, 'ledgerhook.yaml'), 'not a policy');
 
-    const demo = new Command(['demo'], { cwd, env: { ...settings, TMPDIR: temp } });
+    const demo = new Command(['demo', '--no-console'], { cwd, env: { ...settings, TMPDIR: temp } });
 
     expect({ code: await demo.ended, stderr: demo.stderr }).toEqual({ code: 0, stderr: '' });
     const scenes = scenesIn(demo.stdout);

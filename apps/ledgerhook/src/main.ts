@@ -2,6 +2,8 @@
 import { setFlagsFromString } from 'node:v8';
 import { Command, Option } from 'commander';
 import type { Role } from '@ledgerhook/platform';
+import type { OutputOptions } from './commands/output.js';
+import type { ReplayOptions } from './commands/replay.js';
 import { VERSION } from './version.js';
 
 // Left alone, V8 lets the heap reach four times what is live before it collects.
@@ -29,6 +31,36 @@ program
   .option('--json', 'print the findings as JSON')
   .action(async (options: { json?: true }) =>
     (await import('./commands/doctor/doctor.js')).doctor(options),
+  );
+
+/** A command that asks the running service, and can print its answer as JSON. */
+function askingCommand(name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .option('--json', 'print the answer as JSON')
+    .option('--url <url>', 'the service (default: from HOST and PORT)');
+}
+
+askingCommand('status', 'show what is waiting, and the open alerts').action(
+  async (options: OutputOptions) => (await import('./commands/status.js')).printStatus(options),
+);
+
+askingCommand('explain', "show a customer's access and why, or the fate of an event or object")
+  .argument('<id>', 'a customer, event, object or request id')
+  .action(async (id: string, options: OutputOptions) =>
+    (await import('./commands/explain.js')).explain(id, options),
+  );
+
+askingCommand('replay', 'process events again; exits 1 unless each named one ends processed')
+  .argument('[event...]', 'event ids')
+  .option('--dead', 'every dead event')
+  .option('--dead-messages', 'send every dead message again')
+  .option('--cause <text>', 'only the dead of this cause, as the console shows it')
+  .option('--dry-run', 'only count them')
+  .option('--account <id>', 'where two accounts have an event of this id')
+  .action(async (ids: string[], options: ReplayOptions) =>
+    (await import('./commands/replay.js')).replay(ids, options),
   );
 
 program
@@ -97,8 +129,11 @@ program
 
 program
   .command('demo')
-  .description('play a short billing story through the service, on a temporary database')
-  .action(async () => (await import('./commands/demo.js')).demo());
+  .description('play a billing story on a temporary database, and open the console on it')
+  .option('--no-console', 'end after the story')
+  .action(async (options: { console: boolean }) =>
+    (await import('./commands/demo/demo.js')).demo(options),
+  );
 
 program
   .command('reconcile')

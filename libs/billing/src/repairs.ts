@@ -12,6 +12,8 @@ export function repairBy(
   { before, after, observations, verdicts }: Change,
   changedAccess: boolean,
 ): (NewDifference & Pick<Difference, 'local'>) | null {
+  // Stripe has an event for an invoice's payment only once it is paid, so none was missed.
+  if (after.type === 'invoice_payment' && after.facts.status !== 'paid') return null;
   const isNew = !equal(before?.facts, after.facts);
   const found = observations.findLast(({ foundBy, evidence }, index) => {
     const { outcome } = verdicts[index]!;

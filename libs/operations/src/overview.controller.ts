@@ -47,6 +47,7 @@ const LAPSE = object({
   reason: described(text, 'What a lookup will say from then on.'),
 });
 const INSTALLATION = object({
+  now: moment,
   mode: text,
   hasStripeKey: flag,
   plans: described(
@@ -66,6 +67,7 @@ const AUDIT_ENTRY = object({
 });
 
 export interface Installation {
+  now: Date;
   mode: Mode;
   hasStripeKey: boolean;
   plans: { name: string; addOn: boolean }[] | null;
@@ -124,11 +126,12 @@ export class OverviewController {
   }
 
   @Get('installation')
-  @ApiOperation({ summary: 'The mode, whether Stripe can be read, and the plans' })
+  @ApiOperation({ summary: 'The clock, the mode, whether Stripe can be read, and the plans' })
   @ApiOkResponse({ schema: INSTALLATION })
   async installation(): Promise<Installation> {
     const { document } = await this.policies.inForce(this.database);
     return {
+      now: this.clock.now(),
       mode: this.settings.mode,
       hasStripeKey: this.settings.stripeKey !== null,
       plans:

@@ -23,3 +23,13 @@ export async function adminRequest(
   const { detail } = (await response.json().catch(() => ({}))) as { detail?: string };
   throw new StartupError(detail ?? `The service answered ${response.status}.`);
 }
+
+/** With a `body` it is a POST. */
+export async function adminJson<Reply>(
+  path: string,
+  parameters: Record<string, string | undefined>,
+  body?: object,
+): Promise<Reply> {
+  const response = await adminRequest(path, parameters, body && Buffer.from(JSON.stringify(body)));
+  return (await response.json()) as Reply;
+}

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DataStatus, ErasureView } from '@ledgerhook/operations';
-import { adminRequest } from './admin-request.js';
+import { adminJson } from './admin-request.js';
 
 const POLL_MS = 2000;
 
@@ -10,13 +10,12 @@ export async function erase(
   { note, url }: { note: string; url?: string },
 ): Promise<void> {
   const path = `customers/${encodeURIComponent(customer)}/erase`;
-  const reply = await adminRequest(path, { url }, Buffer.from(JSON.stringify({ note })));
-  const { stripeCustomers, ...first } = (await reply.json()) as ErasureView;
+  const { stripeCustomers, ...first } = await adminJson<ErasureView>(path, { url }, { note });
   let backlog: DataStatus['erasure'] = first;
   if (backlog.pending > 0) console.log('A worker is going through the stored events...');
   while (backlog.pending > 0) {
     await sleep(POLL_MS);
-    backlog = ((await (await adminRequest('data', { url })).json()) as DataStatus).erasure;
+    backlog = (await adminJson<DataStatus>('data', { url })).erasure;
   }
 
   if (backlog.awaitingKey > 0) {

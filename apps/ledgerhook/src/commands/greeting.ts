@@ -33,6 +33,7 @@ export function greeting(settings: Settings, { url, hasPolicy, isFirstStart }: S
   const { role, mode, databaseUrl, redisUrl, dataDir, policyFile, stripeKey, secretFiles } =
     settings;
   const rows = [
+    ...(role === 'worker' ? [] : [['Console', `${url}/console`]]),
     ['Database', databaseUrl ? 'DATABASE_URL' : `embedded PostgreSQL in ${shortPath(dataDir)}`],
     ['Queue', redisUrl ? 'Redis' : 'PostgreSQL'],
     ['Policy', hasPolicy ? policyFile : `no ${policyFile}, so each Stripe product is one feature`],

@@ -7,6 +7,7 @@ import {
   processVariables,
   StartupError,
 } from '@ledgerhook/platform';
+import { printable } from './output.js';
 
 const count = (number: number, noun: string): string =>
   `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
@@ -27,7 +28,7 @@ async function report(
     ...impacts.flatMap(({ change, count: affected, examples }) => [
       `  ${affected.toLocaleString('en')} would ${change}`,
       // Ids come from Stripe's metadata, and must not steer the terminal.
-      `    ${examples.join(', ').replaceAll(/\p{Cc}/gu, '?')}${affected > examples.length ? ', ...' : ''}`,
+      `    ${printable(examples.join(', '))}${affected > examples.length ? ', ...' : ''}`,
     ]),
   ];
 }

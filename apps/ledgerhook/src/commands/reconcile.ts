@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunView } from '@ledgerhook/reconciliation';
 import { SingleBar } from 'cli-progress';
-import { adminRequest } from './admin-request.js';
+import { adminJson } from './admin-request.js';
 
 const POLL_MS = 250;
 const EXIT_CODES = { completed: 0, failed: 1, partial: 2, running: 1 };
@@ -34,8 +34,7 @@ export async function reconcile(request: {
   dryRun?: boolean;
   customer?: string;
 }): Promise<void> {
-  const started = await adminRequest('reconciliations', {}, Buffer.from(JSON.stringify(request)));
-  const { id } = (await started.json()) as { id: number };
+  const { id } = await adminJson<{ id: number }>('reconciliations', {}, request);
   // It draws only on a terminal, so cron's mail gets the summary alone.
   const bar = new SingleBar({
     format: '{bar} {value}/{total} {doing} ({objects} objects)',
@@ -45,7 +44,7 @@ export async function reconcile(request: {
   bar.start(1, 0, { doing: 'waiting for its turn', objects: 0 });
   try {
     for (; ; await sleep(POLL_MS)) {
-      const run = (await (await adminRequest(`reconciliations/${id}`, {})).json()) as RunView;
+      const run = await adminJson<RunView>(`reconciliations/${id}`, {});
       if (run.state !== 'running') {
         bar.stop();
         console.log(summary(run));

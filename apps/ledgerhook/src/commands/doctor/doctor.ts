@@ -4,6 +4,7 @@ import { failed, skipped, Unchecked, type Finding } from './finding.js';
 import { checkDatabase, checkPolicy, checkQueue, checkSettings } from './local-checks.js';
 import { SetUp } from './set-up.js';
 import { checkKey, checkPrices, checkWebhooks } from './stripe-checks.js';
+import { printable } from '../output.js';
 
 type Check = (setUp: SetUp) => Finding[] | Promise<Finding[]>;
 type Result = Finding & { check: string };
@@ -50,8 +51,7 @@ function asText(results: Result[]): string {
   const lines = results.flatMap(({ check, status, message, fix }) =>
     [...message.split('\n'), ...(fix ? [`Fix: ${fix}`] : [])].map(
       // Ids come from Stripe, and must not steer the terminal.
-      (line, index) =>
-        (index === 0 ? status.padEnd(9) + check : '').padEnd(19) + line.replaceAll(/\p{Cc}/gu, '?'),
+      (line, index) => (index === 0 ? status.padEnd(9) + check : '').padEnd(19) + printable(line),
     ),
   );
   const count = (wanted: Finding['status']): number =>

@@ -1,6 +1,8 @@
-import type { Answer, Entitlements } from '@ledgerhook/entitlements';
-import type { Receipt } from './demo-client.js';
-import { CUSTOMER } from './demo-story.js';
+import type { Entitlements } from '@ledgerhook/entitlements';
+import { describeAnswer } from '../explain.js';
+import { minuteOf } from '../output.js';
+import type { Receipt } from './client.js';
+import { CUSTOMER } from './story.js';
 
 const EVENT_COLUMN_WIDTH = 42;
 
@@ -15,10 +17,6 @@ const MEANINGS: Record<string, string> = {
   unchanged: 'nothing new',
 };
 
-function minuteOf(iso: string): string {
-  return iso.slice(0, 16).replace('T', ' ');
-}
-
 function describeReceipt({ event, stored }: Receipt): string {
   const { object, status } = event.data.object;
   const showsStatus = object === 'subscription' || object === 'invoice';
@@ -30,12 +28,6 @@ function describeFate({ state, outcome, reason, duplicates }: Receipt['stored'])
   if (duplicates > 0) return 'duplicate: only counted';
   if (state === 'processed' && outcome) return MEANINGS[outcome] ?? outcome;
   return `${state}: ${reason}`;
-}
-
-function describeAnswer({ feature, allowed, limit, reason, endsAt }: Answer): string {
-  const verdict = allowed ? (limit === null ? 'yes' : `up to ${limit}`) : 'no';
-  const end = allowed && endsAt ? `, until ${minuteOf(endsAt)}` : '';
-  return `${feature}: ${verdict} (${reason}${end})`;
 }
 
 function describeOverdue({ amount, currency }: NonNullable<Entitlements['overdue']>): string {

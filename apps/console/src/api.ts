@@ -1,0 +1,96 @@
+import type { SignedIn } from './replies.js';
+
+const TOKEN = 'ledgerhook.csrf';
+const SESSION = '/console/session';
+
+export type Query = Record<string, string | number | boolean | null | undefined>;
+
+interface Call {
+  method?: 'POST' | 'DELETE';
+  query?: Query;
+  json?: unknown;
+  file?: File;
+  headers?: Record<string, string>;
+}
+
+/** With a `status` of 0 no answer came, and the request may or may not have been carried out. */
+export class Refused extends Error {
+  constructor(
+    readonly status: number,
+    detail: string,
+  ) {
+    super(detail);
+  }
+}
+
+export function withQuery(path: string, query: Query = {}): string {
+  const given = Object.entries(query).filter(([, value]) => value != null && value !== '');
+  const text = new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
+  return text ? `${path}?${text}` : path;
+}
+
+/** A path in which each value stays one segment. */
+export function route(parts: TemplateStringsArray, ...values: (string | number)[]): string {
+  return String.raw(parts, ...values.map(encodeURIComponent));
+}
+
+async function send(url: string, { method, query, json, file, headers }: Call): Promise<Response> {
+  const response = await fetch(withQuery(url, query), {
+    method,
+    body: file ?? JSON.stringify(json),
+    headers: {
+      'x-csrf-token': localStorage.getItem(TOKEN) ?? '',
+      ...(json !== undefined && { 'content-type': 'application/json' }),
+      ...headers,
+    },
+  }).catch(() => {
+    throw new Refused(0, 'The service does not answer.');
+  });
+  if (response.ok) return response;
+  const { detail } = (await response.json().catch(() => ({}))) as { detail?: string };
+  throw new Refused(response.status, detail ?? `The service answered ${response.status}.`);
+}
+
+export async function admin<Reply>(path: string, call: Call = {}): Promise<Reply> {
+  const response = await send(`/v1/admin/${path}`, call);
+  return (response.status === 204 ? undefined : await response.json()) as Reply;
+}
+
+export function post<Reply>(path: string, json?: unknown, call?: Call): Promise<Reply> {
+  return admin(path, { method: 'POST', json, ...call });
+}
+
+/** A plain link would not carry the token. */
+export async function downloadCsv(path: string, query: Query): Promise<void> {
+  const response = await send(`/v1/admin/${path}`, { query: { ...query, format: 'csv' } });
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(document.createElement('a'), { href, download: `${path}.csv` }).click();
+  URL.revokeObjectURL(href);
+}
+
+export async function signIn(key: string): Promise<string> {
+  const response = await send(SESSION, { method: 'POST', json: { key } });
+  const { operator, csrfToken } = (await response.json()) as SignedIn;
+  localStorage.setItem(TOKEN, csrfToken);
+  return operator;
+}
+
+export async function signOut(): Promise<void> {
+  await send(SESSION, { method: 'DELETE' });
+  localStorage.removeItem(TOKEN);
+}
+
+/** Null where nobody is signed in. */
+export async function currentOperator(): Promise<string | null> {
+  // The demo's link holds its key, in the part of a URL that is never sent.
+  const key = new URLSearchParams(location.hash.slice(1)).get('key');
+  if (key) history.replaceState(null, '', location.pathname + location.search);
+  try {
+    if (key) return await signIn(key);
+    if (!localStorage.getItem(TOKEN)) return null;
+    return ((await (await send(SESSION, {})).json()) as SignedIn).operator;
+  } catch (error) {
+    if (error instanceof Refused && error.status === 401) return null;
+    throw error;
+  }
+}

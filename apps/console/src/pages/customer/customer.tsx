@@ -1,0 +1,126 @@
+import type { ReactNode } from 'react';
+import { route } from '../../api.js';
+import { count, money } from '../../format.js';
+import { Card, Heading, Loaded } from '../../parts/layout.js';
+import { Table } from '../../parts/table.js';
+import { Badge, CustomerLink, Time } from '../../parts/values.js';
+import { usePages, useRead } from '../../queries.js';
+import type { Dossier, TimelineEntry } from '../../replies.js';
+import { Billing } from './billing.js';
+import { Findings } from './findings.js';
+import { History } from './history.js';
+import { AdjustCredits, Erase, Grant, LinkIds, Suspend, Sync } from './overrides.js';
+import { Windows } from './windows.js';
+
+function Access({ entitlements: { features, overdue } }: Dossier): ReactNode {
+  return (
+    <Card
+      title="Access now"
+      about={overdue && `Overdue: ${money(overdue.amount, overdue.currency) || 'an invoice'}`}
+    >
+      <Table
+        rows={Object.values(features)}
+        empty="It holds no feature."
+        columns={[
+          ['Feature', ({ feature }) => feature],
+          [
+            'Allowed',
+            ({ allowed, limit }) => (
+              <>
+                <Badge of={allowed ? 'yes' : 'no'} />{' '}
+                {allowed && limit !== null && `up to ${count(limit)}`}
+              </>
+            ),
+          ],
+          [
+            'Reason',
+            ({ reason, underReview }) => (
+              <span className="muted">
+                {reason.replaceAll('_', ' ')}
+                {underReview && ', under review'}
+              </span>
+            ),
+          ],
+          ['Until', ({ allowed, endsAt }) => allowed && <Time at={endsAt} />],
+        ]}
+      />
+    </Card>
+  );
+}
+
+function Credits({ id, credits }: Dossier): ReactNode {
+  return (
+    credits.length > 0 && (
+      <Card title="Credits">
+        <Table
+          rows={credits}
+          keyOf={({ name }) => name}
+          empty=""
+          columns={[
+            ['Name', ({ name }) => name],
+            ['Balance', ({ balance }) => count(balance), 'number'],
+            ['Of it allowance', ({ allowance }) => count(allowance), 'number'],
+            ['Actions', ({ name }) => <AdjustCredits customer={id} name={name} />, 'actions'],
+          ]}
+        />
+      </Card>
+    )
+  );
+}
+
+export function CustomerPage({ id }: { id: string }): ReactNode {
+  const query = useRead<Dossier>(route`customers/${id}`);
+  const timeline = usePages<TimelineEntry>(route`customers/${id}/timeline`, {
+    first: 'newest',
+    limit: 100,
+  });
+  const { data } = query;
+  const otherIds = data
+    ? [...data.applicationIds, ...data.stripeCustomers].filter((other) => other !== id)
+    : [];
+  return (
+    <>
+      <Heading
+        kind="Customer"
+        title={id}
+        about={
+          otherIds.length > 0 && (
+            <>
+              Also{' '}
+              {otherIds.map((other) => (
+                <CustomerLink key={other} id={other} />
+              ))}
+            </>
+          )
+        }
+        actions={
+          data && (
+            <>
+              <Sync dossier={data} />
+              <Grant dossier={data} />
+              <LinkIds dossier={data} />
+              <Suspend dossier={data} />
+              <Erase dossier={data} />
+            </>
+          )
+        }
+      />
+      <Loaded query={query}>
+        {(dossier) => (
+          <>
+            <div className="columns two">
+              <div className="stack">
+                <Findings dossier={dossier} />
+                <Credits {...dossier} />
+              </div>
+              <Access {...dossier} />
+            </div>
+            <Windows dossier={dossier} timeline={timeline.data ?? []} />
+            <Billing dossier={dossier} />
+            <History timeline={timeline} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}

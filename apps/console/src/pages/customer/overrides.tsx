@@ -1,0 +1,257 @@
+import type { ReactNode } from 'react';
+import { admin, post, route } from '../../api.js';
+import { count, counted, DAY_MS } from '../../format.js';
+import { ActionButton, ActionDialog } from '../../parts/actions.js';
+import { Field, NoteField, type Values } from '../../parts/forms.js';
+import { useInstallation } from '../../queries.js';
+import type { Dossier, Run } from '../../replies.js';
+import { settled } from '../../waiting.js';
+import { useWhyNotReadable } from '../reconciliation/runs.js';
+
+const EXTENSION_MS = 7 * DAY_MS;
+
+interface Props {
+  dossier: Dossier;
+  style?: 'primary';
+}
+
+export function Sync({ dossier: { id: customer }, style }: Props): ReactNode {
+  async function sync(): Promise<string> {
+    const { id } = await post<{ id: number }>('reconciliations', { customer });
+    const run = await settled(
+      () => admin<Run>(route`reconciliations/${id}`),
+      ({ state }) => state !== 'running',
+    );
+    if (run.state === 'running') return `Run ${id} is still reading from Stripe.`;
+    if (run.state !== 'completed')
+      throw new Error(`The sync is ${run.state}. ${run.leftOut[0] ?? ''}`);
+    return `Compared ${counted(run.objects, 'object')} with Stripe, and repaired ${count(run.differences.repaired)}.`;
+  }
+  return (
+    <ActionButton
+      label="Sync from Stripe"
+      style={style}
+      unavailable={useWhyNotReadable()}
+      act={sync}
+    />
+  );
+}
+
+/** `extending` is a source in grace: the grant then takes up its plan where the grace ends. */
+export function Grant({
+  dossier: { id: customer, entitlements },
+  extending,
+}: Props & { extending?: string }): ReactNode {
+  const plans = useInstallation().data?.plans;
+  const grace = entitlements.windows.find(
+    ({ source, reason }) => source.id === extending && reason === 'grace',
+  );
+  const graceEnds = grace?.endsAt ?? undefined;
+  const utc = (typed: string | undefined): string | undefined =>
+    typed && new Date(`${typed}Z`).toISOString();
+
+  async function grant({ plan, quantity, startsAt, endsAt, note }: Values): Promise<string> {
+    await post('grants', {
+      customer,
+      plan,
+      quantity: Number(quantity),
+      startsAt: utc(startsAt),
+      endsAt: utc(endsAt),
+      note,
+    });
+    return `${plan} is granted.`;
+  }
+
+  return (
+    <ActionDialog
+      label={grace ? 'Extend grace' : 'Grant'}
+      title={grace ? 'Extend the grace' : 'Grant a plan'}
+      about="A grant runs beside whatever is bought, and nothing from Stripe undoes it. To add seats, grant their plan with the extra quantity."
+      confirm="Grant"
+      act={grant}
+    >
+      <div className="pair">
+        <Field label="Plan">
+          {plans ? (
+            <select name="plan" required defaultValue={grace?.plan ?? ''}>
+              <option value="" disabled>
+                Choose…
+              </option>
+              {plans.map(({ name, addOn }) => (
+                <option key={name} value={name}>
+                  {name} {addOn && '(add-on)'}
+                </option>
+              ))}
+            </select>
+          ) : (
+            <input name="plan" required defaultValue={grace?.plan} placeholder="prod_…" />
+          )}
+        </Field>
+        <Field label="Quantity">
+          <input
+            name="quantity"
+            type="number"
+            min={1}
+            required
+            defaultValue={grace?.quantity ?? 1}
+          />
+        </Field>
+        <Field label="From (UTC)" hint="Empty for now.">
+          <input
+            name="startsAt"
+            type="datetime-local"
+            step={1}
+            defaultValue={graceEnds?.slice(0, 19)}
+          />
+        </Field>
+        <Field label="Until (UTC)" hint="Empty for good.">
+          <input
+            name="endsAt"
+            type="datetime-local"
+            step={1}
+            defaultValue={
+              graceEnds && new Date(Date.parse(graceEnds) + EXTENSION_MS).toISOString().slice(0, 19)
+            }
+          />
+        </Field>
+      </div>
+      <NoteField />
+    </ActionDialog>
+  );
+}
+
+export function Revoke({ id }: { id: string }): ReactNode {
+  return (
+    <ActionDialog
+      label="Revoke"
+      title="Revoke this grant"
+      about="It ends now. What is bought is not touched."
+      confirm="Revoke"
+      isDangerous
+      act={() =>
+        admin(route`grants/${id}`, { method: 'DELETE' }).then(() => 'The grant has ended.')
+      }
+    />
+  );
+}
+
+export function Suspend({ dossier: { id: customer, suspensions } }: Props): ReactNode {
+  return (
+    <ActionDialog
+      label="Suspend"
+      unavailable={
+        suspensions.some((held) => held.customer === customer) ? 'It is suspended already.' : null
+      }
+      title={`Suspend ${customer}`}
+      about="It keeps only the default plan until the suspension is lifted. Stripe goes on billing."
+      confirm="Suspend"
+      isDangerous
+      act={({ note }) =>
+        post('suspensions', { customer, note }).then(() => `${customer} is suspended.`)
+      }
+    >
+      <NoteField />
+    </ActionDialog>
+  );
+}
+
+export function Lift({ id }: { id: string }): ReactNode {
+  return (
+    <ActionButton
+      label="Lift"
+      style="primary"
+      act={() =>
+        admin(route`suspensions/${id}`, { method: 'DELETE' }).then(
+          () => 'The suspension is lifted.',
+        )
+      }
+    />
+  );
+}
+
+export function LinkIds({
+  dossier: { id, stripeCustomers },
+  purchase,
+  style,
+}: Props & { purchase?: string }): ReactNode {
+  const isStripes = stripeCustomers.includes(id);
+  async function link({
+    stripeId,
+    customer = null,
+  }: Record<string, string | null | undefined>): Promise<string> {
+    await post('links', { links: [{ stripeId, customer }] });
+    return customer ? `${stripeId} is linked to ${customer}.` : `${stripeId} has no link now.`;
+  }
+  return (
+    <ActionDialog
+      label="Link"
+      style={style}
+      title="Link to your own id"
+      about="Nothing changes at Stripe."
+      confirm="Link"
+      act={link}
+    >
+      <Field
+        label="Stripe id"
+        hint="A customer, for all that it pays for; or one subscription, invoice or checkout."
+      >
+        <input
+          name="stripeId"
+          required
+          defaultValue={isStripes ? id : purchase}
+          placeholder="cus_…"
+          autoComplete="off"
+        />
+      </Field>
+      <Field label="Your id" hint="Left empty, the link is taken away.">
+        <input
+          name="customer"
+          defaultValue={isStripes || purchase === id ? '' : id}
+          autoComplete="off"
+        />
+      </Field>
+    </ActionDialog>
+  );
+}
+
+export function AdjustCredits({ customer, name }: { customer: string; name: string }): ReactNode {
+  async function adjust({ amount, note }: Values): Promise<string> {
+    const { balance } = await post<{ balance: number }>(
+      route`customers/${customer}/credits/${name}/adjustments`,
+      { amount: Number(amount), note },
+    );
+    return `The balance of ${name} is now ${count(balance)}.`;
+  }
+  return (
+    <ActionDialog label="Adjust" title={`Adjust ${name}`} confirm="Adjust" act={adjust}>
+      <Field label="Amount" hint="A negative one takes credits away.">
+        <input name="amount" type="number" required />
+      </Field>
+      <NoteField />
+    </ActionDialog>
+  );
+}
+
+export function Erase({ dossier: { id } }: Props): ReactNode {
+  async function erase({ repeated, note }: Values): Promise<string> {
+    if (repeated !== id.trim()) throw new Error('That is not this customer’s id.');
+    await post(route`customers/${id}/erase`, { note });
+    return 'Its personal data is erased.';
+  }
+  return (
+    <ActionDialog
+      label="Erase"
+      style="danger"
+      title="Erase personal data"
+      about="It is removed for good, from later events too. Access and the money facts stay."
+      confirm="Erase"
+      isDangerous
+      act={erase}
+    >
+      <Field label={`Type ${id} to confirm`}>
+        <input name="repeated" required autoComplete="off" />
+      </Field>
+      <NoteField />
+    </ActionDialog>
+  );
+}

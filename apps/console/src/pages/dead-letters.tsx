@@ -1,0 +1,136 @@
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import { post } from '../api.js';
+import { count, counted } from '../format.js';
+import { ActionDialog } from '../parts/actions.js';
+import { Card, Heading, Loaded } from '../parts/layout.js';
+import { BulkReplay, ReplayEvents } from '../parts/replay.js';
+import { Table, type Column } from '../parts/table.js';
+import { EventLink, Time } from '../parts/values.js';
+import { useRead } from '../queries.js';
+import type { DeadLetters } from '../replies.js';
+import { REMOVED } from './messages.js';
+
+type DeliveryGroup = DeadLetters['deliveries'][number];
+
+const SHARED: Column<Omit<DeliveryGroup, 'destination'>>[] = [
+  ['Cause', ({ cause }) => cause, 'prose'],
+  ['Count', (group) => count(group.count), 'number'],
+  ['First', ({ firstAt }) => <Time at={firstAt} as="relative" />],
+  ['Last', ({ lastAt }) => <Time at={lastAt} as="relative" />],
+];
+
+function ReplayDeliveries({ group }: { group?: DeliveryGroup }): ReactNode {
+  return (
+    <BulkReplay
+      label={group ? 'Replay' : 'Replay all'}
+      unavailable={group?.destination.removed ? REMOVED : null}
+      nouns={['message', 'messages']}
+      about={`${group ? `Those for ${group.destination.url} that died with “${group.cause}”.` : 'Every dead message.'} Each keeps its webhook-id.`}
+      replay={(dryRun) =>
+        post('deliveries/replay', undefined, {
+          query: { destination: group?.destination.id, cause: group?.cause, dryRun },
+        })
+      }
+    />
+  );
+}
+
+function Discard({ id, url, total }: DeliveryGroup['destination'] & { total: number }): ReactNode {
+  async function discard(): Promise<string> {
+    const reply = await post<{ count: number }>('deliveries/discard', undefined, {
+      query: { destination: id },
+    });
+    return `${counted(reply.count, 'message')} discarded.`;
+  }
+  return (
+    <ActionDialog
+      label="Discard"
+      title="Discard dead messages"
+      about={`Every dead message for ${url}, of any cause, is deleted and can never be sent.`}
+      confirm={`Discard ${counted(total, 'message')}`}
+      isDangerous
+      act={discard}
+    />
+  );
+}
+
+function Groups({ events, deliveries }: DeadLetters): ReactNode {
+  const totalOf = (id: number): number =>
+    deliveries.reduce((sum, group) => sum + (group.destination.id === id ? group.count : 0), 0);
+  return (
+    <>
+      <Card
+        title="Events from Stripe"
+        actions={
+          events.length > 0 && (
+            <>
+              <Link href="/events?state=dead">List them</Link>
+              <ReplayEvents label="Replay all" state="dead" />
+            </>
+          )
+        }
+      >
+        <Table
+          rows={events}
+          keyOf={({ cause }) => cause}
+          empty="No event is dead."
+          columns={[
+            ...SHARED,
+            ['Newest', ({ example }) => <EventLink {...example} />],
+            [
+              'Actions',
+              ({ cause }) => <ReplayEvents label="Replay" state="dead" cause={cause} />,
+              'actions',
+            ],
+          ]}
+        />
+      </Card>
+      <Card
+        title="Messages to your applications"
+        actions={
+          deliveries.length > 0 && (
+            <>
+              <Link href="/messages?state=dead">List them</Link>
+              <ReplayDeliveries />
+            </>
+          )
+        }
+      >
+        <Table
+          rows={deliveries}
+          keyOf={({ destination, cause }) => `${destination.id} ${cause}`}
+          empty="No message is dead."
+          columns={[
+            ...SHARED,
+            ['Destination', ({ destination }) => <code>{destination.url}</code>],
+            [
+              'Actions',
+              (group) => (
+                <>
+                  <ReplayDeliveries group={group} />{' '}
+                  <Discard {...group.destination} total={totalOf(group.destination.id)} />
+                </>
+              ),
+              'actions',
+            ],
+          ]}
+        />
+      </Card>
+    </>
+  );
+}
+
+export function DeadLettersPage(): ReactNode {
+  return (
+    <>
+      <Heading
+        title="Dead letters"
+        about="What has run out of tries, by cause. Mend the cause, then replay."
+      />
+      <Loaded query={useRead<DeadLetters>('dead-letters')}>
+        {(groups) => <Groups {...groups} />}
+      </Loaded>
+    </>
+  );
+}

@@ -1,0 +1,106 @@
+import type { ReactNode } from 'react';
+import { useParameter } from '../../addresses.js';
+import { downloadCsv, post, route } from '../../api.js';
+import { counted, sentence } from '../../format.js';
+import { ActionButton, ActionDialog } from '../../parts/actions.js';
+import { NoteField } from '../../parts/forms.js';
+import { Card, Choice, Empty, unlessAll } from '../../parts/layout.js';
+import { Paged, Table } from '../../parts/table.js';
+import { Badge, Id, Time } from '../../parts/values.js';
+import { usePages } from '../../queries.js';
+import type { Difference } from '../../replies.js';
+import { differing } from './side-by-side.js';
+
+const STATES = ['open', 'repaired', 'dismissed', 'all'];
+const FIELDS_SHOWN_MAX = 6;
+
+function BothValues({ local, provider }: Difference): ReactNode {
+  const pairs = differing(local, provider);
+  if (pairs.length === 0) return null;
+  const value = (text: string, tone: string): ReactNode =>
+    text ? <code className={`value ${tone}`}>{text}</code> : <span className="muted">–</span>;
+  return (
+    <details
+      className="comparison"
+      open={local !== null && provider !== null && pairs.length <= FIELDS_SHOWN_MAX}
+    >
+      <summary>
+        {local && provider
+          ? `${counted(pairs.length, 'field differs', 'fields differ')}`
+          : 'The values'}
+      </summary>
+      <Table
+        rows={pairs}
+        empty=""
+        columns={[
+          ['Field', ({ field }) => <code>{field}</code>],
+          ['Ledgerhook', (pair) => value(pair.local, 'bad'), 'prose'],
+          ['Stripe', (pair) => value(pair.provider, 'good'), 'prose'],
+        ]}
+      />
+    </details>
+  );
+}
+
+function OneDifference(difference: Difference): ReactNode {
+  const { id, kind, objectId, detail, state, openedAt } = difference;
+  return (
+    <li>
+      <div>
+        <p className="row">
+          <strong>{sentence(kind)}</strong> <Id of={objectId} /> <Badge of={state} />
+          <span className="muted">
+            <Time at={openedAt} as="relative" />
+          </span>
+        </p>
+        <p>{detail}</p>
+        <BothValues {...difference} />
+      </div>
+      {state === 'open' && (
+        <ActionDialog
+          label="Dismiss"
+          title="Dismiss this difference"
+          about={detail}
+          confirm="Dismiss"
+          act={({ note }) =>
+            post(route`differences/${id}/dismiss`, { note }).then(
+              () => 'The difference is dismissed.',
+            )
+          }
+        >
+          <NoteField />
+        </ActionDialog>
+      )}
+    </li>
+  );
+}
+
+export function Differences({ shownFirst, run }: { shownFirst: string; run?: number }): ReactNode {
+  const state = useParameter('state', shownFirst);
+  const query = { state: unlessAll(state[0]), reconciliation: run };
+  return (
+    <Card
+      title="Differences"
+      actions={
+        <>
+          <ActionButton label="CSV" act={() => downloadCsv('differences', query)} />
+          <Choice label="State" options={STATES} state={state} />
+        </>
+      }
+    >
+      <Paged pages={usePages<Difference>('differences', { ...query, limit: 10 })}>
+        {(differences) =>
+          differences.length === 0 ? (
+            <Empty>{query.state ? `No difference is ${query.state}.` : 'There are none.'}</Empty>
+          ) : (
+            <ul className="notices">
+              {differences.map((difference) => (
+                <OneDifference key={difference.id} {...difference} />
+              ))}
+            </ul>
+          )
+        }
+      </Paged>
+    </Card>
+  );
+}

@@ -1,0 +1,132 @@
+import { useMutation } from '@tanstack/react-query';
+import { useEffect, useId, useRef, useState, type ReactNode } from 'react';
+import { onSubmitOf, type Values } from './forms.js';
+import { Trouble } from './layout.js';
+
+interface Trigger {
+  label: string;
+  style?: 'primary' | 'danger';
+  /** Why it cannot be done. */
+  unavailable?: string | null;
+}
+
+/** What it resolves to is told to the operator. */
+type Told = Promise<string | void>;
+
+// Not `disabled`, which would take the button, and with it the reason, away from the keyboard.
+function Button({
+  label,
+  style,
+  unavailable,
+  isBusy,
+  onClick,
+}: Trigger & { isBusy?: boolean; onClick: () => void }): ReactNode {
+  const isOff = Boolean(unavailable) || isBusy;
+  return (
+    <button
+      type="button"
+      className={style}
+      aria-disabled={isOff}
+      aria-busy={isBusy}
+      title={unavailable ?? undefined}
+      onClick={isOff ? undefined : onClick}
+    >
+      {label}
+    </button>
+  );
+}
+
+/** For what is safe to do twice, and needs no second thought. */
+export function ActionButton({ act, ...trigger }: Trigger & { act: () => Told }): ReactNode {
+  const { mutate, isPending } = useMutation({
+    mutationKey: ['action'],
+    mutationFn: act,
+    meta: { hasNoDialog: true },
+  });
+  return <Button {...trigger} isBusy={isPending} onClick={() => mutate()} />;
+}
+
+interface Form {
+  title: string;
+  about?: ReactNode;
+  confirm: string;
+  /** Holds the confirmation back. */
+  isNotReady?: boolean;
+  isDangerous?: boolean;
+  act: (values: Values, form: FormData) => Told;
+  children?: ReactNode;
+}
+
+export function Dialog({
+  title,
+  about,
+  confirm,
+  isNotReady,
+  isDangerous,
+  act,
+  children,
+  onClose,
+}: Form & { onClose: () => void }): ReactNode {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const titleId = useId();
+  useEffect(() => dialog.current?.showModal(), []);
+  const { mutate, isPending, error } = useMutation({
+    mutationKey: ['action'],
+    mutationFn: async ([values, form]: Parameters<Form['act']>) => {
+      const told = await act(values, form);
+      dialog.current?.close();
+      return told;
+    },
+  });
+  const isOff = isPending || isNotReady;
+  return (
+    // Closed while its request is under way, it could not show a failure.
+    <dialog
+      ref={dialog}
+      aria-labelledby={titleId}
+      onClose={onClose}
+      onCancel={(event) => isPending && event.preventDefault()}
+    >
+      <form className="form" onSubmit={onSubmitOf((...given) => isOff || mutate(given))}>
+        <h2 id={titleId}>{title}</h2>
+        {about && <p className="muted">{about}</p>}
+        {children}
+        <Trouble error={error} />
+        <footer className="row">
+          <button type="button" disabled={isPending} onClick={() => dialog.current?.close()}>
+            Close
+          </button>
+          <button
+            className={isDangerous ? 'primary danger' : 'primary'}
+            aria-disabled={isOff}
+            aria-busy={isPending}
+          >
+            {confirm}
+          </button>
+        </footer>
+      </form>
+    </dialog>
+  );
+}
+
+/** The dialog exists only while it is open, so each opening starts afresh. */
+export function Opens({
+  children,
+  ...trigger
+}: Trigger & { children: (onClose: () => void) => ReactNode }): ReactNode {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <>
+      <Button {...trigger} onClick={() => setOpen(true)} />
+      {isOpen && children(() => setOpen(false))}
+    </>
+  );
+}
+
+export function ActionDialog({ label, style, unavailable, ...form }: Trigger & Form): ReactNode {
+  return (
+    <Opens label={label} style={style} unavailable={unavailable}>
+      {(onClose) => <Dialog {...form} onClose={onClose} />}
+    </Opens>
+  );
+}

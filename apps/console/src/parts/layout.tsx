@@ -1,0 +1,121 @@
+import type { UseQueryResult } from '@tanstack/react-query';
+import { useEffect, type ReactNode } from 'react';
+import { sentence } from '../format.js';
+
+interface Titled {
+  title: string;
+  about?: ReactNode;
+  actions?: ReactNode;
+}
+
+export function Heading({ title, kind, about, actions }: Titled & { kind?: string }): ReactNode {
+  useEffect(() => {
+    document.title = `${title} · Ledgerhook`;
+    scrollTo(0, 0);
+  }, [title]);
+  return (
+    <header className="heading">
+      <div>
+        {kind && <p className="kind">{kind}</p>}
+        <h1>{title}</h1>
+        {about && <div className="row muted">{about}</div>}
+      </div>
+      <div className="row">{actions}</div>
+    </header>
+  );
+}
+
+export function Card({
+  title,
+  about,
+  actions,
+  children,
+}: Titled & { children: ReactNode }): ReactNode {
+  return (
+    <section className="card" aria-label={title}>
+      <header>
+        <div>
+          <h2>{title}</h2>
+          {about && <p className="muted">{about}</p>}
+        </div>
+        <div className="row">{actions}</div>
+      </header>
+      {children}
+    </section>
+  );
+}
+
+export function Empty({ children }: { children: ReactNode }): ReactNode {
+  return <p className="empty">{children}</p>;
+}
+
+export function Trouble({ error }: { error: Error | null }): ReactNode {
+  return (
+    error && (
+      <p className="trouble" role="alert">
+        {error.message}
+      </p>
+    )
+  );
+}
+
+/** What was loaded before stays in view when a refresh fails, under the error. */
+export function Loaded<Data>({
+  query: { data, error },
+  children,
+}: {
+  query: Pick<UseQueryResult<Data>, 'data' | 'error'>;
+  children: (data: Data) => ReactNode;
+}): ReactNode {
+  return (
+    <>
+      <Trouble error={error} />
+      {data !== undefined
+        ? children(data)
+        : !error && (
+            <p className="empty loading" aria-busy>
+              Loading…
+            </p>
+          )}
+    </>
+  );
+}
+
+/** A fact that is null or false is left out. */
+export function Facts({ of }: { of: Record<string, ReactNode> }): ReactNode {
+  return (
+    <dl className="facts">
+      {Object.entries(of)
+        .filter(([, value]) => value != null && value !== false)
+        .map(([name, value]) => (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+    </dl>
+  );
+}
+
+export function Choice({
+  label,
+  options,
+  state: [value, choose],
+}: {
+  label: string;
+  options: readonly string[];
+  state: [string, (value: string) => void];
+}): ReactNode {
+  return (
+    <div className="choice" role="group" aria-label={label}>
+      {options.map((option) => (
+        <button key={option} aria-pressed={option === value} onClick={() => choose(option)}>
+          {sentence(option)}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+/** A choice's value as a filter. */
+export const unlessAll = (choice: string): string | null => (choice === 'all' ? null : choice);

@@ -1,0 +1,78 @@
+import type { ReactNode } from 'react';
+import type { Pages } from '../queries.js';
+import { Empty, Loaded } from './layout.js';
+
+/** `actions` has a heading for screen readers alone. */
+export type Column<Row> = [
+  heading: string,
+  cell: (row: Row) => ReactNode,
+  style?: 'number' | 'prose' | 'actions',
+];
+
+interface Shape<Row> {
+  columns: Column<Row>[];
+  /** A row's dialog must stay with it when rows arrive above it. Left out, rows go by position. */
+  keyOf?: (row: Row) => string | number;
+  empty: string;
+}
+
+export function Table<Row>({
+  rows,
+  columns,
+  keyOf,
+  empty,
+}: Shape<Row> & { rows: readonly Row[] }): ReactNode {
+  if (rows.length === 0) return <Empty>{empty}</Empty>;
+  return (
+    <div className="table">
+      <table>
+        <thead>
+          <tr>
+            {columns.map(([heading, , style]) => (
+              <th key={heading} scope="col" className={style}>
+                <span className={style === 'actions' ? 'unseen' : undefined}>{heading}</span>
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row, index) => (
+            <tr key={keyOf?.(row) ?? index}>
+              {columns.map(([heading, cell, style]) => (
+                <td key={heading} className={style}>
+                  {cell(row)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+export function Paged<Row>({
+  pages,
+  children,
+}: {
+  pages: Pages<Row>;
+  children: (rows: Row[]) => ReactNode;
+}): ReactNode {
+  return (
+    <>
+      <Loaded<Row[]> query={pages}>{children}</Loaded>
+      {pages.hasNextPage && (
+        <button className="more" onClick={() => void pages.fetchNextPage()}>
+          Show more
+        </button>
+      )}
+    </>
+  );
+}
+
+export function PagedTable<Row>({
+  pages,
+  ...shape
+}: Shape<Row> & { pages: Pages<Row> }): ReactNode {
+  return <Paged pages={pages}>{(rows) => <Table rows={rows} {...shape} />}</Paged>;
+}

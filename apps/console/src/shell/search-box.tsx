@@ -1,0 +1,125 @@
+import { keepPreviousData, queryOptions, useQuery } from '@tanstack/react-query';
+import { useEffect, useRef, useState, type KeyboardEvent, type ReactNode } from 'react';
+import { useLocation } from 'wouter';
+import { addressOf } from '../addresses.js';
+import { admin } from '../api.js';
+import { words } from '../format.js';
+import { Trouble } from '../parts/layout.js';
+import { Badge } from '../parts/values.js';
+import { queries } from '../queries.js';
+import type { Hit, Page } from '../replies.js';
+
+/** Where nothing is found the text may still be an application's id, whose page says what to do. */
+async function choicesFor(q: string): Promise<Hit[]> {
+  const { data } = await admin<Page<Hit>>('search', { query: { q } });
+  if (data.some(({ id }) => q.includes(id))) return data;
+  return [
+    ...data,
+    { type: 'customer', id: q, kind: 'not seen yet', status: null, customer: null, account: null },
+  ];
+}
+
+const searchFor = (q: string): ReturnType<typeof queryOptions<Hit[]>> =>
+  queryOptions<Hit[]>({ queryKey: ['admin', 'search', q], queryFn: () => choicesFor(q) });
+
+export function SearchBox(): ReactNode {
+  const [, navigate] = useLocation();
+  const input = useRef<HTMLInputElement>(null);
+  const [typed, setTyped] = useState('');
+  const [chosen, setChosen] = useState(0);
+  const [hasFocus, setHasFocus] = useState(false);
+  const q = typed.trim();
+  const {
+    data: hits = [],
+    error,
+    isPlaceholderData,
+  } = useQuery({ ...searchFor(q), enabled: q !== '', placeholderData: keepPreviousData });
+  const isOpen = hasFocus && q !== '';
+
+  useEffect(() => {
+    const focus = (event: globalThis.KeyboardEvent): void => {
+      const isTyping = (event.target as Element).closest('input, textarea, select, dialog');
+      if (!(
+        (event.key === '/' && !isTyping) ||
+        (event.key === 'k' && (event.ctrlKey || event.metaKey))
+      ))
+        return;
+      event.preventDefault();
+      input.current?.select();
+    };
+    addEventListener('keydown', focus);
+    return () => removeEventListener('keydown', focus);
+  }, []);
+
+  function open({ type, id, account }: Hit): void {
+    setTyped('');
+    navigate(type === 'event' ? addressOf.event(id, account) : addressOf[type](id));
+    document.getElementById('page')?.focus({ preventScroll: true });
+  }
+
+  function onKeyDown(event: KeyboardEvent): void {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step && hits.length > 0) {
+      event.preventDefault();
+      setChosen((chosen + step + hits.length) % hits.length);
+    } else if (event.key === 'Escape') {
+      setTyped('');
+    } else if (event.key === 'Enter' && q !== '') {
+      // Whoever pastes and presses Enter is ahead of the answer.
+      const shown = isPlaceholderData ? undefined : hits[chosen];
+      if (shown) open(shown);
+      else
+        queries.fetchQuery(searchFor(q)).then(
+          ([first]) => open(first!),
+          () => {},
+        );
+    }
+  }
+
+  return (
+    <div className="search" role="search">
+      <input
+        ref={input}
+        role="combobox"
+        aria-label="Search"
+        aria-expanded={isOpen}
+        aria-controls="hits"
+        aria-activedescendant={isOpen ? `hit-${chosen}` : undefined}
+        placeholder="Customer, event, object or request id"
+        autoComplete="off"
+        spellCheck={false}
+        value={typed}
+        onChange={({ target }) => {
+          setTyped(target.value);
+          setChosen(0);
+        }}
+        onKeyDown={onKeyDown}
+        onFocus={() => setHasFocus(true)}
+        onBlur={() => setHasFocus(false)}
+      />
+      <kbd>/</kbd>
+      <div className="hits" id="hits" role="listbox" aria-label="Matches" hidden={!isOpen}>
+        <Trouble error={error} />
+        {hits.map((hit, index) => (
+          <div
+            key={`${hit.type} ${hit.id} ${hit.account}`}
+            id={`hit-${index}`}
+            role="option"
+            aria-selected={index === chosen}
+            onMouseDown={(event) => {
+              event.preventDefault();
+              open(hit);
+            }}
+          >
+            <span className="muted hit-type">{hit.type}</span>
+            <code className="clipped">{hit.id}</code>
+            <span className="muted clipped">
+              {hit.type === 'object' ? words(hit.kind ?? 'not mirrored') : hit.kind}
+            </span>
+            {hit.status && <Badge of={hit.status} />}
+          </div>
+        ))}
+      </div>
+    </div>
+  );
+}

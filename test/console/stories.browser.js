@@ -1,0 +1,211 @@
+import { expect } from '@playwright/test';
+import { button, card, lookUp, rowOf, test } from './fixtures.js';
+
+const told = (page) => page.getByRole('status');
+
+test('"I paid and I\'m locked out" is found and mended from the sign-in page, by keyboard', async ({
+  page,
+  demo,
+}) => {
+  const sso = () => demo.api('customers/globex/entitlements/sso');
+  expect(await sso()).toMatchObject({ allowed: false, reason: 'payment_failed' });
+
+  await page.goto(`${demo.url}/console`);
+  await expect(page.getByLabel('Admin key')).toBeFocused();
+  await page.keyboard.type(demo.key);
+  await page.keyboard.press('Enter');
+  await lookUp(page, 'globex');
+
+  await expect(card(page, 'Why')).toContainText('over a failed payment');
+  await expect(rowOf(card(page, 'Access now'), 'sso')).toContainText('payment failed');
+  await expect(card(page, 'Windows').getByRole('img', { name: /pro × 4, grace/ })).toBeVisible();
+  const remedy = button(card(page, 'Why'), 'Sync from Stripe');
+  for (
+    let presses = 0;
+    presses < 10 && !(await remedy.evaluate((own) => own.matches(':focus')));
+    presses++
+  ) {
+    await page.keyboard.press('Tab');
+  }
+  await expect(remedy).toBeFocused();
+  await page.keyboard.press('Enter');
+
+  await expect(card(page, 'Why')).toContainText('Nothing is amiss');
+  await expect(rowOf(card(page, 'Access now'), 'sso')).toContainText('subscribed');
+  expect(await sso()).toMatchObject({ allowed: true });
+  await expect(card(page, 'History')).toContainText('Reconcile, by on-call');
+
+  await page.getByRole('link', { name: 'Reconciliation' }).click();
+  await button(card(page, 'Differences'), 'Repaired').click();
+  await expect(rowOf(card(page, 'Differences'), 'past_due').getByRole('cell')).toHaveText([
+    'status',
+    'past_due',
+    'active',
+  ]);
+});
+
+test('dead letters are counted, and then replayed', async ({ page, demo }) => {
+  await page.goto(demo.link('/dead-letters'));
+  await button(
+    rowOf(card(page, 'Events from Stripe'), 'A thin event holds no data'),
+    'Replay',
+  ).click();
+  const confirmation = button(page.getByRole('dialog'), 'Replay 3 events');
+  await expect(confirmation).toBeVisible();
+  expect((await demo.api('admin/status')).inbox.dead).toBe(3);
+  await confirmation.click();
+
+  await expect(card(page, 'Events from Stripe')).toContainText('No event is dead');
+  await expect
+    .poll(async () => (await demo.api('admin/status')).inbox)
+    .toEqual({ pending: 0, dead: 0 });
+  await page.getByRole('link', { name: 'Audit log' }).click();
+  await expect(rowOf(page, 'Replay events')).toContainText('on-call');
+});
+
+test('a statement is uploaded, after a refusal that names its cause, and an ambiguous match is settled', async ({
+  page,
+  demo,
+}) => {
+  const { data: payouts } = await demo.api('admin/payouts');
+  const due = payouts.find(
+    ({ status, bankMatch }) => status === 'paid' && bankMatch === 'awaiting',
+  );
+  const file = `Date,Amount,Description\r\n${due.arrivalDate},${(due.amount / 100).toFixed(2)},STRIPE TRANSFER\r\n`;
+
+  await page.goto(demo.link('/payouts'));
+  await button(page, 'Upload a statement').click();
+  const dialog = page.getByRole('dialog');
+  await dialog
+    .getByLabel('File', { exact: true })
+    .setInputFiles({ name: 'March.CSV', mimeType: 'text/csv', buffer: Buffer.from(file) });
+  await button(dialog, 'Import').click();
+  await expect(dialog.getByRole('alert')).toContainText('No currency is named');
+  await dialog.getByLabel('Currency').fill('USD');
+  await button(dialog, 'Import').click();
+  await expect(told(page)).toContainText('1 line imported');
+  await expect(rowOf(page, due.id)).toContainText('matched');
+
+  await button(page, 'Settle').click();
+  await dialog.getByLabel('ST-9020').check();
+  await dialog.getByLabel('Note').fill('The bank confirmed it');
+  await button(dialog, 'Match').click();
+  await expect(
+    rowOf(page, payouts.find(({ bankMatch }) => bankMatch === 'ambiguous').id),
+  ).toContainText('by operator');
+  await expect(card(page, 'Deposits that match no payout')).toContainText('ST-4471');
+});
+
+test('grace is extended from where it ends', async ({ page, demo }) => {
+  const { customer, endsAt } = (await demo.api('admin/lapses')).data.findLast(
+    ({ inGrace }) => inGrace,
+  );
+  await page.goto(demo.link());
+  await card(page, 'In grace, or losing access this week')
+    .getByRole('link', { name: customer })
+    .click();
+  await button(page, 'Extend grace').click();
+  await page.getByLabel('Note').fill('A new card is on its way');
+  await page.keyboard.press('Enter');
+  await expect(told(page)).toContainText('is granted');
+  const { windows } = await demo.api(`customers/${customer}/entitlements`);
+  const week = 7 * 86_400_000;
+  expect(windows.at(-1)).toMatchObject({
+    reason: 'grant',
+    startsAt: endsAt,
+    endsAt: new Date(Date.parse(endsAt) + week).toISOString(),
+  });
+});
+
+test('a refund whose answer is lost, sent again with a double click, is made once', async ({
+  page,
+  demo,
+}) => {
+  await page.goto(demo.link('/customer?id=soylent'));
+  await button(page, 'Refund').click();
+  const dialog = page.getByRole('dialog');
+  await dialog.getByLabel('Amount in USD').fill('12.50');
+  await dialog.getByLabel('Note').fill('Goodwill');
+  await page.route('**/refund', (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await button(dialog, 'Refund').click();
+  await expect(dialog.getByRole('alert')).toContainText('sending it again as it stands is safe');
+  await button(dialog, 'Refund').dblclick();
+
+  await expect(told(page)).toContainText('12.50 USD is refunded');
+  await expect(card(page, 'At Stripe')).toContainText('12.50 USD refunded');
+  await expect(rowOf(card(page, 'Asked of Stripe'), 'Goodwill')).toHaveCount(1);
+});
+
+test('an id and a note stay text, through a link, a suspension and credits', async ({
+  page,
+  demo,
+}) => {
+  const id = '<img src=x onerror=alert(1)>/50%25?#é';
+  const [stripeId] = (await demo.api('admin/customers/acme')).stripeCustomers;
+  const { sources } = await demo.api(`admin/customers/${stripeId}`);
+  await page.goto(demo.link());
+  await lookUp(page, id);
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText(id);
+  const dialog = page.getByRole('dialog');
+
+  await button(card(page, 'Why'), 'Link').click();
+  await dialog.getByLabel('Stripe id').fill(sources[0].id);
+  await button(dialog, 'Link').click();
+  await expect(rowOf(card(page, 'Access now'), 'sso')).toContainText('subscribed');
+
+  await button(page, 'Suspend').click();
+  await dialog.getByLabel('Note').fill('<b>Abuse</b>');
+  await button(dialog, 'Suspend').click();
+  await expect(rowOf(card(page, 'Access now'), 'sso')).toContainText('suspended');
+  await expect(card(page, 'History')).toContainText('<b>Abuse</b>');
+  await button(card(page, 'Why'), 'Lift').click();
+  await expect(rowOf(card(page, 'Access now'), 'sso')).toContainText('subscribed');
+
+  const balance = async () =>
+    (await demo.api(`customers/${encodeURIComponent(id)}/credits/api_calls`)).balance;
+  const before = await balance();
+  await button(page, 'Adjust').click();
+  await dialog.getByLabel('Amount').fill('500');
+  await dialog.getByLabel('Note').fill('Outage');
+  await button(dialog, 'Adjust').click();
+  await expect.poll(balance).toBe(before + 500);
+});
+
+test('a difference is dismissed with a note', async ({ page, demo }) => {
+  await page.goto(demo.link('/reconciliation'));
+  await button(
+    page.getByRole('listitem').filter({ hasText: 'Payout missing' }).first(),
+    'Dismiss',
+  ).click();
+  await page.getByLabel('Note').fill('It went to the old account');
+  await page.keyboard.press('Enter');
+  await expect(told(page)).toContainText('dismissed');
+  expect((await demo.api('admin/audit')).data[0]).toMatchObject({
+    action: 'dismiss_difference',
+    note: 'It went to the old account',
+  });
+});
+
+test('a wrong key is refused, the theme is kept, and signing out ends the session', async ({
+  page,
+  empty,
+}) => {
+  await page.goto(`${empty.url}/console/events`);
+  await page.getByLabel('Admin key').fill('not the key');
+  await button(page, 'Sign in').click();
+  await expect(page.getByRole('alert')).toContainText('not an admin key');
+  await page.getByLabel('Admin key').fill(empty.key);
+  await button(page, 'Sign in').click();
+  await expect(card(page, 'Inbox')).toContainText('No event has come yet');
+  expect(await page.evaluate(() => document.cookie + JSON.stringify(localStorage))).not.toMatch(
+    /ledgerhook_session|admin-key/,
+  );
+
+  await page.getByLabel('Theme').selectOption('dark');
+  await page.reload();
+  await expect(page.locator('html')).toHaveCSS('color-scheme', 'dark');
+  await button(page, 'Sign out').click();
+  await expect(page.getByLabel('Admin key')).toBeVisible();
+  await page.reload();
+  await expect(page.getByLabel('Admin key')).toBeVisible();
+});
