@@ -4,6 +4,9 @@ import { newDatabase, sql } from '../support/postgres.js';
 
 export const FIXTURES = new URL('fixtures/', import.meta.url);
 
+/** A worker empties these as fast as they fill, so a fixture may have no row in them. */
+const QUEUES = ['payout_news', 'events_to_inspect'];
+
 /** A database as one release left it, and what that release answered from it. */
 export interface Fixture {
   lastMigration: string;
@@ -19,6 +22,12 @@ export interface Fixture {
   sequences: Record<string, string>;
   /** Each value as PostgreSQL prints it. */
   tables: Record<string, { columns: string[]; rows: (string | null)[][] }>;
+}
+
+export function emptyTables(tables: Fixture['tables']) {
+  return Object.keys(tables).filter(
+    (name) => tables[name]!.rows.length === 0 && !QUEUES.includes(name),
+  );
 }
 
 export async function emptyDatabaseAt(lastMigration: string) {
@@ -66,6 +75,7 @@ export async function restore({ lastMigration, tables, sequences }: Fixture) {
   // Triggers and foreign keys rest, as in any restore.
   const restoring = `${url}&options=-c%20session_replication_role%3Dreplica`;
   for (const [table, { columns, rows }] of Object.entries(tables)) {
+    if (rows.length === 0) continue;
     let parameter = 0;
     const values = rows.map((row) => `(${row.map(() => `$${++parameter}`).join(', ')})`);
     await sql(

@@ -8,7 +8,15 @@ import { sql } from '../support/postgres.js';
 import { run } from '../support/process.js';
 import { subscribed } from '../support/stripe.js';
 import { until } from '../support/wait.js';
-import { columnsIn, emptyDatabaseAt, FIXTURES, restore, rowsIn, type Fixture } from './fixture.js';
+import {
+  columnsIn,
+  emptyDatabaseAt,
+  emptyTables,
+  FIXTURES,
+  restore,
+  rowsIn,
+  type Fixture,
+} from './fixture.js';
 
 const { start, own } = perTest();
 const fixtures: Fixture[] = readdirSync(FIXTURES).map((name) =>
@@ -24,8 +32,8 @@ describe.each(fixtures)('a database of $lastMigration', (fixture) => {
   const tables = Object.entries(fixture.tables);
 
   test('has rows in every table of its schema, which no later change has edited', async () => {
-    const filled = tables.filter(([, { rows }]) => rows.length > 0);
-    expect(Object.fromEntries(filled.map(([table, { columns }]) => [table, columns]))).toEqual(
+    expect(emptyTables(fixture.tables)).toEqual([]);
+    expect(Object.fromEntries(tables.map(([table, { columns }]) => [table, columns]))).toEqual(
       await columnsIn(await emptyDatabaseAt(fixture.lastMigration)),
     );
   });

@@ -3,21 +3,40 @@
 import { writeFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { MIGRATIONS } from '../../libs/platform/src/database/migrations/index.js';
-import { iso } from '../support/api.js';
+import { ADMIN_KEY, iso } from '../support/api.js';
+import { DESTINATION_SECRET, startDestination } from '../support/destination.js';
 import { perTest } from '../support/ledgerhook.js';
 import { sql } from '../support/postgres.js';
 import { pass, reconcile, shopsOn } from '../support/reconcile.js';
-import { SHOP_POLICY } from '../support/shop.js';
+import { newShop, SHOP_POLICY } from '../support/shop.js';
+import { csv } from '../support/statements.js';
 import { DAY, HOUR, items, ofType, START, subscribed } from '../support/stripe.js';
 import { until } from '../support/wait.js';
-import { columnsIn, emptyDatabaseAt, FIXTURES, rowsIn, type Fixture } from './fixture.js';
+import {
+  columnsIn,
+  emptyDatabaseAt,
+  emptyTables,
+  FIXTURES,
+  rowsIn,
+  type Fixture,
+} from './fixture.js';
 
 const harness = perTest();
 const lastMigration = process.env.LAST_MIGRATION ?? MIGRATIONS.at(-1)!.name;
 
 async function story() {
-  const { account, ledgerhook } = await shopsOn(harness)();
-  const admin = (path: string, json: object) => ledgerhook.call(`/v1/admin/${path}`, { json });
+  const { url } = harness.own(await startDestination(), (destination) => destination.close());
+  const { account, ledgerhook, stripe } = await shopsOn(harness)(newShop(), {
+    policy: `${SHOP_POLICY}destinations: [{ url: "${url}", secretEnv: SECRET }]\nalerts: { slackUrlEnv: SLACK }\n`,
+    env: { SECRET: DESTINATION_SECRET, SLACK: `${url}/slack` },
+  });
+  const admin = (path: string, json: object) =>
+    ledgerhook.call(`/v1/admin/${path}`, { json, headers: { 'idempotency-key': path } });
+  const hasRows = (table: string) =>
+    until(
+      `${table} has a row`,
+      async () => (await ledgerhook.sql(`SELECT FROM ledgerhook.${table}`)).length,
+    );
   const deliver = async () => {
     const events = account
       .takeEvents()
@@ -66,12 +85,28 @@ async function story() {
     });
   }
 
+  const leaver = account.checkout({ items: items('basic') });
+  await deliver();
+  stripe.permit({ write: ['subscriptions'] });
+  await admin(`subscriptions/${leaver.subscription}/cancel`, {
+    when: 'now',
+    note: 'Asked by mail',
+  });
+  await admin(`customers/${leaver.customer}/erase`, { note: 'Asked by mail' });
+  await hasRows('event_mentions');
+  const body = csv(['2027-02-15', '10.00', 'Stripe']);
+  await ledgerhook.call('/v1/admin/bank-statements?format=csv&currency=usd', {
+    method: 'POST',
+    body,
+  });
+  for (const key of [ADMIN_KEY, 'mistyped'])
+    await ledgerhook.request('/console/session', { json: { key } });
+  pass(account, ledgerhook, HOUR);
+  await hasRows('alert_digests');
+
   // An invoice whose subscription has not come leaves a read that is due later.
   await ledgerhook.deliver(JSON.stringify(ofType(subscribed().events, 'invoice.paid')[0]));
-  await until(
-    'a read waits',
-    async () => (await ledgerhook.sql('SELECT FROM ledgerhook.stripe_reads')).length,
-  );
+  await hasRows('stripe_reads');
   await ledgerhook.restart({ role: 'api' });
   const waiting = subscribed();
   await ledgerhook.accept(JSON.stringify(waiting.activated));
@@ -105,7 +140,7 @@ test(`writes the fixture of ${lastMigration}`, async () => {
   const tables: Fixture['tables'] = {};
   for (const [table, columns] of Object.entries(await columnsIn(schema)))
     tables[table] = { columns, rows: await rowsIn(url, table, columns) };
-  expect(Object.keys(tables).filter((table) => tables[table]!.rows.length === 0)).toEqual([]);
+  expect(emptyTables(tables)).toEqual([]);
 
   const listed = `SELECT sequencename AS name, last_value FROM pg_sequences WHERE sequencename NOT LIKE 'schema_migrations%'`;
   const values = new Map(
