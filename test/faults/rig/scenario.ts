@@ -73,7 +73,9 @@ export function scenario(name: string, shape: Shape, strike: (scene: Scene) => P
       process.stderr.write(`${name}: ${notes.join(', ')}\n`);
     } catch (error) {
       if (kept)
-        process.stderr.write(`${name}: FAILED ${notes.join(', ')}\n${logsOf(kept).join('\n')}\n`);
+        process.stderr.write(
+          `${name}: FAILED ${notes.join(', ')}\n${String(error).slice(0, 400)}\n${logsOf(kept).join('\n')}\n`,
+        );
       await load?.close();
       await discard();
       throw error;
