@@ -13,8 +13,10 @@ function claimed(item: TermItem, claims: ItemClaim[]): TermItem {
     return instead === undefined ? [] : [{ kind, instead }];
   });
   // The first that the plan's rules uphold is the one that counts, so the hardest comes first.
+  const keepsPrice = ({ instead }: Reversal): number => Number(instead?.price === item.price);
   reversals.sort(
     (a, b) =>
+      keepsPrice(a) - keepsPrice(b) ||
       (a.instead?.quantity ?? -1) - (b.instead?.quantity ?? -1) ||
       a.kind.localeCompare(b.kind, 'en'),
   );

@@ -36,6 +36,14 @@ function startOf(step: Step<MoneyFacts>, index: number): number {
     : step.second;
 }
 
+/** In old API versions a refund's first event may be its failure. It stood until then. */
+function sinceCreation(steps: Step<MoneyFacts>[]): Step<MoneyFacts>[] {
+  const first = steps[0]!;
+  const { created, status } = first.facts;
+  if (created === null || created >= startOf(first, 0) || !REFUND_UNDONE.has(status)) return steps;
+  return [{ ...first, second: created, facts: { ...first.facts, status: 'succeeded' } }, ...steps];
+}
+
 function stateAt<F extends MoneyFacts>(steps: Step<F>[], moment: number): F | undefined {
   return steps.findLast((step, index) => startOf(step, index) <= moment)?.facts;
 }
@@ -68,7 +76,7 @@ function paymentsOf(sale: Sale, circle: MirroredObject[]): Payment[] {
  */
 function refundedAt({ members }: Payment, moment: number, stepsOf: StepsOf): number {
   const refunds = members.filter(is('refund')).flatMap((refund) => {
-    const steps = stepsOf(refund);
+    const steps = sinceCreation(stepsOf(refund));
     const state = stateAt(steps, moment);
     const undoneAt = steps.find(({ facts }) => REFUND_UNDONE.has(facts.status))?.second ?? Infinity;
     return state
@@ -155,7 +163,10 @@ export function claimsOn(sale: Sale, circle: MirroredObject[], stepsOf: StepsOf)
   const notes = circle.filter(is('credit_note')).filter(({ links }) => links.invoice === sale.id);
   const moments = distinct(
     reversals.flatMap((reversal) =>
-      stepsOf(reversal).flatMap((step, index) => [startOf(step, index), step.second]),
+      sinceCreation(stepsOf(reversal)).flatMap((step, index) => [
+        startOf(step, index),
+        step.second,
+      ]),
     ),
   );
 

@@ -55,11 +55,14 @@ function purchaseOf(
 /** A trial is billed at nothing, and is no paid period. A free price's periods are. */
 function isTrial(
   { recurring, amount, periodStart }: PricedLine,
+  { facts }: Invoice,
   { subscription }: SaleContext,
 ): boolean {
-  return (
-    recurring && amount === 0 && (periodStart ?? 0) < (subscription?.facts.trialEnd ?? -Infinity)
-  );
+  const trialEnd = subscription?.facts.trialEnd ?? null;
+  if (!recurring || amount !== 0 || trialEnd === null) return false;
+  // A trial that was ended in its first second has no length left to show.
+  const isFirst = facts.billingReason === 'subscription_create';
+  return (periodStart ?? 0) < trialEnd || (isFirst && periodStart === trialEnd);
 }
 
 export function invoiceSale(invoice: Invoice, context: SaleContext): SaleOutcome {
@@ -87,13 +90,13 @@ export function invoiceSale(invoice: Invoice, context: SaleContext): SaleOutcome
 
   const earning = lines.filter(
     (line) =>
-      !isTrial(line, context) &&
+      !isTrial(line, invoice, context) &&
       !awaitsSubscription(line) &&
       !(awaitsKeys && unkeyed.includes(line)),
   );
   // One period of a price may be billed in several lines, as its tiers are.
   const byKey = groupBy(earning, (line) =>
-    line.recurring ? `${links.subscription}:${line.price}:${line.periodStart}` : `${id}:${line.id}`,
+    line.recurring ? `${id}:${line.price}:${line.periodStart}` : `${id}:${line.id}`,
   );
   const earnings = [...byKey].map(([key, parts]): Earning => {
     const line = { ...parts[0]!, quantity: parts.reduce((sum, part) => sum + part.quantity, 0) };

@@ -1,22 +1,31 @@
-import type { TermItem } from '@ledgerhook/entitlements';
 import type { SubscriptionFacts } from '@ledgerhook/stripe';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
 import type { Step } from '../order/timeline.js';
 import { paidAt, periodLines, type Invoice } from './invoices.js';
-import { termItem } from './paid-items.js';
 
 export interface FailedDebit {
   invoice: Invoice;
   failedAt: number;
-  /** Whether the item's period is one that the invoice billed. */
-  billed: (item: TermItem) => boolean;
   periodEnd: number;
 }
+
+const COLLECTING = new Set(['active', 'trialing', 'incomplete']);
 
 /** The kind of payment method with which a charge or a payment intent failed. */
 export function failedMethodOf({ facts }: MirroredObject): string | null {
   if ('failedMethod' in facts) return facts.failedMethod;
   return 'method' in facts && facts.status === 'failed' ? (facts.method ?? 'unknown') : null;
+}
+
+/** States that did not outlast their second count too: a failure can be forgiven in that time. */
+function wasDunned(steps: Step<SubscriptionFacts>[], from: number, through: number): boolean {
+  const states = [
+    steps.findLast(({ second }) => second < from),
+    ...steps
+      .filter(({ second }) => from <= second && second <= through)
+      .flatMap(({ evidence }) => evidence),
+  ];
+  return states.some((state) => state && !COLLECTING.has(state.facts.status));
 }
 
 /**
@@ -27,45 +36,46 @@ export function failedMethodOf({ facts }: MirroredObject): string | null {
 export function failedDebits(
   steps: Step<SubscriptionFacts>[],
   invoices: Invoice[],
-  payments: MirroredObject[],
+  paymentsOf: (invoice: Invoice) => MirroredObject[],
 ): FailedDebit[] {
   return invoices.flatMap((invoice) => {
-    const { status, invoiced, billingReason, created, voidedAt } = invoice.facts;
+    const { status, invoiced, billingReason, voidedAt } = invoice.facts;
     const lines = periodLines(invoice);
     if (status !== 'void' || invoiced || lines.length === 0) return [];
 
-    const failures = payments.filter(
-      (payment) => payment.links.invoice === invoice.id && failedMethodOf(payment),
-    );
+    const failures = paymentsOf(invoice).filter(failedMethodOf);
+    if (invoice.failedAt === null && failures.length === 0) return [];
+    const closedAt = voidedAt ?? invoice.asOf;
+    // A read may show the failure long after it, but the invoice was not voided before it.
     const failedAt = Math.min(
+      closedAt,
       invoice.failedAt ?? Infinity,
       ...failures.map((payment) => payment.failedAt ?? payment.asOf),
     );
     const byCard = failures.some((payment) => failedMethodOf(payment) === 'card');
-    const wasDunned = steps.some(
-      ({ second, facts }) =>
-        facts.status !== 'active' &&
-        facts.status !== 'trialing' &&
-        facts.status !== 'incomplete' &&
-        second >= created &&
-        second <= (voidedAt ?? invoice.asOf),
-    );
     const periodEnd = Math.max(...lines.map((line) => line.periodEnd));
-    const wasReissued = invoices.some(
-      (other) =>
-        paidAt(other) < Infinity && periodLines(other).some((line) => line.periodEnd === periodEnd),
-    );
-    if (failedAt === Infinity || byCard || wasDunned || wasReissued) return [];
+    const wasReissued = invoices
+      .filter((other) => paidAt(other) < Infinity)
+      .flatMap(periodLines)
+      .some((paid) =>
+        lines.some(
+          (line) =>
+            line.periodEnd === periodEnd &&
+            paid.periodEnd === periodEnd &&
+            (paid.price === line.price || paid.periodStart === line.periodStart),
+        ),
+      );
+    if (byCard || wasReissued || wasDunned(steps, failedAt, closedAt)) return [];
 
     // An update that waited for its payment and lapsed was never the subscription's.
-    const isUpdate = billingReason === 'subscription_update';
-    const billed = ({ price, through }: TermItem): boolean =>
-      lines.some((line) =>
-        isUpdate
-          ? line.price === price && line.periodEnd === through
-          : line.periodStart < through && through <= line.periodEnd,
-      );
-    if (isUpdate && !steps.some(({ facts }) => facts.items.map(termItem).some(billed))) return [];
-    return [{ invoice, failedAt, billed, periodEnd }];
+    const tookEffect = steps.some(({ evidence }) =>
+      evidence.some(({ facts }) =>
+        facts.items.some((item) =>
+          lines.some((line) => line.price === item.price && line.periodEnd === item.periodEnd),
+        ),
+      ),
+    );
+    if (billingReason === 'subscription_update' && !tookEffect) return [];
+    return [{ invoice, failedAt, periodEnd }];
   });
 }

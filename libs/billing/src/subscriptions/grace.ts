@@ -12,7 +12,7 @@ export interface Grace {
  * Whether an event of this second shows the fall into past_due. An update with no
  * `previous_attributes` at all is taken to, where we knew the subscription in another status.
  */
-function showsFall(
+export function showsFall(
   { evidence }: Step<SubscriptionFacts>,
   statusBefore: string | undefined,
 ): boolean {
@@ -40,7 +40,10 @@ export function graceAt(
   const falls = showsFall(step, statusBefore);
   if (running && !falls) return running;
   const oldest = oldestOverdue(invoices, step.second);
-  const invoice = oldest ?? invoices.find(({ id }) => id === step.facts.latestInvoice);
+  const invoice =
+    oldest ??
+    invoices.findLast((older) => wasOverdueAt(older, step.second)) ??
+    invoices.find(({ id }) => id === step.facts.latestInvoice);
   if (falls) return { from: step.second, invoice };
   const periodStart = Math.max(...step.facts.items.map((item) => item.periodStart));
   return { from: oldest ? fellDue(oldest) : Math.min(periodStart, step.second), invoice };

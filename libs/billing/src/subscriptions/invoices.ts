@@ -3,6 +3,7 @@ import type { InvoiceLine } from '@ledgerhook/stripe';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
 
 export type Invoice = MirroredObject<'invoice'>;
+type PeriodLine = InvoiceLine & { periodStart: number; periodEnd: number };
 
 export function fellDue({ facts }: Invoice): number {
   return facts.dueAt ?? facts.finalizedAt ?? facts.created;
@@ -21,12 +22,33 @@ export function wasOverdueAt(invoice: Invoice, moment: number): boolean {
 }
 
 /** The lines that bill a whole period of a subscription. */
-export function periodLines({
-  facts,
-}: Invoice): (InvoiceLine & { periodStart: number; periodEnd: number })[] {
+export function periodLines({ facts }: Invoice): PeriodLine[] {
   return facts.lines.filter(
-    (line): line is InvoiceLine & { periodStart: number; periodEnd: number } =>
+    (line): line is PeriodLine =>
       line.recurring && !line.proration && line.periodStart !== null && line.periodEnd !== null,
+  );
+}
+
+/**
+ * The invoice for the period that an item is in. An item that was put in during a period goes with
+ * that period's invoice, but a year and another item's months have nothing to do with each other.
+ */
+export function periodInvoiceOf(
+  { price, through }: TermItem,
+  periodStart: number,
+  invoices: Invoice[],
+): Invoice | undefined {
+  const billing = (fits: (line: PeriodLine) => boolean): Invoice | undefined => {
+    const found = invoices.filter((invoice) => periodLines(invoice).some(fits));
+    return found.findLast((invoice) => paidAt(invoice) < Infinity) ?? found.at(-1);
+  };
+  return (
+    billing((line) => line.price === price && line.periodEnd === through) ??
+    billing((line) => line.periodStart <= periodStart && line.periodEnd === through) ??
+    // A period can be cut short after it was billed.
+    billing(
+      (line) => line.price === price && line.periodStart < through && through < line.periodEnd,
+    )
   );
 }
 

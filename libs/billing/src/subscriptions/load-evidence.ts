@@ -35,8 +35,11 @@ function affectedBy(changes: Change[], objects: WorkingSet, web: PaymentWeb): Ma
     if (!changed.has(object) && !isReversal(object)) continue;
     const circle = web.circleOf(object);
     const isReversed = circle.some(isReversal) || (!!before && isReversal(before));
-    const isNews =
-      changed.has(object) && (object.type === 'invoice' || failedMethodOf(object) !== null);
+    // In new API versions, only an invoice payment ties a failed charge to its invoice.
+    const tellsOfFailure =
+      failedMethodOf(object) !== null ||
+      (object.type === 'invoice_payment' && object.facts.status !== 'paid');
+    const isNews = changed.has(object) && (object.type === 'invoice' || tellsOfFailure);
     for (const invoice of isReversed || isNews ? circle.filter(is('invoice')) : []) {
       const id = invoice.links.subscription;
       if (id && (isReversed || bearsOnAccess(invoice, objects.get(id)))) affected.set(id, true);
@@ -54,10 +57,8 @@ function reversedInvoices(
     const circle = web.circleOf(invoice);
     const claims = claimsOn(invoice, circle, web.stepsOf);
     if (claims.length === 0) return [];
-    const lookupKeys = new Map(
-      steps.flatMap(({ facts }) => facts.items.map((item) => [item.price, item.lookupKey])),
-    );
-    return [{ invoice, claims, newsAt: newestReversal(circle), lookupKeys }];
+    const items = steps.flatMap(({ evidence }) => evidence.flatMap(({ facts }) => facts.items));
+    return [{ invoice, claims, newsAt: newestReversal(circle), items }];
   });
 }
 
@@ -100,14 +101,13 @@ export async function loadSubscriptionEvidence(
         : [];
     const steps = (known.steps ??
       timelineOf('subscription', evidence)) as Step<SubscriptionFacts>[];
-    const payments = invoices.flatMap((invoice) => web.circleOf(invoice));
     return {
       id,
       subscription,
       from,
       steps,
       related,
-      payments,
+      paymentsOf: (invoice) => web.circleOf(invoice),
       reversed: reversedInvoices(invoices, steps, web),
     };
   });

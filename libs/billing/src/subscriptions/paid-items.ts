@@ -67,8 +67,8 @@ function lastPaidState(
 }
 
 /**
- * What had been paid for when a subscription fell overdue, as far as that still runs. It is empty
- * where the period itself is what is owed.
+ * The best guess, where events are missing, at what had been paid for when a subscription fell
+ * overdue, as far as that still runs. It is empty where the period itself is what is owed.
  */
 export function paidForAt(
   overdue: SubscriptionFacts,

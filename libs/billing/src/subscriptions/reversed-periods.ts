@@ -1,5 +1,5 @@
 import type { TermItem } from '@ledgerhook/entitlements';
-import type { InvoiceLine } from '@ledgerhook/stripe';
+import type { InvoiceLine, SubscriptionItem } from '@ledgerhook/stripe';
 import type { ItemClaim } from '../payments/claimed-terms.js';
 import type { Claim } from '../payments/claims.js';
 import type { Invoice } from './invoices.js';
@@ -8,8 +8,8 @@ export interface ReversedInvoice {
   invoice: Invoice;
   claims: Claim[];
   newsAt: number;
-  /** Of the prices that the subscription has had. */
-  lookupKeys: ReadonlyMap<string, string | null>;
+  /** All that the subscription has had. */
+  items: SubscriptionItem[];
 }
 
 /** From this moment on, no state of the subscription can be touched by these claims. */
@@ -24,39 +24,82 @@ function isInPeriod({ periodStart, periodEnd }: InvoiceLine, { through }: TermIt
   return (periodStart ?? Infinity) < through && through <= (periodEnd ?? -Infinity);
 }
 
+/** Changes that are billed together charge for each step and credit it again. Only the ends count. */
+function netLines({ facts }: Invoice): { charged: InvoiceLine[]; credited: InvoiceLine[] } {
+  const lines = facts.lines.filter(({ recurring, price }) => recurring && price !== null);
+  const charged = lines.filter(({ amount }) => amount >= 0);
+  const credited = lines.filter((credit) => {
+    if (!credit.proration || credit.amount >= 0) return false;
+    const step = charged.findIndex(
+      ({ proration, price, quantity, periodStart, periodEnd }) =>
+        proration &&
+        price === credit.price &&
+        quantity === credit.quantity &&
+        periodEnd === credit.periodEnd &&
+        (periodStart ?? 0) <= (credit.periodStart ?? 0),
+    );
+    if (step >= 0) charged.splice(step, 1);
+    return step < 0;
+  });
+  return { charged, credited };
+}
+
+/** The credit for what a charged line took the place of. No credit stands for two lines. */
+function replacedBy(
+  bought: InvoiceLine,
+  { charged, credited }: ReturnType<typeof netLines>,
+  { invoice, items }: ReversedInvoice,
+): InvoiceLine | undefined {
+  // A renewal also bills the changes of the period before it, and replaces nothing.
+  const isChange =
+    bought.proration ||
+    invoice.facts.lines.some((line) => line.amount < 0 && line.periodStart === bought.periodStart);
+  if (!isChange) return undefined;
+  const same = credited.find(({ price }) => price === bought.price);
+  if (same) return same;
+  const lacking = (lines: InvoiceLine[], others: InvoiceLine[]): InvoiceLine[] =>
+    lines.filter(({ price }) => !others.some((other) => other.price === price));
+  const [dropped, added] = [lacking(credited, charged), lacking(charged, credited)];
+  const idsOf = ({ price }: InvoiceLine): string[] =>
+    items.filter((item) => item.price === price).map(({ id }) => id);
+  const sharesItem = (a: InvoiceLine, b: InvoiceLine): boolean =>
+    idsOf(a).some((id) => idsOf(b).includes(id));
+  const unpaired = (lines: InvoiceLine[], others: InvoiceLine[]): InvoiceLine[] =>
+    lines.filter((line) => !others.some((other) => sharesItem(line, other)));
+  return (
+    dropped.find((line) => sharesItem(line, bought)) ??
+    unpaired(dropped, added)[unpaired(added, dropped).indexOf(bought)]
+  );
+}
+
 /** A payment buys a period, or an increase within one. Without the increase, the item is as before. */
 function leftOf(
   item: TermItem,
   lines: InvoiceLine[],
-  { invoice, lookupKeys }: ReversedInvoice,
+  reversed: ReversedInvoice,
 ): TermItem | null | undefined {
-  const unused = invoice.facts.lines.filter(
-    (line) => line.proration && line.amount < 0 && line.price !== null,
-  );
-  const billed = lines.filter(
-    (line) => line.recurring && line.amount >= 0 && isInPeriod(line, item),
-  );
+  const { invoice, items } = reversed;
+  const net = netLines(invoice);
+  const billed = net.charged.filter((line) => lines.includes(line) && isInPeriod(line, item));
   const bought = billed.find(({ price }) => price === item.price);
   if (!bought) {
     // A period whose whole payment is lost is not saved by a change of plan within it.
     const isWholeInvoice = lines.length === invoice.facts.lines.length;
-    return isWholeInvoice &&
-      billed.some((line) => !line.proration && line.periodEnd === item.through)
-      ? null
-      : undefined;
+    const start = items.find(
+      ({ price, periodEnd }) => price === item.price && periodEnd === item.through,
+    )?.periodStart;
+    const isItsPeriod = ({ proration, periodStart, periodEnd }: InvoiceLine): boolean =>
+      !proration && periodEnd === item.through && periodStart! <= (start ?? Infinity);
+    return isWholeInvoice && billed.some(isItsPeriod) ? null : undefined;
   }
 
-  const sameMoment = unused.filter(({ periodStart }) => periodStart === bought.periodStart);
-  const was =
-    sameMoment.find(({ price }) => price === item.price) ??
-    sameMoment.find(
-      ({ price }) => !invoice.facts.lines.some((line) => line.amount > 0 && line.price === price),
-    );
+  const was = replacedBy(bought, net, reversed);
   if (!was) return null;
   const through = was.periodEnd ?? item.through;
   if (was.price !== item.price) {
     const { price, product, quantity } = was;
-    return { price: price!, product, lookupKey: lookupKeys.get(price!) ?? null, quantity, through };
+    const lookupKey = items.findLast((had) => had.price === price)?.lookupKey ?? null;
+    return { ...item, price: price!, product, lookupKey, quantity, through };
   }
   const increase = Math.max(0, bought.quantity - was.quantity);
   return {

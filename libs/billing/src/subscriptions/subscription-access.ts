@@ -5,6 +5,7 @@ import type { SubscriptionFacts } from '@ledgerhook/stripe';
 import { is, type MirroredObject } from '../mirror/mirrored-object.js';
 import { replayPoint, type Step } from '../order/timeline.js';
 import { withClaims } from '../payments/claimed-terms.js';
+import { billingsOf, inOrderOfCreation } from './billings.js';
 import { failedDebits, type FailedDebit } from './failed-debits.js';
 import { paidAt, type Invoice } from './invoices.js';
 import { lastTroubleOf, periodClaims, type ReversedInvoice } from './reversed-periods.js';
@@ -21,7 +22,7 @@ export interface SubscriptionEvidence {
   /** Where `steps` begin; null for the whole history, and then `related` has the invoices too. */
   from: number | null;
   related: MirroredObject[];
-  payments: MirroredObject[];
+  paymentsOf: (invoice: Invoice) => MirroredObject[];
   /** What became of its invoices' payments. */
   reversed: ReversedInvoice[];
 }
@@ -117,16 +118,15 @@ function alerts(
 
 /** All that follows for access from what we know of one subscription. Null without a customer. */
 export function subscriptionAccess(evidence: SubscriptionEvidence): SubscriptionAccess | null {
-  const { id, subscription, steps, from, related, payments, reversed } = evidence;
+  const { id, subscription, steps, from, related, paymentsOf, reversed } = evidence;
   const payer = (subscription ?? related.find(({ links }) => links.customer))?.links.customer;
   if (payer === undefined) return null;
 
-  const invoices = related
-    .filter(is('invoice'))
-    .sort((a, b) => a.facts.created - b.facts.created || compareText(a.id, b.id));
-  const debits = subscription ? failedDebits(steps, invoices, payments) : [];
+  const billings = billingsOf(steps);
+  const invoices = inOrderOfCreation(related.filter(is('invoice')), billings);
+  const debits = subscription ? failedDebits(steps, invoices, paymentsOf) : [];
   const unclaimed = subscription
-    ? subscriptionTerms({ steps, whole: from === null, invoices, failedDebits: debits })
+    ? subscriptionTerms({ steps, whole: from === null, invoices, billings, failedDebits: debits })
     : unseenSubscriptionTerms(invoices, related.filter(is('checkout.session')));
 
   const terms = withClaims(unclaimed, reversed.flatMap(periodClaims));

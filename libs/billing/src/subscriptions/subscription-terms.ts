@@ -1,11 +1,12 @@
 import type { Term, TermItem } from '@ledgerhook/entitlements';
-import { HOUR_SECONDS } from '@ledgerhook/platform';
+import { distinct, HOUR_SECONDS } from '@ledgerhook/platform';
 import type { SubscriptionFacts } from '@ledgerhook/stripe';
 import { factsBefore } from '../order/evidence.js';
 import type { Step } from '../order/timeline.js';
+import { Accounts, type SubscriptionHistory } from './accounts.js';
 import type { FailedDebit } from './failed-debits.js';
-import { graceAt, nextGrace, type Grace } from './grace.js';
-import { billOf, type Invoice } from './invoices.js';
+import { graceAt, nextGrace, showsFall, type Grace } from './grace.js';
+import { billOf, fellDue, paidAt } from './invoices.js';
 import {
   itemsWhileOverdue,
   paidForAt,
@@ -18,15 +19,6 @@ import {
 const INCOMPLETE_SECONDS = 23 * HOUR_SECONDS;
 
 type SubscriptionStep = Step<SubscriptionFacts>;
-
-export interface SubscriptionHistory {
-  steps: SubscriptionStep[];
-  /** False where `steps` are only the newest, and all of them untroubled. */
-  whole: boolean;
-  /** In order of creation. */
-  invoices: Invoice[];
-  failedDebits: FailedDebit[];
-}
 
 /** Its terms follow from this state alone, with no look at earlier ones or at invoices. */
 export function isUntroubled({ status, collectionPaused, truncated }: SubscriptionFacts): boolean {
@@ -65,9 +57,11 @@ class TermWriter {
   private readonly activeBefore: ActiveState[] = [];
   /** Settled as a run of overdue states begins: what changes during it has not been paid for. */
   private paidFor: TermItem[] | null = null;
+  private overdueSince: number | null = null;
   private grace: Grace | null = null;
   private pausedAfter: Map<string, number> | null = null;
   private incompleteSince: number | null = null;
+  private knownAccounts: Accounts | undefined;
 
   constructor(private readonly history: SubscriptionHistory) {}
 
@@ -79,11 +73,10 @@ class TermWriter {
       const term: Term = {
         ...starts[index]!,
         standing: 'subscribed',
-        items: facts.items.map(termItem),
+        items: this.itemsOf(facts),
         stopsAt: facts.cancelAt,
       };
       const endsAt = starts[index + 1]?.startsAt ?? Infinity;
-      if (!facts.collectionPaused) this.pausedAfter = null;
       switch (facts.status) {
         case 'trialing':
         case 'active':
@@ -111,47 +104,70 @@ class TermWriter {
     return this.terms;
   }
 
+  /** An untroubled subscription never needs them. */
+  private get accounts(): Accounts {
+    return (this.knownAccounts ??= new Accounts(this.history));
+  }
+
   private add(term: Term): void {
     this.terms.push(term);
+  }
+
+  private itemsOf(facts: SubscriptionFacts): TermItem[] {
+    if (!facts.collectionPaused) {
+      this.pausedAfter = null;
+      return facts.items.map(termItem);
+    }
+    const ends = (this.pausedAfter ??= new Map(
+      facts.items.map((item) => [item.id, item.periodEnd]),
+    ));
+    return facts.items.map((item) => ({
+      ...termItem(item),
+      pausedAfter: ends.get(item.id) ?? Math.max(...ends.values()),
+    }));
   }
 
   private inGoodStanding(facts: SubscriptionFacts, term: Term, endsAt: number): void {
     this.grace = null;
     this.paidFor = null;
-    const standing = standingOf(facts);
-    if (standing === 'subscribed') this.activeBefore.push({ since: term.startsAt, facts });
-    if (facts.collectionPaused) {
-      this.pausedAfter ??= new Map(facts.items.map((item) => [item.id, item.periodEnd]));
+    this.overdueSince = null;
+    if (standingOf(facts) === 'trial') {
+      const items = term.items.map((item) => ({
+        ...item,
+        through: facts.trialEnd ?? item.through,
+      }));
+      return this.add({ ...term, standing: 'trial', items });
     }
-    const paused = this.pausedAfter;
-    const items = facts.items.map((item): TermItem => ({
-      ...termItem(item),
-      through: standing === 'trial' ? (facts.trialEnd ?? item.periodEnd) : item.periodEnd,
-      ...(paused && { pausedAfter: paused.get(item.id) ?? Math.max(...paused.values()) }),
-    }));
-    this.add({ ...term, standing, items });
+    this.activeBefore.push({ since: term.startsAt, facts });
+    this.add(term);
+    if (this.history.failedDebits.length > 0) this.afterFailedDebits(term, endsAt);
+  }
 
-    const debit = this.history.failedDebits.find(({ billed }) => items.some(billed));
-    if (!debit || debit.failedAt >= endsAt || standing === 'trial') return;
-    const startsAt = Math.max(term.startsAt, debit.failedAt);
-    // The items that it did not bill are paid for, and so is what a change of interval replaced.
-    const earlier = this.activeBefore.findLast(
-      (state) => !state.facts.items.map(termItem).some(debit.billed),
-    );
-    const paid = [
-      ...term.items.filter((item) => !debit.billed(item)),
-      ...(earlier?.facts.items.map(termItem) ?? []),
-    ];
-    const { items: owed, replaced } = itemsWhileOverdue(term.items, paid, startsAt);
-    // A void invoice cannot be paid, so there is no link to offer.
-    const bill = { ...billOf(debit.invoice), payUrl: null };
-    this.add({
-      ...term,
-      startsAt,
-      standing: 'overdue',
-      items: owed,
-      overdue: { graceFrom: debit.failedAt, invoiced: false, replaced, bill },
-    });
+  /** Each item goes by the debit for its own period. */
+  private afterFailedDebits(term: Term, endsAt: number): void {
+    const debitOf = (item: TermItem): FailedDebit | undefined => this.accounts.failedDebitOf(item);
+    const debits = term.items.map(debitOf);
+    for (const { invoice, failedAt } of distinct(debits).sort((a, b) => a.failedAt - b.failedAt)) {
+      if (failedAt >= endsAt) return;
+      const startsAt = Math.max(term.startsAt, failedAt);
+      const items = term.items.map((item, index): TermItem => {
+        const own = debits[index]?.failedAt ?? Infinity;
+        return { ...item, debitFailedAt: own <= startsAt ? own : null };
+      });
+      // What a change of interval replaced was paid for.
+      const earlier = this.activeBefore
+        .findLast((state) => !state.facts.items.map(termItem).some(debitOf))
+        ?.facts.items.map(termItem);
+      const replaced = this.accounts
+        .paidItems(invoice.id, startsAt, startsAt, earlier ?? [])
+        .filter(
+          (was) => !items.some((item) => item.price === was.price && item.debitFailedAt === null),
+        );
+      // A void invoice cannot be paid, so there is no link to offer.
+      const bill = { ...billOf(invoice), payUrl: null };
+      const overdue = { graceFrom: failedAt, invoiced: false, replaced, bill };
+      this.add({ ...term, startsAt, standing: 'overdue', items, overdue });
+    }
   }
 
   private overdue(
@@ -162,36 +178,46 @@ class TermWriter {
   ): void {
     const { facts } = step;
     const { invoices } = this.history;
-    const moment = Math.max(term.startsAt, step.second);
+    const seenAt = Math.max(term.startsAt, step.second);
+    if (this.overdueSince === null || showsFall(step, statusBefore)) this.overdueSince = seenAt;
     if (this.activeBefore.length === 0) {
       const shown = step.evidence.map(factsBefore).filter(({ status }) => status === 'active');
       this.activeBefore.push(...shown.map((before) => ({ since: -Infinity, facts: before })));
     }
-    this.paidFor ??= paidForAt(facts, this.activeBefore, invoices, moment);
-    if (this.paidFor.every(({ through }) => through <= moment))
-      this.paidFor = paidSince(facts, invoices, moment);
-    const { items, replaced } = itemsWhileOverdue(term.items, this.paidFor, moment);
+    this.paidFor ??= paidForAt(facts, this.activeBefore, invoices, seenAt);
+    if (this.paidFor.every(({ through }) => through <= seenAt))
+      this.paidFor = paidSince(facts, invoices, seenAt);
     const bill = billOf(
       invoices.findLast(
         (invoice) => invoice.facts.status === 'open' && invoice.facts.created < endsAt,
       ),
     );
-    const add = (startsAt: number, graceFrom: number | null): void =>
-      this.add({
-        ...term,
-        startsAt,
-        standing: 'overdue',
-        items,
-        overdue: { graceFrom, invoiced: facts.invoiced, replaced, bill },
-      });
-    if (facts.status === 'unpaid') return add(term.startsAt, null);
+    if (facts.status === 'past_due') this.grace = graceAt(step, statusBefore, this.grace, invoices);
 
-    this.grace = graceAt(step, statusBefore, this.grace, invoices);
-    add(term.startsAt, this.grace.from);
-    for (let next; (next = nextGrace(this.grace, invoices)) && next.startsAt < endsAt;) {
-      this.grace = next.grace;
-      add(Math.max(term.startsAt, next.startsAt), this.grace.from);
+    // An invoice can fall due or be settled with no event of the subscription to show it.
+    const later = invoices
+      .flatMap((invoice) => [fellDue(invoice), paidAt(invoice), invoice.facts.voidedAt ?? 0])
+      .filter((moment) => term.startsAt < moment && moment < endsAt);
+    for (const startsAt of distinct([term.startsAt, ...later]).sort((a, b) => a - b)) {
+      const moment = Math.max(startsAt, seenAt);
+      const paid = this.accounts.paidItems(
+        facts.latestInvoice,
+        moment,
+        this.overdueSince,
+        this.paidFor,
+      );
+      const { items, replaced } = itemsWhileOverdue(term.items, paid, moment);
+      const graceFrom = facts.status === 'past_due' ? this.graceFrom(startsAt) : null;
+      const overdue = { graceFrom, invoiced: facts.invoiced, replaced, bill };
+      this.add({ ...term, startsAt, standing: 'overdue', items, overdue });
     }
+  }
+
+  private graceFrom(moment: number): number {
+    const { invoices } = this.history;
+    for (let next; (next = nextGrace(this.grace!, invoices)) && next.startsAt <= moment;)
+      this.grace = next.grace;
+    return this.grace!.from;
   }
 
   private canceled({ facts, second }: SubscriptionStep, term: Term, isFirst: boolean): void {

@@ -10,24 +10,30 @@ function leg(reason: Reason, until = Infinity): Course[0] {
 }
 
 /** The access rules: what one item of a term gives under its plan, if no news comes. */
-export function courseOf(
-  { standing, overdue, stopsAt }: Term,
-  item: TermItem,
-  { access, duration }: Plan,
-): Course {
+export function courseOf(term: Term, item: TermItem, plan: Plan): Course {
+  const isPaused = plan.access.collectionPaused === 'paid_period' && isRecurring(term);
+  const pausedAfter = (isPaused && item.pausedAfter) || Infinity;
+  return cutShort(collectedCourseOf(term, item, plan), pausedAfter, 'paused');
+}
+
+export function isRecurring({ standing }: Term): boolean {
+  return standing === 'trial' || standing === 'subscribed' || standing === 'overdue';
+}
+
+function collectedCourseOf(term: Term, item: TermItem, { access, duration }: Plan): Course {
+  const { overdue, stopsAt } = term;
+  const standing = item.debitFailedAt === null ? 'subscribed' : term.standing;
   switch (standing) {
     case 'trial':
     case 'subscribed':
-      return item.pausedAfter !== undefined && access.collectionPaused === 'paid_period'
-        ? [leg(standing, item.pausedAfter), leg('paused')]
-        : [
-            leg(standing, item.through),
-            leg('renewing', item.through + access.renewalLeeway),
-            leg('expired'),
-          ];
+      return [
+        leg(standing, item.through),
+        leg('renewing', item.through + access.renewalLeeway),
+        leg('expired'),
+      ];
     case 'overdue': {
       const grace = overdue!.invoiced ? access.invoicedGrace : access.grace;
-      const graceEndsAt = (overdue!.graceFrom ?? -Infinity) + grace;
+      const graceEndsAt = (item.debitFailedAt ?? overdue!.graceFrom ?? -Infinity) + grace;
       return [
         leg('subscribed', item.paidThrough ?? -Infinity),
         leg('grace', graceEndsAt),

@@ -1,5 +1,5 @@
 import type { Plan, Policy } from '../policy/policy.js';
-import { courseOf, cutShort, reasonToTakeBack, type Course } from './courses.js';
+import { courseOf, cutShort, isRecurring, reasonToTakeBack, type Course } from './courses.js';
 import { isWindow, type Span } from './spans.js';
 import type { Term, TermItem } from './terms.js';
 
@@ -28,26 +28,30 @@ function spansOf(
   return spans;
 }
 
-function isRecurring({ standing }: Term): boolean {
-  return standing === 'trial' || standing === 'subscribed' || standing === 'overdue';
-}
-
 /**
  * The holding of each item. A price with no plan gives nothing, unless it took the place of one
  * that had a plan: then that plan is kept for its grace, once, however many moves follow.
  */
-function holdingsOf(term: Term, policy: Policy, before: Map<string, Holding>): (Holding | null)[] {
+function holdingsOf(
+  term: Term,
+  policy: Policy,
+  before: Map<string, Holding | null>,
+): (Holding | null)[] {
   const plans = term.items.map((item) => policy.planFor(item));
+  // A new price takes the place of a base plan before that of another unnamed price or an add-on.
+  const rank = (holding: Holding | null): number => (!holding ? 1 : holding.plan.addOn ? 2 : 0);
   const dropped = [...before]
     .filter(
-      ([price, { plan }]) =>
-        !term.items.some((item) => item.price === price) && !plans.includes(plan),
+      ([price, holding]) =>
+        !term.items.some((item) => item.price === price) &&
+        !(holding && plans.includes(holding.plan)),
     )
-    .map(([, holding]) => holding);
+    .map(([, holding]) => holding)
+    .sort((a, b) => rank(a) - rank(b));
   return term.items.map(({ price, quantity }, index) => {
     const plan = plans[index];
     if (plan) return { plan, quantity, until: Infinity };
-    const last = before.get(price) ?? dropped.shift();
+    const last = before.has(price) ? before.get(price) : dropped.shift();
     if (!last) return null;
     return { ...last, until: Math.min(last.until, term.startsAt + last.plan.access.grace) };
   });
@@ -56,6 +60,16 @@ function holdingsOf(term: Term, policy: Policy, before: Map<string, Holding>): (
 function holdingOf(item: TermItem | null, policy: Policy): Holding | null {
   const plan = item && policy.planFor(item);
   return plan && { plan, quantity: item.quantity, until: Infinity };
+}
+
+/** The hardest reversal comes first, and counts. Those that each take some seats add up. */
+function leftAfter(item: TermItem, upheld: { instead: TermItem | null }[]): TermItem | null {
+  const { instead: left } = upheld[0]!;
+  const isPaid = left && item.paidThrough !== undefined;
+  const hardest = isPaid ? { ...left, paidThrough: left.through } : left;
+  if (hardest?.price !== item.price) return hardest;
+  const lost = upheld.reduce((sum, { instead }) => sum + item.quantity - instead!.quantity, 0);
+  return { ...hardest, quantity: Math.max(0, item.quantity - lost) };
 }
 
 function spansOfItem(
@@ -68,13 +82,16 @@ function spansOfItem(
 ): Span[] {
   if (!holding) return [];
   const { plan, quantity, until } = holding;
-  for (const { kind, instead } of item.reversals ?? []) {
+  const upheld = item.reversals?.flatMap(({ kind, instead }) => {
     const reason = reasonToTakeBack(kind, plan, isRecurring(term));
-    if (!reason) continue;
+    return reason ? { reason, instead } : [];
+  });
+  if (upheld?.[0]) {
+    const instead = leftAfter(item, upheld);
     const left = instead
       ? spansOfItem(term, instead, holdingOf(instead, policy), policy, from, to)
       : [];
-    return [...spansOf([[reason, Infinity]], plan.name, quantity, from, to), ...left];
+    return [...spansOf([[upheld[0].reason, Infinity]], plan.name, quantity, from, to), ...left];
   }
   let course = courseOf(term, item, plan);
   if (until < Infinity) {
@@ -100,12 +117,18 @@ function spansOfTerm(
 
   if (overdue) {
     // What was replaced waits for the grace to end, or its seats would be counted twice.
-    const graceEnds = ofItems
-      .filter((_, index) => items[index]!.paidThrough === undefined)
-      .flatMap((own) => own.findLast(isWindow)?.endsAt ?? []);
-    const returnsAt = graceEnds.length > 0 ? Math.min(...graceEnds) : startsAt;
+    const owed = items.flatMap((item, index) =>
+      item.paidThrough === undefined && item.debitFailedAt !== null
+        ? { plan: holdings[index]?.plan, endsAt: ofItems[index]!.findLast(isWindow)?.endsAt }
+        : [],
+    );
     const graceless = { ...term, overdue: { ...overdue, graceFrom: null } };
     for (const item of overdue.replaced) {
+      const ofItsPlan = owed.filter(({ plan }) => plan === policy.planFor(item));
+      const graceEnds = (ofItsPlan.length > 0 ? ofItsPlan : owed).map(
+        (rival) => rival.endsAt ?? startsAt,
+      );
+      const returnsAt = graceEnds.length > 0 ? Math.min(...graceEnds) : startsAt;
       const paid = { ...item, paidThrough: item.through };
       spans.push(
         ...spansOfItem(graceless, paid, holdingOf(item, policy), policy, returnsAt, endsAt),
@@ -125,14 +148,14 @@ function spansOfTerm(
 /** What a source's terms give under a policy, leaving out what ended by `from`. */
 export function deriveSpans(terms: readonly Term[], policy: Policy, from: number | null): Span[] {
   const spans: Span[] = [];
-  let before = new Map<string, Holding>();
+  let before = new Map<string, Holding | null>();
   terms.forEach((term, index) => {
     const endsAt = terms[index + 1]?.startsAt ?? Infinity;
     const holdings = holdingsOf(term, policy, before);
     if (from === null || endsAt > from) spans.push(...spansOfTerm(term, endsAt, holdings, policy));
     before = new Map();
-    if (!isRecurring(term)) return;
-    holdings.forEach((holding, item) => holding && before.set(term.items[item]!.price, holding));
+    if (!isRecurring(term) && term.standing !== 'paused') return;
+    holdings.forEach((holding, item) => before.set(term.items[item]!.price, holding));
   });
   return spans;
 }

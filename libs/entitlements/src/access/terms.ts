@@ -30,6 +30,8 @@ export interface TermItem extends Priced {
   reversals?: Reversal[];
   /** In an overdue term: this much of it was paid for before the trouble. */
   paidThrough?: number;
+  /** In a term that a failed debit made overdue: when its own failed, or null where none has. */
+  debitFailedAt?: number | null;
   /** Collection is paused, and this is the end of the period in which the pause began. */
   pausedAfter?: number;
 }

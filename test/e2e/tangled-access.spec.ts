@@ -1,0 +1,289 @@
+import { describe, expect, test } from '@jest/globals';
+import type { AccountOptions, ItemInput } from '@ledgerhook/sandbox';
+import { perTest, shared } from '../support/ledgerhook.js';
+import { reconcile, shopsOn } from '../support/reconcile.js';
+import { newShop, SHOP_POLICY } from '../support/shop.js';
+import { advanceTo, APRIL, DAY, items, START } from '../support/stripe.js';
+
+// Histories in which several rules meet. The simulation found most of them.
+
+const service = shared({
+  now: START,
+  policy: `${SHOP_POLICY}  brief: { stripe: [price_brief], access: { grace: 1d } }\n`,
+});
+const shop = shopsOn(perTest());
+
+const day = (n: number) => START + n * DAY;
+
+function begin(sold: ItemInput[], { debit = false, sent = false, ...options }: Setting = {}) {
+  const account = newShop({ afterRetries: 'past_due', ...options });
+  account.createPrice({ id: 'price_brief', amount: 9000 });
+  const customer = account.createCustomer();
+  if (debit) account.setPaymentOutcome(customer, 'debit_fails');
+  const collectionMethod = sent ? 'send_invoice' : 'charge_automatically';
+  const ids = account.createSubscription({ customer, items: sold, collectionMethod });
+  const at = (n: number) => (advanceTo(account, day(n)), account);
+  return {
+    ...ids,
+    account,
+    at,
+    payments: (outcome: 'succeeds' | 'declines' | 'debit_fails') =>
+      account.setPaymentOutcome(customer, outcome),
+    change: (n: number, to: ItemInput[]) => at(n).changeItems(ids.subscription, to),
+    bill: (n: number, to: ItemInput[]) =>
+      at(n).changeItems(ids.subscription, to, { proration: 'always_invoice' }),
+    lose: (n: number, charge: string | null) =>
+      at(n).closeDispute(account.dispute(charge!), 'lost'),
+  };
+}
+
+type Setting = Partial<AccountOptions> & { debit?: boolean; sent?: boolean };
+
+interface Case {
+  name: string;
+  buys: ItemInput[];
+  setting?: Setting;
+  tell: (story: ReturnType<typeof begin>) => unknown;
+  /** On which day a feature has which limit; 0 where it is refused. */
+  limits: [day: number, feature: string, limit: number | null][];
+}
+
+const CASES: Case[] = [
+  {
+    name: 'seats that were never billed do not count as paid when the bill for them fails',
+    buys: items('pro', 2),
+    tell: ({ change, payments, bill }) => {
+      change(1, items('pro', 6));
+      payments('declines');
+      bill(2, items('pro', 4));
+    },
+    limits: [[10, 'seats', 2]],
+  },
+  {
+    name: 'seats that were paid for in the second of an unpaid change stay',
+    buys: items('pro', 2),
+    tell: ({ payments, bill }) => {
+      bill(1, items('pro', 5));
+      payments('declines');
+      bill(1, items('pro', 8));
+    },
+    limits: [[10, 'seats', 5]],
+  },
+  {
+    name: 'a year that is paid late stays, though a later cycle is owed',
+    buys: items('pro_yearly', 2),
+    setting: { sent: true },
+    tell: ({ at, account, subscription, invoice }) => {
+      at(10).pause(subscription);
+      account.resume(subscription);
+      at(100).payInvoice(invoice);
+    },
+    limits: [
+      [99, 'seats', 0],
+      [100, 'seats', 2],
+      [366, 'seats', 0],
+    ],
+  },
+  {
+    name: 'paying for an increase does not earn a second grace for the year that is owed',
+    buys: items('pro_yearly', 2),
+    setting: { sent: true },
+    tell: ({ at, bill }) => {
+      const { invoice } = bill(1, items('pro_yearly', 3));
+      at(2).payInvoice(invoice!);
+      at(400);
+    },
+    limits: [[400, 'seats', 0]],
+  },
+  {
+    name: 'an add-on is not counted twice where the graces of two items differ',
+    buys: [...items('basic'), ...items('extra', 2)],
+    tell: ({ payments, bill }) => {
+      payments('declines');
+      bill(1, [...items('brief'), ...items('extra', 3)]);
+    },
+    limits: [
+      [3, 'projects', 40],
+      [9, 'projects', 30],
+    ],
+  },
+  {
+    name: 'falling past_due does not lengthen access while collection is paused',
+    buys: items('pro'),
+    setting: { sent: true },
+    tell: ({ at, subscription }) => {
+      at(5).pauseCollection(subscription);
+      at(35);
+    },
+    limits: [
+      [30.5, 'sso', null],
+      [31, 'sso', 0],
+    ],
+  },
+  {
+    name: 'a month whose debit failed does not come back when the debit for a year fails too',
+    buys: items('pro'),
+    setting: { debit: true },
+    tell: ({ at, bill }) => {
+      bill(6, items('pro_yearly'));
+      at(12);
+    },
+    limits: [[20, 'sso', 0]],
+  },
+  {
+    name: "a year's failed debit does not take the months that were paid for",
+    buys: [...items('pro_yearly'), ...items('extra')],
+    setting: { debit: true },
+    tell: ({ at, payments }) => {
+      at(10);
+      payments('succeeds');
+      at(40);
+    },
+    limits: [
+      [40, 'sso', 0],
+      [40, 'projects', 13],
+    ],
+  },
+  {
+    name: "paying for an add-on's twelfth month does not pay for the year that ends with it",
+    buys: [...items('pro_yearly'), ...items('extra')],
+    setting: { debit: true },
+    tell: ({ at, payments }) => {
+      at(10);
+      payments('succeeds');
+      at(350);
+    },
+    limits: [[350, 'sso', 0]],
+  },
+  {
+    name: 'the seats that were paid for stay when one increase is lost and the next is unpaid',
+    buys: items('pro', 2),
+    tell: ({ bill, lose, payments }) => {
+      lose(2, bill(1, items('pro', 5)).charge);
+      payments('declines');
+      bill(3, items('pro', 8));
+    },
+    limits: [[12, 'seats', 2]],
+  },
+  {
+    name: 'a declined renewal that is forgiven in the same second is no failed debit',
+    buys: items('pro'),
+    tell: ({ account, subscription, payments }) => {
+      payments('declines');
+      advanceTo(account, APRIL + 3600);
+      account.voidInvoice(account.retrieve(subscription).latest_invoice as string);
+    },
+    limits: [[50, 'sso', null]],
+  },
+  {
+    name: 'two increases that are both lost both end',
+    buys: items('pro', 2),
+    tell: ({ bill, lose }) => {
+      const charges = [bill(1, items('pro', 5)).charge, bill(2, items('pro', 8)).charge];
+      for (const charge of charges) lose(3, charge);
+    },
+    limits: [[4, 'seats', 2]],
+  },
+  {
+    name: 'a lost payment for several changes takes them all',
+    buys: items('pro', 2),
+    tell: ({ change, bill, lose }) => {
+      for (const n of [1, 2, 3]) change(n, items('pro', 2 + n));
+      lose(5, bill(4, items('pro', 8)).charge);
+    },
+    limits: [[6, 'seats', 2]],
+  },
+  {
+    name: 'a lost upgrade that also added an add-on falls back to the old plan once',
+    buys: items('basic', 2),
+    tell: ({ bill, lose }) => lose(2, bill(1, [...items('pro', 2), ...items('extra')]).charge),
+    limits: [[3, 'seats', 2]],
+  },
+  {
+    name: 'a price with no plan does not inherit an add-on that is dropped beside it',
+    buys: [...items('unnamed'), ...items('extra')],
+    tell: ({ change }) => change(1, items('unnamed')),
+    limits: [[2, 'projects', 3]],
+  },
+  {
+    name: 'a pause does not cut short the grace of a move to a price with no plan',
+    buys: items('pro'),
+    tell: ({ change, at, subscription }) => {
+      change(1, items('unnamed'));
+      at(2).pause(subscription);
+      at(3).resume(subscription);
+    },
+    limits: [
+      [7, 'sso', null],
+      [8, 'sso', 0],
+    ],
+  },
+];
+
+describe.each([
+  ['in order', false],
+  ['in reverse', true],
+])('delivered %s', (_, reversed) => {
+  test.each(CASES)('$name', async ({ buys, setting, tell, limits }) => {
+    const story = begin(buys, setting);
+    tell(story);
+    const events = story.account.takeEvents();
+    await service().deliverTogether(reversed ? events.toReversed() : events, 1);
+    const answers = [];
+    for (const [n, feature] of limits) {
+      const { allowed, limit } = await service().check(story.customer, feature, day(n));
+      answers.push([n, feature, allowed ? limit : 0]);
+    }
+    expect(answers).toEqual(limits);
+  });
+});
+
+test('two payments for one period each give their credits', async () => {
+  const { account, customer, bill } = begin(items('metered'));
+  bill(0, items('pro_yearly'));
+  bill(0, items('metered'));
+  await service().deliverTogether(account.takeEvents());
+  expect(await service().call(`/v1/customers/${customer}/credits/calls`)).toMatchObject({
+    credits: 2000,
+  });
+});
+
+test('a trial that is ended in its first second gives no credits of its own', async () => {
+  const account = newShop();
+  const ids = account.createSubscription({ items: items('metered'), trialDays: 14 });
+  account.endTrial(ids.subscription);
+  await service().deliver(...account.takeEvents().toReversed());
+  expect(await service().call(`/v1/customers/${ids.customer}/credits/calls`)).toMatchObject({
+    credits: 1000,
+  });
+});
+
+test('a failed debit that only a reconciliation shows leaves only a grace', async () => {
+  const { account, ledgerhook } = await shop();
+  const customer = account.createCustomer();
+  account.setPaymentOutcome(customer, 'debit_fails');
+  account.createSubscription({ customer, items: items('pro_yearly') });
+  await ledgerhook.deliverTogether(account.takeEvents());
+  advanceTo(account, day(60));
+  ledgerhook.clock.set(account.now);
+  await reconcile(ledgerhook, { scope: 'full' });
+
+  expect(await ledgerhook.check(customer, 'sso', day(10))).toMatchObject({ reason: 'grace' });
+  expect(await ledgerhook.check(customer, 'sso')).toMatchObject({ reason: 'payment_failed' });
+});
+
+test('a refund whose first event is its failure stood until then', async () => {
+  const { account, ledgerhook } = await shop(newShop({ apiVersion: '2022-11-15' }));
+  const { customer, charge } = account.checkout({ items: items('export'), invoiceCreation: true });
+  advanceTo(account, day(1));
+  const refund = account.refund(charge!);
+  advanceTo(account, day(3));
+  account.failRefund(refund);
+  advanceTo(account, day(4));
+  ledgerhook.clock.set(account.now);
+  await ledgerhook.deliverTogether(account.takeEvents());
+  await reconcile(ledgerhook, { scope: 'full' });
+
+  expect(await ledgerhook.check(customer, 'export', day(2))).toMatchObject({ reason: 'refunded' });
+  expect(await ledgerhook.check(customer, 'export')).toMatchObject({ reason: 'purchase' });
+});
