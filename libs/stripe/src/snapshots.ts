@@ -27,6 +27,9 @@ const READERS: Record<ObjectType, (payload: unknown) => Reading<Facts>> = {
   'checkout.session': readCheckout,
 };
 
+// No reader looks deeper, and a payload can be nested past the call stack.
+const READ_DEPTH_MAX = 10;
+
 // The payloads of these events may show the object as it was, with no sign of the deletion.
 export const DELETIONS = new Set(['customer.deleted', 'invoice.deleted']);
 
@@ -35,9 +38,12 @@ export function isMirrored(type: string | null): type is ObjectType {
 }
 
 /** `previous_attributes` holds only the changed leaves of an object, but whole arrays. */
-function rewound(current: unknown, previous: unknown): unknown {
-  if (!isRecord(current) || !isRecord(previous)) return previous;
-  const changed = Object.entries(previous).map(([key, was]) => [key, rewound(current[key], was)]);
+function rewound(current: unknown, previous: unknown, depth = 0): unknown {
+  if (!isRecord(current) || !isRecord(previous) || depth > READ_DEPTH_MAX) return previous;
+  const changed = Object.entries(previous).map(([key, was]) => [
+    key,
+    rewound(current[key], was, depth + 1),
+  ]);
   return { ...current, ...Object.fromEntries(changed) };
 }
 

@@ -1,8 +1,7 @@
-import { errorText } from '@ledgerhook/platform';
-import { parseSync } from 'ofx-js';
 import type { Day } from '../days.js';
 import { plainAmount } from './amounts.js';
 import { requireDay } from './dates.js';
+import { readOfxMarkup } from './ofx-markup.js';
 import {
   BadStatement,
   currencyOf,
@@ -15,23 +14,13 @@ import {
 import { allText, elementsAt, textAt, type Tree } from './tree.js';
 
 const TEXT_FIELDS = ['NAME', 'PAYEE', 'EXTDNAME', 'MEMO', 'REFNUM', 'CHECKNUM', 'FITID'];
-// The parser takes an empty field with no end tag for the start of a group.
-const EMPTY_FIELD = /<(NAME|MEMO|REFNUM|CHECKNUM|BRANCHID|MESSAGE)>\s*(?:<\/\1>|(?=<))/g;
-// The parser's time doubles with each letter of a tag. A statement has none this long.
-const OVERLONG_TAG = /<[A-Z0-9_]{23}/g;
 
 function parsed(text: string): Tree {
   if (!text.includes('<OFX>')) throw new BadStatement('This is not OFX: it has no <OFX> element.');
-  const overlong = lineOfMatch(text, OVERLONG_TAG, 0);
-  if (overlong) throw new BadStatement('This tag is not part of an OFX statement.', overlong);
   if (!text.includes('</OFX>')) {
     throw new BadStatement('The file is cut short: </OFX> is missing.', lineOfMatch(text, /$/g, 0));
   }
-  try {
-    return parseSync(text.replace(EMPTY_FIELD, '')).OFX;
-  } catch (error) {
-    throw new BadStatement(`The OFX cannot be read: ${errorText(error).slice(0, 200)}.`);
-  }
+  return readOfxMarkup(text);
 }
 
 function dayOf(moment: string): Day {

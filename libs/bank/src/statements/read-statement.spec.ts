@@ -205,6 +205,19 @@ describe.each([
   });
 });
 
+test('OFX is read as XML too, and one that lacks the end of a transaction is refused', () => {
+  const sgml = ofx(...LINES);
+  const xml = sgml
+    .replace(/<(\w+)>([^<\s][^<\n]*)/g, '<$1>$2</$1>')
+    .replace('<MEMO>\n', '<MEMO/><!-- <STMTTRN> --><INTU.X></INTU.X>')
+    .replace('STRIPE', 'A &amp; <![CDATA[<B>]]>');
+  expect(read(xml, { format: 'ofx' })).toEqual(EXPECTED);
+  expect(readStatement(Buffer.from(xml), { format: 'ofx' }).lines[0]!.text).toBe('A & <B> 0');
+  expect(() => read(sgml.replace('</STMTTRN>', ''), { format: 'ofx' })).toThrow(
+    'Line 26: The OFX cannot be read: </STMTTRN> is missing before </BANKTRANLIST>.',
+  );
+});
+
 test('a CAMT entry that books several transfers gives a line for each', () => {
   const details = ['1200.00', '34.50'].map(
     (amount) => `<TxDtls><Amt Ccy="USD">${amount}</Amt></TxDtls>`,

@@ -15,6 +15,7 @@ import {
 
 const READERS = { csv: readCsv, ofx: readOfx, camt053: readCamt };
 const TEXT_LENGTH_MAX = 2000;
+const ACCOUNT_LENGTH_MAX = 255;
 
 export interface StatementFile {
   lines: StatementLine[];
@@ -27,6 +28,15 @@ function decoded(bytes: Uint8Array, encoding = 'utf-8'): string {
   } catch {
     throw new BadStatement(`${quoted(encoding)} is not an encoding, such as windows-1252.`);
   }
+}
+
+function tidied(text: string, lengthMax: number): string {
+  return storable(
+    text
+      .replace(/[\s\p{Cc}]+/gu, ' ')
+      .trim()
+      .slice(0, lengthMax),
+  );
 }
 
 /** A file that states no period covers the days from its first line to its last. */
@@ -54,12 +64,8 @@ export function readStatement(bytes: Uint8Array, options: ReadOptions): Statemen
   const statements = READERS[options.format](text, options);
   const lines = statements.flatMap((statement) => statement.lines);
   for (const line of lines) {
-    line.text = storable(
-      line.text
-        .replace(/[\s\p{Cc}]+/gu, ' ')
-        .trim()
-        .slice(0, TEXT_LENGTH_MAX),
-    );
+    line.text = tidied(line.text, TEXT_LENGTH_MAX);
+    line.account = tidied(line.account, ACCOUNT_LENGTH_MAX);
   }
   return { lines, covers: statements.flatMap((statement) => coverageOf(statement, options)) };
 }

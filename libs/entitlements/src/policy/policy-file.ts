@@ -1,5 +1,5 @@
 import { errorText, readTextFile, StartupError } from '@ledgerhook/platform';
-import { isMap, isScalar, isSeq, LineCounter, parseDocument, type Node } from 'yaml';
+import { isMap, isScalar, isSeq, LineCounter, parseDocument, visit, type Node } from 'yaml';
 import { policySchema, type PolicyDocument } from './policy-schema.js';
 
 const POLICY_CHARACTERS_MAX = 1024 * 1024;
@@ -28,7 +28,17 @@ export function parsePolicy(text: string, fileName: string): PolicyDocument {
   });
   const at = (offset: number): string => `${fileName}, line ${lineCounter.linePos(offset).line}`;
   const [broken] = yaml.errors;
+  if (broken?.code === 'RESOURCE_EXHAUSTION')
+    throw new StartupError(`${at(broken.pos[0])}: it is nested too deeply.`);
   if (broken) throw new StartupError(`${at(broken.pos[0])}: ${broken.message}.`);
+
+  visit(yaml, {
+    // The schema would drop such a key without a word.
+    Scalar(_, { value, range }) {
+      if (value === '__proto__')
+        throw new StartupError(`${at(range![0])}: __proto__ cannot be a name.`);
+    },
+  });
 
   let value: unknown;
   try {
