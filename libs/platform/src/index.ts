@@ -1,5 +1,6 @@
 export { writeBackup } from './backup/backup.js';
 export { restoreBackup } from './backup/restore.js';
+export { andThen } from './and-then.js';
 export { Clock } from './clock.js';
 export { byId, compareText, distinct, groupBy } from './collections.js';
 export {
@@ -16,6 +17,7 @@ export { migrate } from './database/migrate.js';
 export { syncFolder } from './embedded/data-dir.js';
 export { startEmbeddedPostgres } from './embedded/embedded-postgres.js';
 export { OpenTo, Operator } from './http/api-key.guard.js';
+export { Direct } from './http/direct-routes.js';
 export { ApiKeys } from './http/api-keys.js';
 export {
   ConsoleSessions,
@@ -23,7 +25,13 @@ export {
   SESSION_SECONDS,
   sessionIn,
 } from './http/console-sessions.js';
-export { ID_LENGTH_MAX, validId, validIdempotencyKey, validInput } from './http/parameters.js';
+export {
+  checkedId,
+  ID_LENGTH_MAX,
+  validId,
+  validIdempotencyKey,
+  validInput,
+} from './http/parameters.js';
 export { findPage, PageQuery, ROW_ID, type Page } from './http/pages.js';
 export { requestIdOf, traceOperations, withRequestId } from './http/request-ids.js';
 export { sendProblem } from './http/problem.filter.js';

@@ -6,6 +6,7 @@ import { Database } from './database/database.js';
 import { ApiKeyGuard } from './http/api-key.guard.js';
 import { ApiKeys } from './http/api-keys.js';
 import { ConsoleSessions } from './http/console-sessions.js';
+import { DirectRoutes } from './http/direct-routes.js';
 import { HealthController } from './http/health.controller.js';
 import { ProblemFilter } from './http/problem.filter.js';
 import { Log } from './log.js';
@@ -43,7 +44,9 @@ export class PlatformModule {
         { provide: Database, useValue: database },
         { provide: QueueBackend, useValue: queueBackend },
         { provide: Broadcast, useValue: queueBackend.broadcast },
-        { provide: APP_GUARD, useClass: ApiKeyGuard },
+        { provide: APP_GUARD, useExisting: ApiKeyGuard },
+        ApiKeyGuard,
+        DirectRoutes,
         { provide: APP_FILTER, useClass: ProblemFilter },
         ApiKeys,
         ConsoleSessions,

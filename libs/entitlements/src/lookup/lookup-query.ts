@@ -24,7 +24,8 @@ export function parseMoment(name: string, text: unknown): Date {
 /** By hand: a lookup sits in front of every request, and class-validator would cost more than it. */
 export function parseLookupQuery(query: Record<string, unknown>, allowed: string[]): LookupQuery {
   const parsed: LookupQuery = {};
-  for (const [name, value] of Object.entries(query)) {
+  for (const name in query) {
+    const value = query[name];
     // A mistyped `quantity` must not pass for a plain yes.
     if (!allowed.includes(name)) {
       throw new BadRequestException(`Unknown parameter; this route takes ${allowed.join(' and ')}`);

@@ -1,4 +1,4 @@
-import { Controller, Get, Param, Query } from '@nestjs/common';
+import { Controller, Get } from '@nestjs/common';
 import {
   ApiBearerAuth,
   ApiNotFoundResponse,
@@ -8,15 +8,36 @@ import {
   ApiQuery,
   ApiTags,
 } from '@nestjs/swagger';
-import { OpenTo, shapes, validId } from '@ledgerhook/platform';
+import { andThen, checkedId, Direct, OpenTo, shapes } from '@ledgerhook/platform';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Answer, Entitlements } from './answers.js';
 import { parseLookupQuery } from './lookup-query.js';
 import { ANSWER, ENTITLEMENTS } from './lookup.schemas.js';
 import { Lookups } from './lookups.js';
 
+const FEATURE_PARAMETERS = ['at', 'quantity'];
+
+type Lookup = FastifyRequest<{
+  Params: { id: string; feature: string };
+  Querystring: Record<string, unknown>;
+}>;
+
+// A cached answer is the same object each time, and its text lives as long as it does.
+const texts = new WeakMap<Answer, string>();
+
+function jsonOf(answer: Answer): string {
+  let text = texts.get(answer);
+  if (text === undefined) texts.set(answer, (text = JSON.stringify(answer)));
+  return text;
+}
+
 @ApiTags('Entitlements')
 @ApiBearerAuth()
-@ApiParam({ name: 'id', description: 'A Stripe customer id, or your own id for the customer.' })
+@ApiParam({
+  name: 'id',
+  type: String,
+  description: 'A Stripe customer id, or your own id for the customer.',
+})
 @ApiQuery({ name: 'at', required: false, schema: shapes.moment, description: 'Now, if left out.' })
 @OpenTo('application')
 @Controller('v1/customers/:id/entitlements')
@@ -24,16 +45,16 @@ export class LookupsController {
   constructor(private readonly lookups: Lookups) {}
 
   @Get()
+  @Direct()
   @ApiOperation({ summary: 'Everything that a customer may use' })
   @ApiOkResponse({ schema: ENTITLEMENTS })
-  all(
-    @Param('id', validId) id: string,
-    @Query() query: Record<string, unknown>,
-  ): Promise<Entitlements> {
-    return this.lookups.all(id, parseLookupQuery(query, ['at']).at);
+  all({ params, query }: Lookup): Entitlements | Promise<Entitlements> {
+    return this.lookups.all(checkedId(params.id, 'id'), parseLookupQuery(query, ['at']).at);
   }
 
   @Get(':feature')
+  @Direct()
+  @ApiParam({ name: 'feature', type: String })
   @ApiOperation({ summary: 'Whether a customer may use one feature' })
   @ApiQuery({
     name: 'quantity',
@@ -43,12 +64,11 @@ export class LookupsController {
   })
   @ApiOkResponse({ schema: ANSWER })
   @ApiNotFoundResponse({ description: 'The policy does not name this feature.' })
-  feature(
-    @Param('id', validId) id: string,
-    @Param('feature', validId) feature: string,
-    @Query() query: Record<string, unknown>,
-  ): Promise<Answer> {
-    const { at, quantity } = parseLookupQuery(query, ['at', 'quantity']);
-    return this.lookups.feature(id, feature, at, quantity);
+  feature({ params, query }: Lookup, reply: FastifyReply): string | Promise<string> {
+    const id = checkedId(params.id, 'id');
+    const feature = checkedId(params.feature, 'feature');
+    const { at, quantity } = parseLookupQuery(query, FEATURE_PARAMETERS);
+    reply.type('application/json; charset=utf-8');
+    return andThen(this.lookups.feature(id, feature, at, quantity), jsonOf);
   }
 }

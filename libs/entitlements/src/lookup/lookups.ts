@@ -1,5 +1,5 @@
 import { Injectable, NotFoundException } from '@nestjs/common';
-import { Clock, Database } from '@ledgerhook/platform';
+import { andThen, Clock, Database } from '@ledgerhook/platform';
 import { AccessCache } from './access-cache.js';
 import type { Answer, Entitlements } from './answers.js';
 import type { CustomerView } from './customer-view.js';
@@ -13,29 +13,34 @@ export class Lookups {
     private readonly clock: Clock,
   ) {}
 
-  async feature(
+  /** Not async, so that an answer from the cache costs no promise. */
+  feature(
     customer: string,
     feature: string,
     when?: Date,
     quantity?: number,
-  ): Promise<Answer> {
-    const { view, at } = await this.viewAt(customer, when);
-    if (!view.policy.names(feature))
-      throw new NotFoundException(`The policy names no feature "${feature}".`);
-    return view.answer(feature, at, quantity);
+  ): Answer | Promise<Answer> {
+    return this.atMoment(customer, when, (view, at) => {
+      if (!view.policy.names(feature))
+        throw new NotFoundException(`The policy names no feature "${feature}".`);
+      return view.answer(feature, at, quantity);
+    });
   }
 
-  async all(customer: string, when?: Date): Promise<Entitlements> {
-    const { view, at } = await this.viewAt(customer, when);
-    return view.entitlements(at);
+  all(customer: string, when?: Date): Entitlements | Promise<Entitlements> {
+    return this.atMoment(customer, when, (view, at) => view.entitlements(at));
   }
 
-  private async viewAt(
+  private atMoment<T>(
     customer: string,
     when: Date | undefined,
-  ): Promise<{ view: CustomerView; at: number }> {
-    const view = await this.cache.view(customer);
-    const at = when ? when.getTime() / 1000 : view.present(this.clock.nowMs());
-    return { view: view.covers(at) ? view : await withPast(this.database, view), at };
+    ask: (view: CustomerView, at: number) => T,
+  ): T | Promise<T> {
+    return andThen(this.cache.view(customer), (view) => {
+      const at = when ? when.getTime() / 1000 : view.present(this.clock.nowMs());
+      return view.covers(at)
+        ? ask(view, at)
+        : withPast(this.database, view).then((whole) => ask(whole, at));
+    });
   }
 }

@@ -11,8 +11,12 @@ import type { FastifyRequest } from 'fastify';
 import { ApiKeys } from './api-keys.js';
 import { ConsoleSessions, sessionIn, type Session } from './console-sessions.js';
 
+const BEARER = /^Bearer +(\S+)$/i;
+
+type Audience = 'anyone' | 'application';
+
 /** Who may call a controller besides the holder of an admin key. Without it, nobody may. */
-export const OpenTo = Reflector.createDecorator<'anyone' | 'application'>();
+export const OpenTo = Reflector.createDecorator<Audience>();
 
 type Request = FastifyRequest & { operator?: string };
 
@@ -32,14 +36,17 @@ export class ApiKeyGuard implements CanActivate {
 
   canActivate(context: ExecutionContext): boolean | Promise<boolean> {
     const audience = this.reflector.get(OpenTo, context.getClass());
-    if (audience === 'anyone') return true;
+    return this.admit(context.switchToHttp().getRequest(), audience)?.then(() => true) ?? true;
+  }
 
-    const request = context.switchToHttp().getRequest<Request>();
+  /** Throws to refuse. Only a console session has to be waited for. */
+  admit(request: Request, audience: Audience | undefined): Promise<void> | undefined {
+    if (audience === 'anyone') return;
     const { authorization } = request.headers;
     const session = authorization === undefined && sessionIn(request);
-    if (session) return this.admit(request, session);
+    if (session) return this.admitSession(request, session);
 
-    const caller = this.keys.holderOf(/^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1] ?? '');
+    const caller = this.keys.holderOf(BEARER.exec(authorization ?? '')?.[1] ?? '');
     if (!caller) {
       throw new UnauthorizedException('Send a valid API key as "Authorization: Bearer KEY".');
     }
@@ -47,11 +54,9 @@ export class ApiKeyGuard implements CanActivate {
       throw new ForbiddenException('This route needs the admin key.');
     }
     request.operator = caller.operator;
-    return true;
   }
 
-  private async admit(request: Request, session: Session): Promise<boolean> {
+  private async admitSession(request: Request, session: Session): Promise<void> {
     request.operator = await this.sessions.operatorOf(session);
-    return true;
   }
 }

@@ -15,13 +15,15 @@ export const validInput = new ValidationPipe({
     ),
 });
 
+export function checkedId(id: string, name: string | undefined): string {
+  if (id === '' || id.length > ID_LENGTH_MAX || id.includes('\0')) {
+    throw new BadRequestException(`${name} must be text of 1 to ${ID_LENGTH_MAX} characters`);
+  }
+  return id;
+}
+
 export const validId: PipeTransform<string, string> = {
-  transform(id, { data: name }) {
-    if (id === '' || id.length > ID_LENGTH_MAX || id.includes('\0')) {
-      throw new BadRequestException(`${name} must be text of 1 to ${ID_LENGTH_MAX} characters`);
-    }
-    return id;
-  },
+  transform: (id, { data }) => checkedId(id, data),
 };
 
 export function validIdempotencyKey(header: string | undefined): string {

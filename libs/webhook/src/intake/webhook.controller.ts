@@ -4,11 +4,10 @@ import {
   Controller,
   HttpCode,
   Post,
-  Req,
   ServiceUnavailableException,
 } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
-import { RouteConfig, type FastifyAdapter } from '@nestjs/platform-fastify';
+import type { FastifyAdapter } from '@nestjs/platform-fastify';
 import {
   ApiBadRequestResponse,
   ApiBody,
@@ -19,7 +18,15 @@ import {
   ApiServiceUnavailableResponse,
   ApiTags,
 } from '@nestjs/swagger';
-import { Clock, Log, OpenTo, Settings, shapes, type RefusalCause } from '@ledgerhook/platform';
+import {
+  Clock,
+  Direct,
+  Log,
+  OpenTo,
+  Settings,
+  shapes,
+  type RefusalCause,
+} from '@ledgerhook/platform';
 import {
   readEvent,
   SIGNATURE_TOLERANCE_SECONDS,
@@ -70,7 +77,7 @@ export class WebhookController {
 
   @Post('stripe')
   @HttpCode(200)
-  @RouteConfig({ rawBody: true })
+  @Direct({ rawBody: true })
   @ApiOperation({ summary: 'Where Stripe sends its events' })
   @ApiHeader({ name: 'Stripe-Signature', required: true })
   @ApiBody({ schema: shapes.anything, description: 'A snapshot event or a thin one.' })
@@ -78,7 +85,7 @@ export class WebhookController {
   @ApiBadRequestResponse({ description: 'A bad, missing or stale signature, or not an event.' })
   @ApiPayloadTooLargeResponse({ description: 'Over 2 MiB.' })
   @ApiServiceUnavailableResponse({ description: 'Not committed, or too many are waiting.' })
-  async receive(@Req() request: FastifyRequest): Promise<typeof RECEIVED> {
+  async receive(request: FastifyRequest): Promise<typeof RECEIVED> {
     const body = (request.body as Buffer | undefined) ?? Buffer.alloc(0);
     const text = body.toString();
     const header = request.headers['stripe-signature'] as string | undefined;
