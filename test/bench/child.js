@@ -4,9 +4,11 @@ import { until } from './interruption.js';
 
 const STOP_MS_MAX = 20_000;
 
-function peakRssMb(pid) {
+function memoryMb(pid, field) {
   if (process.platform !== 'linux') return undefined;
-  const [, kibibytes] = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'));
+  const [, kibibytes] = new RegExp(`${field}:\\s*(\\d+)`).exec(
+    readFileSync(`/proc/${pid}/status`, 'utf8'),
+  );
   return (kibibytes * 1024) / 1e6;
 }
 
@@ -18,7 +20,8 @@ export async function withServer([program, ...args], { cwd, env, ready }, work) 
     stdio: ['ignore', 'pipe', 'inherit'],
   });
   let output = '';
-  child.stdout.on('data', (text) => (output += text));
+  const keep = (text) => (output += text);
+  child.stdout.on('data', keep);
   child.on('error', (error) => (output += error.message));
   const closed = new Promise((resolve) => child.on('close', resolve));
   try {
@@ -26,7 +29,12 @@ export async function withServer([program, ...args], { cwd, env, ready }, work) 
       if (child.exitCode === null && child.signalCode === null) return ready.exec(output);
       throw new Error(`${[program, ...args].join(' ')} did not start.\n${output}`);
     });
-    return await work({ port: Number(port), peakRssMb: () => peakRssMb(child.pid) });
+    child.stdout.off('data', keep).resume();
+    return await work({
+      port: Number(port),
+      rssMb: () => memoryMb(child.pid, 'VmRSS'),
+      peakRssMb: () => memoryMb(child.pid, 'VmHWM'),
+    });
   } finally {
     child.kill('SIGTERM');
     const lastResort = setTimeout(() => child.kill('SIGKILL'), STOP_MS_MAX);

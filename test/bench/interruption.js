@@ -11,12 +11,13 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
 /** Whatever takes long throws once this is aborted, so that every `finally` still cleans up. */
 export const interrupted = interruption.signal;
 
-export async function until(what, probe) {
-  const deadline = performance.now() + WAIT_MS_MAX;
+export async function until(what, probe, { pollMs = POLL_MS, waitMs = WAIT_MS_MAX } = {}) {
+  const deadline = performance.now() + waitMs;
   while (performance.now() < deadline) {
     const value = await probe();
     if (value) return value;
-    await sleep(POLL_MS, null, { signal: interrupted });
+    await sleep(pollMs);
+    interrupted.throwIfAborted();
   }
   throw new Error(`Gave up waiting until ${what}`);
 }

@@ -1,16 +1,20 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { admin } from './calls.js';
+import { measureChanges } from './changes.js';
 import { withServer } from './child.js';
 import { sendEach } from './client.js';
 import { until } from './interruption.js';
 import { PRICE } from './load.js';
 import { lookupsPerSecond } from './lookups.js';
+import { attempt } from './outcome.js';
 import { REDIS_VERSION, withRedis } from './redis.js';
 import { getRequest, KEYS, lookupRequest } from './requests.js';
 
-const MAIN = fileURLToPath(new URL('../../dist/apps/ledgerhook/src/main.js', import.meta.url));
-const STATUS_MS_MAX = 60_000;
+export const MAIN = fileURLToPath(
+  new URL('../../dist/apps/ledgerhook/src/main.js', import.meta.url),
+);
 
 const POLICY = `
 defaultPlan: free
@@ -22,16 +26,13 @@ plans:
     features: { sso: true, projects: 50, seats: { perUnit: 1 } }
 `;
 
-async function inbox(port) {
-  const reply = await fetch(`http://127.0.0.1:${port}/v1/admin/status`, {
-    headers: { authorization: `Bearer ${KEYS.ADMIN_API_KEY}` },
-    signal: AbortSignal.timeout(STATUS_MS_MAX),
-  });
-  if (!reply.ok) throw new Error(`The status route answered ${reply.status}`);
-  return (await reply.json()).inbox;
+export const inbox = async (port) => (await admin(port, 'status')).inbox;
+
+export function untilApplied(port, patience) {
+  return until('no event is pending', async () => (await inbox(port)).pending === 0, patience);
 }
 
-async function checkFinalState(port, checkouts) {
+async function checkFinalState(port, checkouts, deadBefore) {
   const countWrong = async (requestFor, isRight) => {
     let wrong = 0;
     await sendEach(port, checkouts.map(requestFor), (body) => {
@@ -49,7 +50,7 @@ async function checkFinalState(port, checkouts) {
   const faults = Object.entries({
     'subscriptions not active': wrongSubscriptions,
     'invoices not paid': await countWithout('paid', 'invoice'),
-    'dead events': (await inbox(port)).dead,
+    'dead events': (await inbox(port)).dead - deadBefore,
     'customers not allowed': await countWrong(
       ({ customer }) => lookupRequest(customer),
       (answer) => answer.allowed === true,
@@ -65,35 +66,49 @@ async function measureLookups(port, checkouts) {
   return { lookupsPerSecond: await lookupsPerSecond(port, requests, expected) };
 }
 
-export function withLedgerhook({ database, folder, env, profile, name }, work) {
-  writeFileSync(join(folder, 'ledgerhook.yaml'), POLICY);
+export const variablesFor = ({ url }) => ({ ...KEYS, STRIPE_MODE: 'test', DATABASE_URL: url });
+
+export function withLedgerhook(
+  { database, folder, env, profile, name, policy = POLICY, role = 'all' },
+  work,
+) {
+  writeFileSync(join(folder, 'ledgerhook.yaml'), policy);
   const flags = profile
     ? ['--cpu-prof', `--cpu-prof-dir=${profile}`, `--cpu-prof-name=${name}.cpuprofile`]
     : [];
   return withServer(
-    [process.execPath, ...flags, MAIN, 'serve'],
+    [process.execPath, ...flags, MAIN, 'serve', '--role', role],
     {
       cwd: folder,
-      env: { ...KEYS, ...env, PORT: '0', STRIPE_MODE: 'test', DATABASE_URL: database.url },
+      env: { ...variablesFor(database), ...env, PORT: '0' },
       ready: /is listening on \S+:(\d+),/,
     },
     work,
   );
 }
 
+/** What `measure` needs of a running Ledgerhook. */
+export async function measurable({ port, peakRssMb }, { checkouts }) {
+  const deadBefore = (await inbox(port)).dead;
+  return {
+    port,
+    peakRssMb,
+    untilApplied: () => untilApplied(port),
+    checkFinalState: () => checkFinalState(port, checkouts, deadBefore),
+    measureLookups: () => measureLookups(port, checkouts),
+  };
+}
+
 function sideOn(queue, profile, withQueue) {
   function serve({ load, database, folder, round }, env, work) {
     const name = `${queue.toLowerCase()}-queue-round-${round}`;
-    return withLedgerhook({ database, folder, env, profile, name }, ({ port, peakRssMb }) =>
-      work({
-        port,
-        peakRssMb,
-        untilApplied: () =>
-          until('no event is pending', async () => (await inbox(port)).pending === 0),
-        checkFinalState: () => checkFinalState(port, load.checkouts),
-        measureLookups: () => measureLookups(port, load.checkouts),
-      }),
-    );
+    return withLedgerhook({ database, folder, env, profile, name }, async (service) => {
+      const figures = await work(await measurable(service, load));
+      const changes = await attempt(`${name}, webhook to changed lookup`, () =>
+        measureChanges(service.port, load.checkouts.length, () => untilApplied(service.port)),
+      );
+      return { ...figures, ...changes };
+    });
   }
   return {
     name: `Ledgerhook, ${queue} queue`,

@@ -4,9 +4,19 @@ import { SandboxAccount } from '../../dist/libs/sandbox/src/index.js';
 export const API_VERSION = '2025-03-31.basil';
 export const PRICE = 'price_pro';
 
-const EVENTS_PER_CHECKOUT = 9;
-const SHUFFLED_AMONG = 50;
+export const EVENTS_PER_CHECKOUT = 9;
+export const SHUFFLED_AMONG = 50;
 const WARM_UP_CUSTOMERS = 200;
+
+export const nowSeconds = () => Math.floor(Date.now() / 1000);
+
+export const bodyOf = (event) => Buffer.from(JSON.stringify(event, null, 2));
+
+export function openAccount(seed, startsAt) {
+  const account = new SandboxAccount({ startsAt, apiVersion: API_VERSION, seed });
+  account.createPrice({ id: PRICE, amount: 5000 });
+  return account;
+}
 
 // The sandbox's ids follow from its seed, so this order is the same in every run.
 function shuffled(events) {
@@ -23,7 +33,7 @@ function signUps(account, customers) {
     checkouts.push(account.checkout({ items: [{ price: PRICE }] }));
     if (checkouts.length % SHUFFLED_AMONG === 0 || checkouts.length === customers) {
       for (const event of shuffled(account.takeEvents())) {
-        bodies.push(Buffer.from(JSON.stringify(event, null, 2)));
+        bodies.push(bodyOf(event));
       }
     }
   }
@@ -35,10 +45,8 @@ function signUps(account, customers) {
   return { checkouts, bodies };
 }
 
-export function buildLoad(customers) {
-  const startsAt = Math.floor(Date.now() / 1000);
-  const account = new SandboxAccount({ startsAt, apiVersion: API_VERSION, seed: 'bench' });
-  account.createPrice({ id: PRICE, amount: 5000 });
+export function buildLoad(customers, seed = 'bench') {
+  const account = openAccount(seed, nowSeconds());
   const warmUpBodies = signUps(account, WARM_UP_CUSTOMERS).bodies;
   return { warmUpBodies, ...signUps(account, customers) };
 }

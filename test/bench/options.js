@@ -17,6 +17,22 @@ export function readOptions() {
   return { rounds, customers, withPeer: !only, profile: profile && resolve(profile) };
 }
 
+export function readLargeOptions(parts) {
+  const names = (text) => {
+    if (text.split(',').every((name) => parts.includes(name))) return text.split(',');
+    throw new InvalidArgumentError(`The parts are ${parts.join(', ')}.`);
+  };
+  const { keep, profile, ...rest } = new Command('npm run bench:large --')
+    .option('--events <count>', 'how many to store (default: a million, or as kept)', count)
+    .option('--rounds <count>', 'of same-work and workers', count, 3)
+    .option('--keep <dir>', 'keep the filled PostgreSQL there, or use the one that is there')
+    .option('--only <part,...>', parts.join(', '), names)
+    .option('--profile <dir>', "write Ledgerhook's CPU profiles there")
+    .parse()
+    .opts();
+  return { ...rest, keep: keep && resolve(keep), profile: profile && resolve(profile) };
+}
+
 export function readReconcileOptions() {
   const { subscriptions, profile } = new Command('npm run bench:reconcile --')
     .option('--subscriptions <count>', 'each with its customer and invoice', count, 100_000)

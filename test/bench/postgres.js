@@ -26,7 +26,17 @@ export async function startPostgres(folder) {
   // The driver reads PG* by itself, whatever the URL says.
   for (const name of Object.keys(process.env)) if (name.startsWith('PG')) delete process.env[name];
   const server = await startEmbeddedPostgres(folder);
+  const named = (name) =>
+    databaseAt(Object.assign(new URL(server.url), { pathname: `/${name}` }).href);
+  const drop = (name) => query(server.url, `DROP DATABASE IF EXISTS ${name} WITH (FORCE)`);
+  const create = async (name) => {
+    await drop(name);
+    await query(server.url, `CREATE DATABASE ${name}`);
+    return named(name);
+  };
   return {
+    named,
+    create,
     stop: () => server.stop(),
     async describe() {
       const [{ version, fsync, commit }] = await query(
@@ -38,11 +48,12 @@ export async function startPostgres(folder) {
     },
     /** Dropped afterwards, so that its vacuuming costs the next turn nothing. */
     async withNewDatabase(work) {
-      await query(server.url, 'CREATE DATABASE bench');
-      const url = Object.assign(new URL(server.url), { pathname: '/bench' }).href;
-      const result = await work(databaseAt(url));
-      await query(server.url, 'DROP DATABASE bench WITH (FORCE)');
-      return result;
+      const database = await create('bench');
+      try {
+        return await work(database);
+      } finally {
+        await drop('bench');
+      }
     },
   };
 }

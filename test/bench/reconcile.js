@@ -2,24 +2,16 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { admin } from './calls.js';
 import { sendEach } from './client.js';
 import { interrupted } from './interruption.js';
 import { withLargeAccount } from './large-account.js';
 import { withLedgerhook } from './ledgerhook.js';
 import { readReconcileOptions } from './options.js';
 import { startPostgres } from './postgres.js';
-import { KEYS, lookupRequest } from './requests.js';
+import { lookupRequest } from './requests.js';
 
 const POLL_MS = 250;
-
-async function admin(port, path, body) {
-  const reply = await fetch(`http://127.0.0.1:${port}/v1/admin/${path}`, {
-    headers: { authorization: `Bearer ${KEYS.ADMIN_API_KEY}` },
-    ...(body && { method: 'POST', body: JSON.stringify(body) }),
-  });
-  if (!reply.ok) throw new Error(`${path} answered ${reply.status}`);
-  return reply.json();
-}
 
 async function timeRun(scope, { port, peakRssMb }, stripe) {
   stripe.calls.count = 0;

@@ -10,6 +10,8 @@ const FIGURES = [
   ['events applied a second', 'eventsPerSecond', 0],
   ['webhook answer p50, ms', 'p50Ms', 1],
   ['webhook answer p99, ms', 'p99Ms', 1],
+  ['webhook to changed lookup p50, ms', 'changeP50Ms', 1],
+  ['webhook to changed lookup p99, ms', 'changeP99Ms', 1],
   ['peak RSS, MB', 'peakRssMb', 0],
   ['bytes stored an event', 'bytesPerEvent', 0],
   ['subscriptions ended wrong', 'wrongSubscriptions', 0],
@@ -24,12 +26,23 @@ const RATIOS = [
   ['lookups / constants', 'lookupsPerSecond', 'constantsPerSecond'],
 ];
 
-function formatted(value, digits = 0) {
-  if (Number.isNaN(value)) return '-';
+export function formatted(value, digits = 0) {
+  if (!Number.isFinite(value)) return '-';
   return value.toLocaleString('en-US', {
     minimumFractionDigits: digits,
     maximumFractionDigits: digits,
   });
+}
+
+/** One turn's figures, on one line. */
+export function summary(result) {
+  return FIGURES.filter(([, figure]) => result[figure] !== undefined)
+    .map(([label, figure, digits]) => `${label}: ${formatted(result[figure], digits)}`)
+    .join('; ');
+}
+
+export function machine() {
+  return `${availableParallelism()} cores (${cpus()[0]?.model}), ${formatted(totalmem() / 2 ** 30)} GiB, ${process.platform} ${process.arch}`;
 }
 
 function aligned(rows) {
@@ -43,7 +56,9 @@ function table(results) {
   const peerRounds = results.get(peerSide);
   const row = (label, digits, valueOf) => [
     label,
-    ...[...results.values()].map((rounds) => formatted(median(rounds.map(valueOf)), digits)),
+    ...[...results.values()].map((rounds) =>
+      formatted(median(rounds.map(valueOf).filter(Number.isFinite)), digits),
+    ),
   ];
   const ratioRow = ([label, ours, theirs]) =>
     row(label, 2, (result, round) =>
@@ -70,7 +85,7 @@ export function report({ results, load: { bodies, checkouts }, rounds, postgres 
   const redis = REDIS_VERSION ? `Redis ${REDIS_VERSION}` : 'no redis-server on PATH';
   return [
     '',
-    `${availableParallelism()} cores (${cpus()[0]?.model}), ${formatted(totalmem() / 2 ** 30)} GiB, ${process.platform} ${process.arch}`,
+    machine(),
     `Ledgerhook ${VERSION}, Node ${process.versions.node}, ${postgres}, ${redis}`,
     `${formatted(checkouts.length)} customers, ${formatted(bodies.length)} events of ${formatted(meanBytes)} bytes on average (${API_VERSION}), ${CONNECTIONS} connections`,
     rounds === 1 ? 'One round' : `Medians of ${rounds} rounds`,

@@ -23,13 +23,26 @@ export function lookupRequest(customer) {
   return getRequest(`/v1/customers/${customer}/entitlements/sso`, KEYS.APP_API_KEY);
 }
 
+export function postRequest(path, key, json, ...headers) {
+  const body = Buffer.from(JSON.stringify(json));
+  const fixed = [
+    `Authorization: Bearer ${key}`,
+    'Content-Type: application/json',
+    `Content-Length: ${body.length}`,
+  ];
+  return Buffer.concat([head('POST', path, ...fixed, ...headers), body]);
+}
+
+export function signatureOf(body) {
+  return signatureHeader(body, KEYS.STRIPE_WEBHOOK_SECRET, Math.floor(Date.now() / 1000));
+}
+
 /** A signature lasts five minutes, which is less than a run, so each turn signs anew. */
 export function webhookRequest(body) {
-  const now = Math.floor(Date.now() / 1000);
   const headers = [
     'Content-Type: application/json; charset=utf-8',
     `Content-Length: ${body.length}`,
-    `Stripe-Signature: ${signatureHeader(body, KEYS.STRIPE_WEBHOOK_SECRET, now)}`,
+    `Stripe-Signature: ${signatureOf(body)}`,
   ];
   return Buffer.concat([head('POST', '/webhooks/stripe', ...headers), body]);
 }

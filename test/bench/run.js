@@ -1,14 +1,13 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { interrupted } from './interruption.js';
 import { ledgerhookSides } from './ledgerhook.js';
 import { buildLoad } from './load.js';
 import { measure } from './measure.js';
 import { readOptions } from './options.js';
+import { attempt, inScratchFolder } from './outcome.js';
 import { installPeer, peerSide } from './peer.js';
 import { startPostgres } from './postgres.js';
-import { report } from './report.js';
+import { report, summary } from './report.js';
 
 async function compare({ rounds, customers, withPeer, profile }, folder) {
   if (withPeer) installPeer();
@@ -19,11 +18,14 @@ async function compare({ rounds, customers, withPeer, profile }, folder) {
   try {
     for (let round = 1; round <= rounds; round++) {
       for (const side of round % 2 === 1 ? sides : sides.toReversed()) {
-        const result = await postgres.withNewDatabase((database) =>
-          measure(side, { load, database, round, folder: mkdtempSync(join(folder, 'turn-')) }),
+        const turn = `Round ${round}, ${side.name}`;
+        const result = await attempt(turn, () =>
+          postgres.withNewDatabase((database) =>
+            measure(side, { load, database, round, folder: mkdtempSync(join(folder, 'turn-')) }),
+          ),
         );
-        results.get(side).push(result);
-        console.error(`Round ${round}, ${side.name}: ${result.eventsPerSecond.toFixed()} events/s`);
+        results.get(side).push(result ?? {});
+        if (result) console.error(`${turn}: ${summary(result)}`);
       }
     }
     console.log(report({ results, load, rounds, postgres: await postgres.describe() }));
@@ -33,12 +35,4 @@ async function compare({ rounds, customers, withPeer, profile }, folder) {
 }
 
 const options = readOptions();
-const folder = mkdtempSync(join(tmpdir(), 'ledgerhook-bench-'));
-try {
-  await compare(options, folder);
-} catch (error) {
-  if (!interrupted.aborted) console.error(`FAILED: ${error.message}`);
-  process.exitCode = interrupted.aborted ? 130 : 1;
-} finally {
-  rmSync(folder, { recursive: true, force: true });
-}
+await inScratchFolder((folder) => compare(options, folder));

@@ -1,0 +1,71 @@
+import { execFile } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { lookUp, timed } from '../calls.js';
+import { interrupted } from '../interruption.js';
+import { MAIN, variablesFor } from '../ledgerhook.js';
+import { attempt } from '../outcome.js';
+import { formatted } from '../report.js';
+import { expectAccess, policyOf, say, scaled, serve, spread } from './site.js';
+
+const COMMAND_MS_MAX = 600_000;
+
+async function runCommand({ database, folder }, port, args) {
+  const { stdout } = await promisify(execFile)(process.execPath, [MAIN, ...args], {
+    cwd: folder,
+    env: { PATH: process.env.PATH, ...variablesFor(database), PORT: String(port) },
+    timeout: COMMAND_MS_MAX,
+    signal: interrupted,
+  }).catch((error) => {
+    throw new Error(`${error.message}${error.stdout ?? ''}`);
+  });
+  return stdout;
+}
+
+export function commands(site) {
+  const { people, veteran, dead } = site;
+  const member = people.member(people.size - 1);
+  const tries = scaled(site.run, 3, 1);
+  const losers = (text) =>
+    Number(/([\d,]+) would lose projects/.exec(text)?.[1].replaceAll(',', ''));
+  writeFileSync(join(site.folder, 'next.yaml'), policyOf({ projects: 40 }));
+  return serve(site, 'commands', async ({ port }) => {
+    for (const [label, [args, isRight, count = tries]] of Object.entries({
+      '--help': [['--help'], (text) => text.includes('serve')],
+      status: [['status'], (text) => text.includes(`0 pending, ${dead} dead`)],
+      explain: [['explain', member.id], (text) => text.includes(member.subscription)],
+      'explain, ten-year customer': [
+        ['explain', veteran.customer],
+        (text) => text.includes(veteran.subscription),
+      ],
+      doctor: [['doctor', '--json'], (text) => JSON.parse(text).ok],
+      'policy check': [['policy', 'check', 'next.yaml'], (text) => losers(text) >= people.size, 1],
+    })) {
+      await attempt(`${site.name} ledgerhook ${label}`, async () => {
+        const times = [];
+        while (times.length < count) {
+          const { value, ms } = await timed(() => runCommand(site, port, args));
+          if (!isRight(value)) throw new Error(`It printed:\n${value}`);
+          times.push(ms);
+        }
+        say(site, `ledgerhook ${label}`, spread(times));
+      });
+    }
+  });
+}
+
+export async function startUp(site) {
+  const member = site.people.member(0);
+  const times = [];
+  let rss;
+  while (times.length < scaled(site.run, 3, 1)) {
+    const startedAt = performance.now();
+    await serve(site, 'start-up', async ({ port, rssMb }) => {
+      expectAccess(await lookUp(port, member.id), member);
+      times.push(performance.now() - startedAt);
+      rss = rssMb();
+    });
+  }
+  say(site, 'start-up, to the first answer', `${spread(times)}, RSS ${formatted(rss)} MB`);
+}
