@@ -4,8 +4,12 @@ import { until } from '../support/wait.js';
 import type { Cluster } from './rig/cluster.js';
 import { expectNoneRefused, scenario, type Scene } from './rig/scenario.js';
 
-async function ask<T>({ redis }: Cluster, question: (client: Redis) => Promise<T>) {
-  const client = new Redis(redis!.url, { commandTimeout: 1000, retryStrategy: () => null });
+async function ask<T>(
+  { redis }: Cluster,
+  question: (client: Redis) => Promise<T>,
+  commandTimeout = 20_000,
+) {
+  const client = new Redis(redis!.url, { commandTimeout, retryStrategy: () => null });
   return question(client.on('error', () => {})).finally(() => client.disconnect());
 }
 
@@ -57,7 +61,7 @@ scenario('Redis flushed', {}, async (scene) => {
 scenario('Redis frozen [short]', {}, async (scene) => {
   const { cluster } = scene;
   cluster.redis!.signal('SIGSTOP');
-  await expect(ask(cluster, (redis) => redis.ping())).rejects.toThrow('timed out');
+  await expect(ask(cluster, (redis) => redis.ping(), 1000)).rejects.toThrow('timed out');
   await expectWorkToGoOn(scene);
   cluster.redis!.signal('SIGCONT');
   scene.faultEnds();
