@@ -21,7 +21,7 @@ import { AppModule, ENTITIES } from './app.module.js';
 import { consolePages } from './console-pages.js';
 import { httpAdapter, serveOpenApi } from './http.js';
 
-const DRAIN_MS = 7000;
+const DRAIN_MS = 5000;
 const DISCONNECT_MS = 1000;
 const CLOSE_IDLE_EVERY_MS = 20;
 

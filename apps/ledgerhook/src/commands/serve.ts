@@ -2,7 +2,7 @@ import { processVariables, Settings, type Role } from '@ledgerhook/platform';
 import { startService } from '../service.js';
 import { greeting } from './greeting.js';
 
-const STOP_WITHIN_MS = 9000;
+const STOP_WITHIN_MS = 8000;
 
 export async function serve(role: Role): Promise<void> {
   // Heard from the start, so that a Ctrl-C during it still stops the database cleanly. The
