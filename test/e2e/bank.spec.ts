@@ -225,13 +225,16 @@ describe('findings', () => {
     expect(await openKinds(ledgerhook)).toEqual(NONE);
     expect(
       await ledgerhook.sql('SELECT action, subject, note FROM ledgerhook.audit_log ORDER BY id'),
-    ).toEqual(
-      open.map(({ objectId }) => ({
+    ).toEqual([
+      { action: 'reconcile', subject: '1', note: null },
+      ...open.map(({ objectId }) => ({
         action: 'dismiss_difference',
         subject: objectId,
         note: 'Dealt with',
       })),
-    );
+      { action: 'import_statement', subject: '1', note: null },
+      { action: 'reconcile', subject: '2', note: null },
+    ]);
   });
 });
 
@@ -325,6 +328,7 @@ describe('statements', () => {
     expect(
       await ledgerhook.sql('SELECT action, subject FROM ledgerhook.audit_log ORDER BY id'),
     ).toEqual([
+      { action: 'import_statement', subject: '1' },
       { action: 'match_payout', subject: first },
       { action: 'unmatch_payout', subject: first },
     ]);
