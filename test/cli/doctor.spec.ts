@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterEach, describe, expect, test } from '@jest/globals';
 import { EVENTS_ALSO_USED, EVENTS_FOR_ACCESS } from '@ledgerhook/stripe';
 import { KEYS } from '../support/api.js';
+import { newKey } from '../support/data.js';
 import { perTest, POLICY } from '../support/ledgerhook.js';
 import { freePort } from '../support/network.js';
 import { newDatabase, newFolder, sql } from '../support/postgres.js';
@@ -123,6 +124,34 @@ test('it finds the same in the embedded database whether or not the service runs
   expect((await doctor(KEYS, cwd)).failed).toEqual(
     like(/^database: .*database-password is missing/),
   );
+});
+
+test('it fails where a stored payload needs a key that is not listed', async () => {
+  const [old, fresh] = [newKey(), newKey()];
+  const ledgerhook = await harness.start({ env: { PAYLOAD_ENCRYPTION_KEY: old } });
+  const account = newAccount({ startsAt: now() });
+  account.checkout({ items: items('pro') });
+  await ledgerhook.deliverTogether(account.takeEvents());
+  const [{ id }] = (await ledgerhook.call('/v1/admin/data')).keys;
+  const withKeys = (PAYLOAD_ENCRYPTION_KEY?: string) =>
+    doctor(
+      {
+        ...KEYS,
+        STRIPE_MODE: 'test',
+        DATABASE_URL: ledgerhook.databaseUrl,
+        PAYLOAD_ENCRYPTION_KEY,
+      },
+      folderWith(POLICY),
+    );
+
+  for (const keys of [undefined, fresh])
+    expect((await withKeys(keys)).failed).toEqual(
+      like(new RegExp(`^payloads: .* lacks: ${id}\\.$`)),
+    );
+  expect(await withKeys(`${fresh},${old}`)).toMatchObject({
+    failed: [],
+    ok: expect.arrayContaining(['payloads: PAYLOAD_ENCRYPTION_KEY opens the stored payloads.']),
+  });
 });
 
 describe('settings', () => {

@@ -13,6 +13,7 @@ export { PayloadKeys } from './payloads/payload-keys.js';
 export {
   countPayloads,
   findPayload,
+  keyIdsInUse,
   lastSeq,
   loadFirstPayloads,
   REWRITE_AT_ONCE,

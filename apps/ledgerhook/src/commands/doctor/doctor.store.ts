@@ -17,6 +17,14 @@ export async function loadBacklog(database: Database, dueBefore: Date): Promise<
   return backlog!;
 }
 
+/** False until the migration that brings encryption has run. */
+export async function mayHoldEncrypted(database: Database): Promise<boolean> {
+  const columns = await database.query(
+    `SELECT FROM pg_attribute WHERE attrelid = 'ledgerhook.stripe_events'::regclass AND attname = 'payload_key'`,
+  );
+  return columns.length > 0;
+}
+
 export async function loadUnmappedPrices(database: Database): Promise<string[]> {
   const alerts = await database.query<{ subject: string }>(
     `SELECT subject FROM ledgerhook.alerts WHERE kind = 'unmapped_price' AND resolved_at IS NULL ORDER BY subject`,

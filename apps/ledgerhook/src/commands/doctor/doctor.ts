@@ -1,7 +1,13 @@
 import { errorText, processVariables } from '@ledgerhook/platform';
 import { checkClock } from './clock-check.js';
 import { failed, skipped, Unchecked, type Finding } from './finding.js';
-import { checkDatabase, checkPolicy, checkQueue, checkSettings } from './local-checks.js';
+import {
+  checkDatabase,
+  checkPayloads,
+  checkPolicy,
+  checkQueue,
+  checkSettings,
+} from './local-checks.js';
 import { SetUp } from './set-up.js';
 import { checkKey, checkPrices, checkWebhooks } from './stripe-checks.js';
 import { printable } from '../output.js';
@@ -21,6 +27,7 @@ const CHECKS: [name: string, Check, fix: string][] = [
     checkDatabase,
     `${IN_DATABASE} The embedded one logs to DATA_DIR/postgres/postgres.log.`,
   ],
+  ['payloads', checkPayloads, IN_DATABASE],
   ['queue', checkQueue, IN_DATABASE],
   ['clock', checkClock, IN_SETTINGS],
   [

@@ -7,8 +7,9 @@ import {
   previewSettings,
   type DatabaseFacts,
 } from '@ledgerhook/platform';
+import { keyIdsInUse, PayloadKeys } from '@ledgerhook/webhook';
 import { Redis } from 'ioredis';
-import { loadBacklog } from './doctor.store.js';
+import { loadBacklog, mayHoldEncrypted } from './doctor.store.js';
 import { failed, inTime, ok, skipped, warning, type Finding } from './finding.js';
 import type { SetUp } from './set-up.js';
 
@@ -103,6 +104,27 @@ export async function checkDatabase(setUp: SetUp): Promise<Finding[]> {
   return [
     ok(
       `PostgreSQL ${facts.major} answers. ${facts.migrationsToRun > 0 ? next : 'Its tables are up to date.'}`,
+    ),
+  ];
+}
+
+/** A key's id is derived from the key, so one that is listed opens the payloads that bear it. */
+export async function checkPayloads(setUp: SetUp): Promise<Finding[]> {
+  const database = await setUp.installed();
+  if (!database) return [];
+  const inUse = (await inTime(mayHoldEncrypted(database)))
+    ? await inTime(keyIdsInUse(database))
+    : [];
+  if (inUse.length === 0) return [ok('No stored payload is encrypted.')];
+  const settings = validSettings(setUp);
+  if (!settings) return [skipped('This needs valid settings.')];
+  const { ids } = new PayloadKeys(settings);
+  const lacking = inUse.filter((id) => !ids.includes(id));
+  if (lacking.length === 0) return [ok('PAYLOAD_ENCRYPTION_KEY opens the stored payloads.')];
+  return [
+    failed(
+      `Stored payloads need keys that PAYLOAD_ENCRYPTION_KEY lacks: ${lacking.join(', ')}.`,
+      'Put the earlier keys back, after the current one. GET /v1/admin/data says when each may go.',
     ),
   ];
 }
