@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test } from '@jest/globals';
 import { isWrite, shopWithActions } from '../support/actions.js';
+import { looked, openAlerts } from '../support/alerts.js';
 import { KEYS } from '../support/api.js';
 import { perTest } from '../support/ledgerhook.js';
 import { newFolder } from '../support/postgres.js';
@@ -150,6 +151,39 @@ describe('a refund is made once', () => {
     expect(shop.refundsAtStripe()).toEqual([1000]);
   });
 
+  test('where a restore brings it back as pending, and forgets the one that took its place', async () => {
+    const shop = await shopWithActions(harness);
+    shop.stripe.intercept((request) => (isWrite(request) ? { status: 400 } : undefined));
+    const { body } = await shop.refund(PART);
+    shop.stripe.intercept(null);
+    shop.advance(60);
+    const { body: later } = await shop.refund(PART, 'again');
+    await shop.ledgerhook.sql(
+      `DELETE FROM ledgerhook.stripe_operations WHERE id = ${later.id};
+       UPDATE ledgerhook.stripe_operations SET state = 'pending', finished_at = NULL`,
+    );
+    shop.advance(2 * DAY);
+    expect(await shop.finished(body.id)).toMatchObject({
+      state: 'failed',
+      error: expect.stringContaining(later.resultId),
+    });
+    expect(shop.refundsAtStripe()).toEqual([1000]);
+  });
+
+  test('where it is sent again after an erasure has taken its note', async () => {
+    const shop = await shopWithActions(harness);
+    const { body } = await shop.refund(PART);
+    await shop.ledgerhook.call(`/v1/admin/customers/${shop.customer}/erase`, {
+      json: { note: 'Asked' },
+    });
+    await until(
+      'the note is gone',
+      async () => (await shop.operation(body.id)).note === '[erased]',
+    );
+    expect(await shop.refund(PART)).toMatchObject({ status: 200, body: { id: body.id } });
+    expect((await shop.refund({ amount: 1 })).status).toBe(422);
+  });
+
   test('where Stripe is busy at first, whatever was refunded earlier', async () => {
     const shop = await shopWithActions(harness);
     shop.account.refund(shop.charge, 500);
@@ -159,6 +193,60 @@ describe('a refund is made once', () => {
     shop.stripe.intercept(null);
     expect((await shop.finished(body.id)).state).toBe('succeeded');
     expect(shop.refundsAtStripe()).toEqual([1000, 500]);
+  });
+});
+
+describe('a person is told', () => {
+  test('of a refund that has been pending for five minutes, until it is made', async () => {
+    const shop = await shopWithActions(harness);
+    const { ledgerhook } = shop;
+    await ledgerhook.restart({ role: 'api' });
+    shop.stripe.spoilWrites('drop', 'drop');
+    const { body } = await shop.refund(PART);
+    await looked(ledgerhook);
+    expect(await ledgerhook.list('alerts')).toEqual([]);
+
+    shop.advance(300);
+    expect(await openAlerts(ledgerhook, 'action_stuck')).toMatchObject([
+      {
+        subject: shop.paymentIntent,
+        customer: shop.customer,
+        message: `The refund of ${shop.charge} (operation 1) is still pending. ${body.error}`,
+      },
+    ]);
+    const { findings, billed } = await ledgerhook.call(`/v1/admin/customers/${shop.customer}`);
+    expect(findings.find(({ kind }) => kind === 'action_stuck').severity).toBe('warning');
+    expect(billed.filter(({ lastOperation }) => lastOperation)).toMatchObject([
+      { id: shop.charge, lastOperation: { id: '1', state: 'pending', operator: 'admin', ...PART } },
+    ]);
+
+    await ledgerhook.restart({ role: 'all' });
+    await openAlerts(ledgerhook);
+  });
+
+  test('of each action that fails, until a later one succeeds', async () => {
+    const shop = await shopWithActions(harness);
+    const open = async () =>
+      (await shop.ledgerhook.list('alerts')).map(({ kind, subject }) => [kind, subject]);
+    shop.stripe.intercept((request) => (isWrite(request) ? { status: 400 } : undefined));
+    await shop.refund(PART);
+    const [first] = await shop.ledgerhook.list('alerts');
+    expect(first.message).toMatch(
+      /^The refund of ch_\w+ \(operation 1\) failed\. Stripe answered 400/,
+    );
+    await shop.ledgerhook.call(`/v1/admin/alerts/${first.id}/resolve`, { json: { note: 'Seen' } });
+    await shop.refund(PART, 'again');
+    await shop.cancel('now');
+    expect(await open()).toEqual([
+      ['action_failed', shop.subscription],
+      ['action_failed', shop.paymentIntent],
+    ]);
+
+    shop.stripe.intercept(null);
+    await shop.refund(PART, 'by its intent', shop.paymentIntent);
+    expect(await open()).toEqual([['action_failed', shop.subscription]]);
+    await shop.cancel('period_end', 'later');
+    expect(await open()).toEqual([]);
   });
 });
 

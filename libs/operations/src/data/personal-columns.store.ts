@@ -6,7 +6,7 @@ import equal from 'fast-deep-equal';
 
 // Every column outside the inbox that can hold a personal detail, in the tables of several libs.
 
-const ERASED_NOTE = '[erased]';
+export const ERASED_NOTE = '[erased]';
 
 /** The rows are locked, so none moves from its place between the read and the write. */
 async function rewrite<T>(

@@ -30,10 +30,10 @@ export function findRefund(
 ): Finding | null {
   const own = refunds.find(({ mark }) => mark === idempotencyKey);
   if (own) return refunded(own);
-  // Whoever tired of waiting and refunded in Stripe's Dashboard does not want this one as well.
+  // Whoever tired of waiting and refunded in Stripe's Dashboard does not want this one as well. Nor
+  // does whoever made a later operation, which a restore from a backup has forgotten.
   const other = refunds.find(
-    ({ mark, status, created }) =>
-      mark === null && !RETURNED.has(status) && (created ?? 0) * 1000 > requestedAt.getTime(),
+    ({ status, created }) => !RETURNED.has(status) && (created ?? 0) * 1000 > requestedAt.getTime(),
   );
   if (!other || attempts === 1) return null;
   return failure(`Someone made the refund ${other.id} while this one waited, so it was given up.`);

@@ -17,6 +17,8 @@ export class StripeOperation {
   @Column('json') request!: OperationRequest;
   @Column('text', { name: 'object_type' }) objectType!:
     'subscription' | 'charge' | 'payment_intent';
+  /** Only one operation is pending for it: a payment, or a subscription and the way to cancel it. */
+  @Column('text') target!: string;
   @Column('text') account!: string;
   @Column('text', { nullable: true }) customer!: string | null;
   @Column('bigint', { nullable: true }) amount!: number | null;
@@ -35,8 +37,8 @@ export class StripeOperation {
 
 export type NewOperation = Pick<
   StripeOperation,
-  'request' | 'objectType' | 'account' | 'customer' | 'amount' | 'currency' | 'operator'
-> & { requestKey: string; target: string };
+  'request' | 'target' | 'objectType' | 'account' | 'customer' | 'amount' | 'currency' | 'operator'
+> & { requestKey: string };
 
 export interface Ending {
   state: 'succeeded' | 'failed';
@@ -45,8 +47,8 @@ export interface Ending {
   amount?: number | null;
 }
 
-const COLUMNS = `id, request, object_type AS "objectType", account, customer, amount, currency, operator,
-  idempotency_key AS "idempotencyKey", state, attempts, first_sent_at AS "firstSentAt",
+const COLUMNS = `id, request, target, object_type AS "objectType", account, customer, amount, currency,
+  operator, idempotency_key AS "idempotencyKey", state, attempts, first_sent_at AS "firstSentAt",
   result_id AS "resultId", error, requested_at AS "requestedAt", finished_at AS "finishedAt"`;
 
 /** Stores it as claimed for its first attempt. Gives nothing where its key or its target is taken. */
@@ -77,6 +79,13 @@ export async function loadOperation(
     [value],
   );
   return row;
+}
+
+/** Oldest first. */
+export function loadPendingOperations(tx: Transaction): Promise<StripeOperation[]> {
+  return tx.query(
+    `SELECT ${COLUMNS} FROM ledgerhook.stripe_operations WHERE state = 'pending' ORDER BY requested_at, id`,
+  );
 }
 
 export function claimOperations(
@@ -124,17 +133,21 @@ export async function postponeOperation(
   );
 }
 
-/** Any attempt may tell of a success. Only the latest may give up, since a later one may be sending. */
+/**
+ * Any attempt may tell of a success. Only the latest may give up, since a later one may be sending.
+ * False where this one had no say.
+ */
 export async function finishOperation(
   tx: Transaction,
   { id, attempts }: StripeOperation,
   { state, resultId, error, amount }: Ending,
   now: Date,
-): Promise<void> {
-  await tx.query(
+): Promise<boolean> {
+  const rows = await tx.query(
     `UPDATE ledgerhook.stripe_operations
      SET state = $3, result_id = $4, error = $5, amount = coalesce($6, amount), finished_at = $7
-     WHERE id = $1 AND state <> 'succeeded' AND ($3 = 'succeeded' OR attempts = $2)`,
+     WHERE id = $1 AND state <> 'succeeded' AND ($3 = 'succeeded' OR attempts = $2) RETURNING id`,
     [id, attempts, state, resultId, error, amount ?? null, now],
   );
+  return rows.length > 0;
 }

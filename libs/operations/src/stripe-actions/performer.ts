@@ -1,5 +1,6 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { StripeReads, type Doubt } from '@ledgerhook/billing';
+import { Alerts } from '@ledgerhook/outbox';
 import {
   BackgroundWork,
   backoffMs,
@@ -23,6 +24,7 @@ import {
 } from '@ledgerhook/stripe';
 import { KeyPermissions } from './availability.js';
 import { cancelled, failure, findRefund, isCancelled, refunded, type Finding } from './findings.js';
+import { alertSubjectOf, failureAlert } from './operation-alerts.js';
 import {
   claimOperations,
   finishOperation,
@@ -51,6 +53,7 @@ export class Performer implements OnModuleInit {
     private readonly api: StripeApi,
     private readonly reads: StripeReads,
     private readonly permissions: KeyPermissions,
+    private readonly alerts: Alerts,
     private readonly work: BackgroundWork,
     private readonly clock: Clock,
     private readonly log: Log,
@@ -126,7 +129,7 @@ export class Performer implements OnModuleInit {
 
   /** The reads commit with the result, so the mirror follows whatever happens to this process. */
   private async finish(operation: StripeOperation, finding: Finding): Promise<void> {
-    const { id, request, account } = operation;
+    const { request, account } = operation;
     const about = (type: Doubt['type'], objectId: string | null | undefined): Doubt[] =>
       objectId ? [{ type, objectId, account, reason: 'own_action' }] : [];
     const doubts =
@@ -135,11 +138,13 @@ export class Performer implements OnModuleInit {
         : [...about('refund', finding.resultId), ...about('charge', finding.charge)];
     await this.database.transaction(async (tx) => {
       await takeLock(tx, 'apply');
-      await finishOperation(tx, operation, finding, this.clock.now());
       await this.reads.request(tx, doubts);
+      const now = this.clock.now();
+      if (!(await finishOperation(tx, operation, finding, now))) return;
+      const subject = alertSubjectOf(operation);
+      if (finding.error) await this.alerts.raise(tx, [failureAlert(operation, finding.error)], now);
+      else await this.alerts.resolve(tx, [{ kind: 'action_failed', subject }], now);
     });
-    if (finding.error)
-      this.log.warn('An action at Stripe failed', { operationId: id, error: finding.error });
   }
 
   private async postpone(operation: StripeOperation, cause: unknown): Promise<void> {

@@ -9,6 +9,7 @@ import { loadObjects } from '@ledgerhook/billing';
 import { Clock, Database } from '@ledgerhook/platform';
 import equal from 'fast-deep-equal';
 import { audit } from '../audit-log.js';
+import { ERASED_NOTE } from '../data/personal-columns.store.js';
 import { KeyPermissions } from './availability.js';
 import {
   insertOperation,
@@ -69,7 +70,10 @@ export class StripeActions {
     key: string,
   ): Promise<StripeOperation | undefined> {
     const earlier = await loadOperation(this.database, 'request_key', key);
-    if (earlier && !equal(earlier.request, request))
+    if (!earlier) return undefined;
+    // To refuse a repeat over a note that we erased would invite a second refund, under a new key.
+    const note = earlier.request.note === ERASED_NOTE ? ERASED_NOTE : request.note;
+    if (!equal(earlier.request, { ...request, note }))
       throw new UnprocessableEntityException('This Idempotency-Key was used for another request.');
     return earlier;
   }

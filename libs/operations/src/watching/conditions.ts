@@ -26,6 +26,7 @@ export const CONDITION_KINDS = [
   'bad_signatures',
   'live_events_at_test',
   'reconciliation_overdue',
+  'action_stuck',
 ] as const satisfies AlertKind[];
 
 export const SIGNALS = [

@@ -13,6 +13,8 @@ import {
   takeLock,
   type Transaction,
 } from '@ledgerhook/platform';
+import { stuckOperations } from '../stripe-actions/operation-alerts.js';
+import { loadPendingOperations } from '../stripe-actions/operations.store.js';
 import {
   CONDITION_KINDS,
   isQuiet,
@@ -82,6 +84,7 @@ export class Watcher implements OnApplicationBootstrap, OnModuleDestroy {
     const found = [
       ...queueConditions(figures, now),
       ...overdueRun(figures, missedRunAt(figures, this.settings, now)),
+      ...stuckOperations(await loadPendingOperations(tx), now),
       ...(await this.aboutWebhooks(tx, now)),
     ].filter(({ kind }) => kinds.some((ours) => ours === kind));
     const { conditions, seenAt } = withPatience(found, this.seenAt, now);

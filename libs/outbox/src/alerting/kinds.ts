@@ -56,6 +56,16 @@ const KINDS = {
       "Point Stripe's live endpoint at a live install, and reconcile there: this one ignores those payments.",
     isUrgent: true,
   },
+  action_stuck: {
+    title: 'A refund or cancellation is stuck',
+    advice:
+      'Check that a worker runs, and that its Stripe key is valid and may write. Do not ask again: it is tried until Stripe answers.',
+  },
+  action_failed: {
+    title: 'A refund or cancellation failed',
+    advice:
+      "Look at the payment or subscription in Stripe's dashboard, then ask again or resolve this alert.",
+  },
   unmapped_price: {
     title: 'A price is in no plan',
     advice:
