@@ -46,6 +46,15 @@ test('explain takes a customer, an event or an object, and says how to mend', as
   expect((await cli('explain', 'acm')).stdout).toContain(
     'No Stripe customer or purchase names this id',
   );
+  const unheard = await cli(
+    'explain',
+    'https://dashboard.stripe.com/customers/cus_unheard',
+    '--json',
+  );
+  expect(JSON.parse(unheard.stdout)).toMatchObject({
+    id: 'cus_unheard',
+    findings: [{ remedy: 'sync' }],
+  });
   expect(await cli('explain', 'evt_none')).toMatchObject({
     code: 1,
     stderr: 'No event of this id is in the inbox.\n',

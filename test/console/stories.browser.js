@@ -44,6 +44,26 @@ test('"I paid and I\'m locked out" is found and mended from the sign-in page, by
   ]);
 });
 
+test("in a narrow window, search shows whole ids, and takes Stripe's address of an unknown customer", async ({
+  page,
+  demo,
+}) => {
+  await page.setViewportSize({ width: 390, height: 640 });
+  await page.goto(demo.link());
+  const search = page.getByRole('combobox', { name: 'Search' });
+  await search.fill('c');
+  const hits = page.getByRole('listbox');
+  const id = hits.locator('code').filter({ hasText: /^ch_/ }).first();
+  expect(await id.evaluate((own) => own.scrollWidth - own.clientWidth)).toBe(0);
+  await page.keyboard.press('ArrowUp');
+  await expect(hits.getByRole('option').last()).toBeInViewport();
+
+  await search.fill('https://dashboard.stripe.com/test/customers/cus_unheard');
+  await page.keyboard.press('Enter');
+  await expect(page.getByRole('heading', { level: 1 })).toHaveText('cus_unheard');
+  await expect(button(card(page, 'Why'), 'Sync from Stripe')).toBeVisible();
+});
+
 test('dead letters are counted, and then replayed', async ({ page, demo }) => {
   await page.goto(demo.link('/dead-letters'));
   await button(
@@ -134,6 +154,76 @@ test('a refund whose answer is lost, sent again with a double click, is made onc
   await expect(told(page)).toContainText('12.50 USD is refunded');
   await expect(card(page, 'At Stripe')).toContainText('12.50 USD refunded');
   await expect(rowOf(card(page, 'Asked of Stripe'), 'Goodwill')).toHaveCount(1);
+});
+
+test('no answer to a refund leaves the operator stuck, or leads to a second one', async ({
+  page,
+  demo,
+}) => {
+  const { billed, stripeCustomers } = await demo.api('admin/customers/soylent');
+  const payment = billed.find(({ type, status }) => type === 'charge' && status === 'succeeded');
+  const operations = async () =>
+    (await demo.api(`admin/stripe-operations?customer=${stripeCustomers[0]}`)).data;
+  const before = (await operations()).length;
+  const dialog = page.getByRole('dialog');
+  const opener = button(rowOf(card(page, 'At Stripe'), payment.id), 'Refund');
+  const send = async (amount, note) => {
+    await dialog.getByLabel('Amount in USD').fill(amount);
+    await dialog.getByLabel('Note').fill(note);
+    for (const more of await dialog.getByRole('checkbox').all()) await more.check();
+    await button(dialog, 'Refund').click();
+  };
+  const refused = async (why) => {
+    await expect(dialog.getByRole('alert')).toContainText(why);
+    await expect(button(dialog, 'Refund')).toBeDisabled();
+    await button(dialog, 'Close').click();
+  };
+  await page.goto(demo.link('/customer?id=soylent'));
+
+  await test.step('a failure can be corrected, and a change after a lost answer is refused', async () => {
+    await opener.click();
+    await send('99999', 'Too much');
+    await expect(dialog.getByRole('alert')).toContainText('is left');
+    await page.route('**/refund', (route) => route.fetch().then(() => route.abort()), { times: 1 });
+    await send('1', 'Lost');
+    await expect(dialog.getByRole('alert')).toContainText('It may have been carried out');
+    await send('2', 'Changed');
+    await refused('An earlier request has come through');
+  });
+
+  await test.step('after a reload, a further refund has to be confirmed', async () => {
+    await page.reload();
+    await opener.click();
+    const more = dialog.getByLabel('on-call has refunded 1.00 USD of it already');
+    expect(await more.evaluate((box) => box.validity.valueMissing)).toBe(true);
+  });
+
+  await test.step('one that met a pending refund cannot be sent once that is through', async () => {
+    const json = { detail: 'An earlier refund is still pending.' };
+    await page.route('**/refund', (route) => route.fulfill({ status: 409, json }), { times: 1 });
+    await send('1', 'Impatient');
+    await refused(json.detail);
+    await opener.click();
+    await send('3', 'Meant');
+    await expect(told(page)).toContainText('3.00 USD is refunded');
+  });
+
+  await test.step('none can be begun while one is pending', async () => {
+    await page.route('**/admin/customers/soylent', async (route) => {
+      const json = await (await route.fetch()).json();
+      json.billed.find(({ id }) => id === payment.id).lastOperation.state = 'pending';
+      await route.fulfill({ json });
+    });
+    await expect(opener).toBeDisabled();
+    await page.unrouteAll({ behavior: 'wait' });
+  });
+
+  const made = await operations();
+  expect(made.slice(0, made.length - before).map(({ note, state }) => [note, state])).toEqual([
+    ['Meant', 'succeeded'],
+    ['Lost', 'succeeded'],
+    ['Too much', 'failed'],
+  ]);
 });
 
 test('an id and a note stay text, through a link, a suspension and credits', async ({

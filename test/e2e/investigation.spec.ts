@@ -149,6 +149,31 @@ describe('the cause of a lock-out', () => {
     ]);
   });
 
+  test('is a price with no plan for all who pay for it, whatever became of its alert', async () => {
+    const ledgerhook = await start({ now: START });
+    const account = newAccount();
+    const ids = ['first', 'second'];
+    const [first] = ids.map((id) => tenant(account, id, 'unnamed'));
+    await ledgerhook.deliver(...account.takeEvents());
+    const all = () => Promise.all(ids.map((id) => findings(ledgerhook, id)));
+    const unmapped = [['problem', 'unmapped_price', null]];
+    expect(await all()).toEqual([unmapped, unmapped]);
+
+    const [alert] = await ledgerhook.list('alerts');
+    await ledgerhook.call(`/v1/admin/alerts/${alert.id}/resolve`, { json: { note: 'Seen' } });
+    account.changeItems(first!.subscription!, items('pro'));
+    await ledgerhook.deliver(...account.takeEvents());
+    expect(await all()).toEqual([[], unmapped]);
+  });
+
+  test('is no missing link where the id is that of an object which never came', async () => {
+    const ledgerhook = await start({ now: START });
+    const { subscription } = tenant(newAccount(), 'acme');
+    expect(await findings(ledgerhook, subscription!)).toEqual([
+      ['warning', 'unknown_object', null],
+    ]);
+  });
+
   test('is a failed payment, which is only a note while a grant gives the plan', async () => {
     const account = newAccount();
     const { customer } = tenant(account, 'acme');

@@ -1,5 +1,6 @@
 export { AccessSweeps } from './access/access-sweeps.js';
 export { AccessWriter, type PayerNews, type Recorded } from './access/access-writer.js';
+export { pricesPaidFor } from './access/derive.js';
 export { ownerOf, type OwnerHints } from './access/owner.js';
 export type { Source, SourceUpdate } from './access/source.js';
 export { isAnyReviewDue, loadSource, loadSources, takeDueReviews } from './access/sources.store.js';

@@ -16,7 +16,7 @@ export type { TimelineEntry } from './customers/timeline.store.js';
 export { DeadLettersController, type DeadLetters } from './dead-letters.controller.js';
 export { OverviewController, type Installation } from './overview.controller.js';
 export { ReconciliationsController } from './reconciliations.controller.js';
-export type { Hit } from './search.store.js';
+export type { Found, Hit } from './search.store.js';
 export { SessionController, SignInController, type SignedIn } from './sign-in.controller.js';
 export { StatementsController } from './statements.controller.js';
 export { OverridesController } from './overrides.controller.js';

@@ -24,7 +24,7 @@ import {
 } from '@ledgerhook/platform';
 import { IsOptional, Matches } from 'class-validator';
 import { AuditEntry } from './audit-log.js';
-import { HIT_TYPES, search, type Hit } from './search.store.js';
+import { HIT_TYPES, search, type Found } from './search.store.js';
 
 const { text, flag, whole, moment, anything, orNull, listOf, pageOf } = shapes;
 
@@ -105,10 +105,12 @@ export class OverviewController {
 
   @Get('search')
   @ApiOperation({ summary: 'Customers, objects, events and requests, by the start of their id' })
-  @ApiOkResponse({ schema: pageOf(HIT) })
-  async search(@Query(validInput) { q }: SearchQuery): Promise<Page<Hit>> {
+  @ApiOkResponse({
+    schema: object({ id: described(text, 'The id that was read from `q`.'), data: listOf(HIT) }),
+  })
+  async search(@Query(validInput) { q }: SearchQuery): Promise<Found> {
     const id = idIn(q);
-    return { data: id === '' ? [] : await search(this.database, id), nextCursor: null };
+    return { id, data: id === '' ? [] : await search(this.database, id) };
   }
 
   @Get('lapses')

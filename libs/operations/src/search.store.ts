@@ -13,6 +13,12 @@ export interface Hit {
   account: string | null;
 }
 
+export interface Found {
+  /** What was looked for, without the quotes or the address that came with it. */
+  id: string;
+  data: Hit[];
+}
+
 const OF_EACH_TYPE = 8;
 
 // Ids compare as bytes, so those that start alike are one range of an index. The range is cut off

@@ -7,15 +7,15 @@ import { words } from '../format.js';
 import { Trouble } from '../parts/layout.js';
 import { Badge } from '../parts/values.js';
 import { queries } from '../queries.js';
-import type { Hit, Page } from '../replies.js';
+import type { Found, Hit } from '../replies.js';
 
 /** Where nothing is found the text may still be an application's id, whose page says what to do. */
 async function choicesFor(q: string): Promise<Hit[]> {
-  const { data } = await admin<Page<Hit>>('search', { query: { q } });
-  if (data.some(({ id }) => q.includes(id))) return data;
+  const { id, data } = await admin<Found>('search', { query: { q } });
+  if (data.some((hit) => hit.id === id)) return data;
   return [
     ...data,
-    { type: 'customer', id: q, kind: 'not seen yet', status: null, customer: null, account: null },
+    { type: 'customer', id, kind: 'not seen yet', status: null, customer: null, account: null },
   ];
 }
 
@@ -50,6 +50,10 @@ export function SearchBox(): ReactNode {
     addEventListener('keydown', focus);
     return () => removeEventListener('keydown', focus);
   }, []);
+
+  useEffect(() => {
+    document.getElementById(`hit-${chosen}`)?.scrollIntoView({ block: 'nearest' });
+  }, [chosen]);
 
   function open({ type, id, account }: Hit): void {
     setTyped('');

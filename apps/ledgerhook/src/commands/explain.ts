@@ -1,6 +1,6 @@
 import type { ObjectView } from '@ledgerhook/billing';
 import type { Answer } from '@ledgerhook/entitlements';
-import type { Dossier, Finding, Hit } from '@ledgerhook/operations';
+import type { Dossier, Finding, Found } from '@ledgerhook/operations';
 import type { Page } from '@ledgerhook/platform';
 import type { EventView } from '@ledgerhook/webhook';
 import { adminJson } from './admin-request.js';
@@ -101,9 +101,8 @@ function ofObject({ id, type, status, rule, customer, history }: ObjectView): st
 /** An id that nothing is known of may be an application's, and is explained as a customer. */
 export async function explain(typed: string, options: OutputOptions): Promise<void> {
   const { url } = options;
-  const { data } = await adminJson<Page<Hit>>('search', { url, q: typed });
-  const hit = data.find(({ id }) => typed.includes(id));
-  const id = hit?.id ?? typed.trim();
+  const { id, data } = await adminJson<Found>('search', { url, q: typed });
+  const hit = data.find((one) => one.id === id);
   const path = encodeURIComponent(id);
   const show = async <Reply>(
     route: string,

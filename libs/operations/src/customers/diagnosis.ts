@@ -1,4 +1,5 @@
 import type { SourceView, SpanView, Standing } from '@ledgerhook/entitlements';
+import type { AlertKind } from '@ledgerhook/outbox';
 import type { StuckEvent } from './dossier.store.js';
 
 export const SEVERITIES = ['problem', 'warning', 'note'] as const;
@@ -18,12 +19,26 @@ export interface Evidence extends Standing {
   isKnown: boolean;
   stuckEvents: StuckEvent[];
   notices: { kind: string; subject: string; message: string }[];
+  /** The prices that are paid for now, and that no plan names. */
+  unmapped: { source: string; price: string }[];
 }
 
 const IGNORED: Record<string, string> = {
   other_mode: 'it is of the other mode, live or test, than this service',
   unlisted_account: 'its account is not in STRIPE_CONNECTED_ACCOUNTS',
 };
+
+/** These need a person, but are not what keeps a customer out. */
+const NO_CAUSE_OF_LOCKOUT = new Set<string>([
+  'access_repaired',
+  'access_without_payment',
+  'action_failed',
+  'action_stuck',
+  'dispute_open',
+  'missing_at_stripe',
+] satisfies AlertKind[]);
+
+const STRIPE_OBJECT_ID = /^(ch|cs|dp|du|evt|in|pi|py|re|req|sub)_\w{14,}$/;
 
 const minute = (iso: string): string => `${iso.slice(0, 16).replace('T', ' ')} UTC`;
 
@@ -159,6 +174,11 @@ function ofAbsence({ isKnown, sources, entitlements: { customer } }: Evidence): 
       'No subscription or purchase is known. If there is one, its events have not come.';
     return [{ ...about, kind: 'nothing_bought', remedy: 'sync', message }];
   }
+  if (sources.length === 0 && STRIPE_OBJECT_ID.test(customer)) {
+    const message =
+      'Stripe has sent nothing of this id. Find its customer at Stripe, look that id up here, and sync it.';
+    return [{ ...about, kind: 'unknown_object', remedy: null, message }];
+  }
   const message =
     'No Stripe customer or purchase names this id. If they have paid, link their Stripe customer to it.';
   return [{ ...about, kind: 'unknown_customer', remedy: 'link', message }];
@@ -175,9 +195,16 @@ export function diagnose(evidence: Evidence): Finding[] {
       message: `An operator suspended this customer at ${minute(startsAt)}.`,
     })),
     ...evidence.stuckEvents.map(ofEvent),
+    ...evidence.unmapped.map(({ source, price }): Finding => ({
+      severity: 'problem',
+      kind: 'unmapped_price',
+      subject: source,
+      remedy: null,
+      message: `No plan names ${price}, so paying for it gives nothing. Name it in the policy, and grant the plan meanwhile.`,
+    })),
     ...evidence.notices.map((notice): Finding => ({
       ...notice,
-      severity: 'problem',
+      severity: NO_CAUSE_OF_LOCKOUT.has(notice.kind) ? 'warning' : 'problem',
       remedy: null,
     })),
     ...ofSources(evidence),

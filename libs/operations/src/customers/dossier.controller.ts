@@ -2,8 +2,10 @@ import { Controller, Get, Param } from '@nestjs/common';
 import { ApiBearerAuth, ApiOkResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
 import {
   Credits,
+  loadSources,
   loadStanding,
   Policies,
+  pricesPaidFor,
   type Balance,
   type Standing,
 } from '@ledgerhook/entitlements';
@@ -17,7 +19,7 @@ import {
   validId,
 } from '@ledgerhook/platform';
 import { redactedFacts } from '@ledgerhook/stripe';
-import { diagnose, REMEDIES, SEVERITIES, type Finding } from './diagnosis.js';
+import { diagnose, REMEDIES, SEVERITIES, type Evidence, type Finding } from './diagnosis.js';
 import {
   isMirrored,
   linkedTo,
@@ -67,6 +69,10 @@ const DOSSIER = object({
       currency: orNull(text),
       createdAt: orNull(moment),
       cancelAt: orNull(moment),
+      lastOperation: described(
+        orNull(object({ id: text, state: text, amount: orNull(whole), operator: text })),
+        'The latest cancellation or refund of it that an operator asked for.',
+      ),
     }),
   ),
 });
@@ -115,6 +121,7 @@ export class DossierController {
       ...[...sources, ...billed].map((object) => object.id),
     ]);
     const isKnown = payers.length > 1 || (await isMirrored(database, id));
+    const unmapped = await this.unmappedPricesOf(id);
     const credits = [];
     for (const name of standing.creditNames)
       credits.push({ name, ...(await this.credits.balance(id, name)) });
@@ -122,12 +129,22 @@ export class DossierController {
       id,
       stripeCustomers: payers.filter((payer) => payer.startsWith('cus_')),
       applicationIds: distinct(sources.map(({ owner }) => owner)),
-      findings: diagnose({ ...standing, isKnown, stuckEvents, notices }),
+      findings: diagnose({ ...standing, isKnown, stuckEvents, notices, unmapped }),
       entitlements: { ...entitlements, overdue: redactedFacts(entitlements.overdue, null) },
       sources,
       suspensions,
       credits,
       billed,
     };
+  }
+
+  /** Not from the alerts: there is one for each price, and it names only the first who paid. */
+  private async unmappedPricesOf(id: string): Promise<Evidence['unmapped']> {
+    const policy = await this.policies.inForce(this.database);
+    return (await loadSources(this.database, [id])).flatMap(({ id: source, terms }) =>
+      pricesPaidFor(terms)
+        .filter((item) => !policy.planFor(item))
+        .map(({ price }) => ({ source, price })),
+    );
   }
 }

@@ -1,4 +1,5 @@
 import type { Database } from '@ledgerhook/platform';
+import type { OperationState } from '../stripe-actions/operations.store.js';
 
 // Reports over the tables of several libs, which only read.
 
@@ -15,6 +16,13 @@ export interface BilledObject {
   createdAt: Date | null;
   /** When a subscription is set to end. */
   cancelAt: Date | null;
+  /** The latest cancellation or refund of it that an operator asked for. */
+  lastOperation: {
+    id: string;
+    state: OperationState;
+    amount: number | null;
+    operator: string;
+  } | null;
 }
 
 export interface StuckEvent {
@@ -48,7 +56,12 @@ export function loadBilled(
 ): Promise<BilledObject[]> {
   return database.query(
     `SELECT id, type, status, coalesce(fact.amount, fact.total) AS amount, "amountRefunded", currency,
-       to_timestamp(created) AS "createdAt", to_timestamp("cancelAt") AS "cancelAt"
+       to_timestamp(created) AS "createdAt", to_timestamp("cancelAt") AS "cancelAt",
+       (SELECT json_build_object('id', asked.id::text, 'state', state, 'amount', asked.amount, 'operator', operator)
+        FROM ledgerhook.stripe_operations asked
+        WHERE customer = object.customer_id AND object.type <> 'invoice'
+          AND (request ->> 'objectId' = object.id OR target IN (object.id, object.payment_intent_id))
+        ORDER BY asked.id DESC LIMIT 1) AS "lastOperation"
      FROM ledgerhook.stripe_objects object, json_to_record(facts) AS fact(amount bigint, total bigint,
        "amountRefunded" bigint, currency text, created bigint, "cancelAt" bigint)
      WHERE (id = ANY($2) OR (customer_id = ANY($1) AND type IN ('invoice', 'charge', 'payment_intent')))
@@ -70,7 +83,7 @@ export function loadStuckEvents(database: Database, payers: string[]): Promise<S
   );
 }
 
-/** The open alerts and differences about these customers or objects. */
+/** The open alerts and differences about these customers or objects, and not about a price. */
 export function loadOpenNotices(
   database: Database,
   ids: string[],
@@ -80,7 +93,7 @@ export function loadOpenNotices(
        SELECT kind, subject, message FROM ledgerhook.alerts WHERE resolved_at IS NULL AND (customer = ANY($1) OR subject = ANY($1))
        UNION ALL
        SELECT kind, object_id, detail FROM ledgerhook.differences WHERE state = 'open' AND object_id = ANY($1)
-     ) notice LIMIT ${TROUBLES_MAX}`,
+     ) notice WHERE kind <> 'unmapped_price' LIMIT ${TROUBLES_MAX}`,
     [ids],
   );
 }

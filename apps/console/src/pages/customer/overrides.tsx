@@ -4,7 +4,7 @@ import { count, counted, DAY_MS } from '../../format.js';
 import { ActionButton, ActionDialog } from '../../parts/actions.js';
 import { Field, NoteField, type Values } from '../../parts/forms.js';
 import { useInstallation } from '../../queries.js';
-import type { Dossier, Run } from '../../replies.js';
+import type { Dossier, Erasure, Run } from '../../replies.js';
 import { settled } from '../../waiting.js';
 import { useWhyNotReadable } from '../reconciliation/runs.js';
 
@@ -235,8 +235,12 @@ export function AdjustCredits({ customer, name }: { customer: string; name: stri
 export function Erase({ dossier: { id } }: Props): ReactNode {
   async function erase({ repeated, note }: Values): Promise<string> {
     if (repeated !== id.trim()) throw new Error('That is not this customer’s id.');
-    await post(route`customers/${id}/erase`, { note });
-    return 'Its personal data is erased.';
+    const { pending, awaitingKey } = await post<Erasure>(route`customers/${id}/erase`, { note });
+    if (awaitingKey > 0)
+      return `The erasure cannot finish until PAYLOAD_ENCRYPTION_KEY has the key to ${counted(awaitingKey, 'event')} again.`;
+    return pending > 0
+      ? 'The erasure has begun, and a worker will finish it.'
+      : 'Its personal data is erased.';
   }
   return (
     <ActionDialog

@@ -1,51 +1,69 @@
-import { useRef, type ReactNode } from 'react';
+import { useRef, useState, type ReactNode } from 'react';
 import { minorUnits } from '../../../../../libs/bank/src/money.js';
 import { post, Refused, route } from '../../api.js';
 import { money } from '../../format.js';
-import { ActionDialog } from '../../parts/actions.js';
+import { Dialog, Opens } from '../../parts/actions.js';
 import { Field, NoteField, Options } from '../../parts/forms.js';
 import type { Dossier, StripeOperation } from '../../replies.js';
 
 export type Billed = Dossier['billed'][number];
 
-/**
- * Keeps one idempotency key until an answer says what became of it, over closing the dialog too, so
- * that a second click or a retry after a lost answer is the same operation.
- */
-function useOperation(path: string): (json: object) => Promise<StripeOperation> {
-  const key = useRef<string>(null);
-  return async (json) => {
-    // randomUUID is missing on a page that is served without TLS.
-    key.current ??= crypto.getRandomValues(new Uint32Array(4)).join('-');
-    const operation = await post<StripeOperation>(path, json, {
-      headers: { 'idempotency-key': key.current },
-    }).catch((error: unknown) => {
-      if (error instanceof Refused && (error.status === 0 || error.status >= 500)) {
-        throw new Error(
-          `${error.message} It may have been carried out: sending it again as it stands is safe.`,
-        );
-      }
-      throw error;
-    });
-    key.current = null;
-    if (operation.state === 'failed') throw new Error(operation.error ?? 'Stripe refused.');
-    return operation;
-  };
+interface Props {
+  object: Billed;
+  onClose: () => void;
 }
 
-const STILL_PENDING = 'Stripe has not answered yet. It is stored, and will be done once.';
+/**
+ * The idempotency key names the last operation that the operator has seen. So a second click, a
+ * retry, another tab and a colleague who saw the same all ask for one operation, and nothing has to
+ * outlast the dialog. Once another has come between, the dialog `isOvertaken` and must be reopened.
+ */
+function useOperation(
+  path: string,
+  { id, lastOperation }: Billed,
+): { ask: (json: object) => Promise<StripeOperation>; isOvertaken: boolean } {
+  const seen = useRef(lastOperation?.id ?? 'none');
+  const [isOvertaken, setOvertaken] = useState(false);
 
-export function Cancel({ id }: Billed): ReactNode {
-  const cancel = useOperation(route`subscriptions/${id}/cancel`);
+  function explain(error: unknown): never {
+    if (!(error instanceof Refused)) throw error;
+    const { status, message } = error;
+    if (status === 0 || status >= 500)
+      throw new Error(
+        `${message} It may have been carried out: sending it again as it stands is safe.`,
+      );
+    if (status !== 409 && status !== 422) throw error;
+    setOvertaken(true);
+    const cause = status === 409 ? message : 'An earlier request has come through.';
+    throw new Error(`${cause} This one was not made. Close this, and see “Asked of Stripe” below.`);
+  }
+
+  async function ask(json: object): Promise<StripeOperation> {
+    const headers = { 'idempotency-key': `console-${id}-after-${seen.current}` };
+    const operation = await post<StripeOperation>(path, json, { headers }).catch(explain);
+    if (operation.state !== 'failed') return operation;
+    seen.current = operation.id;
+    throw new Error(operation.error ?? 'Stripe refused.');
+  }
+  return { ask, isOvertaken };
+}
+
+const STILL_PENDING =
+  'Stripe has not answered yet. It is stored and tried again, so do not repeat it.';
+
+function CancelDialog({ object, onClose }: Props): ReactNode {
+  const { id } = object;
+  const { ask, isOvertaken } = useOperation(route`subscriptions/${id}/cancel`, object);
   return (
-    <ActionDialog
-      label="Cancel"
+    <Dialog
+      onClose={onClose}
+      isNotReady={isOvertaken}
       title="Cancel this subscription at Stripe"
       about={`${id}. Nothing is refunded.`}
       confirm="Cancel the subscription"
       isDangerous
       act={async ({ when, note }) => {
-        const { state } = await cancel({ when, note });
+        const { state } = await ask({ when, note });
         if (state === 'pending') return STILL_PENDING;
         return when === 'now'
           ? 'The subscription is canceled.'
@@ -58,7 +76,13 @@ export function Cancel({ id }: Billed): ReactNode {
         </select>
       </Field>
       <NoteField />
-    </ActionDialog>
+    </Dialog>
+  );
+}
+
+export function Cancel(object: Billed): ReactNode {
+  return (
+    <Opens label="Cancel">{(onClose) => <CancelDialog object={object} onClose={onClose} />}</Opens>
   );
 }
 
@@ -72,18 +96,28 @@ function amountOf(typed: string, currency: string): number {
   return amount;
 }
 
-export function Refund({ id, amount, amountRefunded, currency }: Billed): ReactNode {
-  const refund = useOperation(route`payments/${id}/refund`);
+/** The payment's own figure lags behind an operation until Stripe has been read. */
+function earlierRefund({ lastOperation: last, amountRefunded, currency }: Billed): string | null {
+  if (last?.state === 'succeeded')
+    return `${last.operator} has refunded ${money(last.amount, currency)} of it already.`;
+  return amountRefunded ? `${money(amountRefunded, currency)} of it is refunded already.` : null;
+}
+
+function RefundDialog({ object, onClose }: Props): ReactNode {
+  const { id, amount, amountRefunded, currency } = object;
+  const { ask, isOvertaken } = useOperation(route`payments/${id}/refund`, object);
+  const [earlier] = useState(earlierRefund(object));
   const left = amount === null ? '' : `: ${money(amount - (amountRefunded ?? 0), currency)}`;
   return (
-    <ActionDialog
-      label="Refund"
+    <Dialog
+      onClose={onClose}
+      isNotReady={isOvertaken}
       title="Refund this payment at Stripe"
       about={`${id}. A refund cannot be taken back.`}
       confirm="Refund"
       isDangerous
       act={async ({ typed, note }) => {
-        const done = await refund({ amount: typed && amountOf(typed, currency!), note });
+        const done = await ask({ amount: typed && amountOf(typed, currency!), note });
         return done.state === 'pending'
           ? STILL_PENDING
           : `${money(done.amount, done.currency)} is refunded.`;
@@ -98,6 +132,20 @@ export function Refund({ id, amount, amountRefunded, currency }: Billed): ReactN
         </Field>
       )}
       <NoteField />
-    </ActionDialog>
+      {earlier && (
+        <label className="row">
+          <input type="checkbox" required /> {earlier} Refund more.
+        </label>
+      )}
+    </Dialog>
+  );
+}
+
+export function Refund(object: Billed): ReactNode {
+  const isPending = object.lastOperation?.state === 'pending';
+  return (
+    <Opens label="Refund" unavailable={isPending ? 'A refund of it is still pending.' : null}>
+      {(onClose) => <RefundDialog object={object} onClose={onClose} />}
+    </Opens>
   );
 }
