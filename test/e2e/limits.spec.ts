@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { request, type IncomingMessage } from 'node:http';
+import { connect } from 'node:net';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { ADMIN_KEY } from '../support/api.js';
 import { Ledgerhook } from '../support/ledgerhook.js';
@@ -169,4 +170,13 @@ test('two statements are imported at once, and a third is told to wait', async (
   );
   uploads[1]!.call.end(statement);
   expect(await uploads[1]!.status).toBe(200);
+});
+
+test('a body that is sent a byte at a time is refused long before it fills the memory', async () => {
+  const socket = connect(Number(new URL(ledgerhook.url).port), '127.0.0.1');
+  socket.write('POST /webhooks/stripe HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n');
+  socket.write('1\r\nx\r\n'.repeat(300_000));
+  const [answer] = await once(socket, 'data');
+  socket.destroy();
+  expect(String(answer)).toMatch(/^HTTP\/1.1 503/);
 });

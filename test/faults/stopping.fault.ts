@@ -7,11 +7,14 @@ import { until } from '../support/wait.js';
 import type { Member } from './rig/member.js';
 import { scenario, SHAPES, type Scene } from './rig/scenario.js';
 
-async function expectDrain({ note }: Scene, members: Member[]) {
+async function expectDrain({ note }: Scene, members: Member[], isCutShort = false) {
   const signalledAt = performance.now();
   const codes = await Promise.all(members.map((member) => member.end('SIGTERM')));
   const tookMs = performance.now() - signalledAt;
   expect(codes).toEqual(members.map(() => 0));
+  expect(members.map(({ command }) => command.stderr.includes('cut short'))).toEqual(
+    members.map(() => isCutShort),
+  );
   expect(tookMs).toBeLessThan(10_000);
   note(`stopped in ${(tookMs / 1000).toFixed(1)} s`);
 }
@@ -73,7 +76,7 @@ scenario('SIGTERM while the start waits for another process to migrate', {}, asy
       120_000,
     );
     const giveUp = setTimeout(() => member.command.signal('SIGKILL'), 12_000);
-    await expectDrain(scene, [member]).finally(() => clearTimeout(giveUp));
+    await expectDrain(scene, [member], true).finally(() => clearTimeout(giveUp));
   } finally {
     await gate.end();
   }

@@ -5,6 +5,8 @@ import { errorCodes, type FastifyRequest } from 'fastify';
 const UNFINISHED_BYTES_MAX = 64 * 1024 * 1024;
 /** Not counted, so that ordinary requests get through a flood of large ones. */
 const FREE_BYTES = 32 * 1024;
+/** Each chunk is an object of its own, so a body sent byte by byte holds far more than its length. */
+const CHUNK_BYTES_MIN = 256;
 // A validator looks at every element of a list before it looks at the list's length.
 const JSON_ENTRIES_MAX = 50_000;
 const JSON_DEPTH_MAX = 32;
@@ -59,19 +61,22 @@ export function bodyParser(): (
       return done(new errorCodes.FST_ERR_CTP_BODY_TOO_LARGE());
     const chunks: Buffer[] = [];
     let bytes = 0;
+    let held = 0;
 
     const take = (chunk: Buffer): void => {
       chunks.push(chunk);
       bytes += chunk.length;
-      if (bytes > FREE_BYTES) unfinishedBytes += Math.min(chunk.length, bytes - FREE_BYTES);
+      const cost = Math.max(chunk.length, CHUNK_BYTES_MIN);
+      held += cost;
+      if (held > FREE_BYTES) unfinishedBytes += Math.min(cost, held - FREE_BYTES);
       if (bytes > bodyLimit) finish(new errorCodes.FST_ERR_CTP_BODY_TOO_LARGE());
-      else if (bytes > FREE_BYTES && unfinishedBytes > UNFINISHED_BYTES_MAX)
+      else if (held > FREE_BYTES && unfinishedBytes > UNFINISHED_BYTES_MAX)
         finish(new ServiceUnavailableException('Too many large bodies are on their way in.'));
     };
     const breakOff = (): void => finish(new BadRequestException('The body broke off.'));
     const finish = (error?: Error): void => {
       stream.off('data', take).off('end', finish).off('error', breakOff);
-      unfinishedBytes -= Math.max(0, bytes - FREE_BYTES);
+      unfinishedBytes -= Math.max(0, held - FREE_BYTES);
       if (error) done(error);
       else if ('rawBody' in config) done(null, Buffer.concat(chunks, bytes));
       else parseJson(Buffer.concat(chunks, bytes), done);

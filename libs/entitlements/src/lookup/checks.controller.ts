@@ -43,7 +43,7 @@ export class ChecksController {
   async check(@Body() body: unknown): Promise<{ data: Answer[] }> {
     const answers = checks
       .read(body)
-      .checks.map(({ customer, feature, quantity }) =>
+      .checks.map(async ({ customer, feature, quantity }) =>
         this.lookups.feature(customer, feature, undefined, quantity),
       );
     return { data: await Promise.all(answers) };

@@ -3,6 +3,8 @@ import pg from 'pg';
 
 const SILENCE_MS = 6000;
 const ASK_WITHIN_MS = 2000;
+// A backup or a restore waits on its file, for as long as a table takes.
+const IS_COPY = `query LIKE 'COPY %'`;
 
 /**
  * The limit on idle transactions misses a process that froze, or was cut off, in the middle of a
@@ -10,7 +12,7 @@ const ASK_WITHIN_MS = 2000;
  */
 export const END_STALLED_SESSIONS = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
   WHERE datname = current_database() AND usename = current_user
-    AND application_name LIKE 'ledgerhook%' AND state = 'active'
+    AND application_name LIKE 'ledgerhook%' AND state = 'active' AND NOT ${IS_COPY}
     AND wait_event IN ('ClientRead', 'ClientWrite') AND query_start < now() - interval '9 s'
     AND EXISTS (SELECT FROM pg_locks WHERE pg_locks.pid = pg_stat_activity.pid
       AND locktype IN ('advisory', 'transactionid') AND granted)`;
@@ -18,7 +20,7 @@ export const END_STALLED_SESSIONS = `SELECT pg_terminate_backend(pid) FROM pg_st
 // Behind a pooler a connection has no process id of its own, so any long statement of ours counts.
 const LONG_STATEMENTS = `SELECT FROM pg_stat_activity
   WHERE datname = current_database() AND application_name = current_setting('application_name')
-    AND (state = 'disabled' OR state = 'active' AND wait_event_type IS DISTINCT FROM 'Client'
+    AND (state = 'disabled' OR state = 'active' AND (wait_event_type IS DISTINCT FROM 'Client' OR ${IS_COPY})
       AND query_start < now() - interval '${SILENCE_MS / 2} ms')`;
 
 /** A connection that neither ends the process when it breaks, nor hangs when it falls silent. */

@@ -68,7 +68,8 @@ export class WebhookController {
     this.fingerprints = settings.webhookSecrets.map((secret) => hash('sha256', secret).slice(0, 8));
     // A body over the limit, or one with no room, is refused before any route runs.
     httpAdapter.getInstance().addHook('onError', (request, _reply, error, done) => {
-      if (request.routeOptions.url !== '/webhooks/stripe') return done();
+      if (request.routeOptions.url !== '/webhooks/stripe' || request.body !== undefined)
+        return done();
       if (error.statusCode === 413) meter.refused('too_large');
       if (error instanceof ServiceUnavailableException) meter.refused('overloaded');
       done();
