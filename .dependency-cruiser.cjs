@@ -75,7 +75,10 @@ module.exports = {
     forbid(
       'libs-only-through-index',
       { path: '^((?:apps|libs)/[^/]+)/', pathNot: CONSOLE },
-      { path: '^libs/', pathNot: ['^$1/', '^libs/[^/]+/src/index\\.ts$'] },
+      {
+        path: '^libs/',
+        pathNot: ['^$1/', '^libs/[^/]+/src/index\\.ts$', '^libs/platform/src/local\\.ts$'],
+      },
     ),
     // The rest of a lib would bring the server into the browser.
     forbid(

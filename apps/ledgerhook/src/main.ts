@@ -166,7 +166,7 @@ program
 try {
   await program.parseAsync();
 } catch (error) {
-  const { StartupError } = await import('@ledgerhook/platform');
+  const { StartupError } = await import('@ledgerhook/platform/local');
   // Never the error object: some carry the values that they were about.
   console.error(error instanceof StartupError ? error.message : (error as Error).stack);
   process.exit(1);

@@ -1,4 +1,4 @@
-import { localAdminApi, processVariables, StartupError } from '@ledgerhook/platform';
+import { localAdminApi, processVariables, StartupError } from '@ledgerhook/platform/local';
 import { callService, checkUrlOption } from './service-call.js';
 
 /** Calls an admin route of the running service. A refusal becomes the command's error. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { StartupError } from '@ledgerhook/platform';
+import { StartupError } from '@ledgerhook/platform/local';
 import type { EventView } from '@ledgerhook/webhook';
 import { adminJson } from './admin-request.js';
 import { describeFate } from './explain.js';

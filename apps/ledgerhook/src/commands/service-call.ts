@@ -1,4 +1,4 @@
-import { codeOf, errorText, StartupError } from '@ledgerhook/platform';
+import { codeOf, errorText, StartupError } from '@ledgerhook/platform/local';
 
 export function checkUrlOption(url: string | undefined, example: string): void {
   if (url !== undefined && !(URL.canParse(url) && /^https?:/i.test(url))) {

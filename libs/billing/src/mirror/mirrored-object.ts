@@ -2,6 +2,7 @@ import { compareText } from '@ledgerhook/platform';
 import type { Facts, FactsByType, Links, Metadata, ObjectType } from '@ledgerhook/stripe';
 import equal from 'fast-deep-equal';
 import type { Evidence, Observation } from '../order/evidence.js';
+import { isFinal } from '../order/lifecycles.js';
 import type { Rule } from '../order/tie.js';
 import { replayPoint, timelineOf, type Step } from '../order/timeline.js';
 
@@ -52,6 +53,8 @@ export interface Change {
   steps: Step[];
   replayedFrom: number | null;
 }
+
+const SHORT_HISTORY_MAX = 16;
 
 const FAILURES = new Set([
   'invoice.payment_failed',
@@ -107,6 +110,21 @@ function firstFailure(known: number | null, observations: Observation[]): number
   return failures.reduce((first, { second }) => Math.min(first ?? second, second), known);
 }
 
+/**
+ * From which second a long history decides the state after `fresh`, so that each piece of a batch
+ * does not work through all of it. Late evidence reaches past the replay point only by finality.
+ */
+function recentFrom(
+  point: number | null,
+  fresh: Evidence,
+  type: ObjectType,
+  state: Facts | undefined,
+): number | null {
+  if (point === null || fresh.second > point) return point;
+  const isFinality = isFinal(type, fresh.facts) || isFinal(type, state!);
+  return fresh.second === point || fresh.read || isFinality ? null : point;
+}
+
 /** Takes in one object's new evidence, one piece after another, beside its `history`. */
 export function absorb(
   before: MirroredObject | undefined,
@@ -118,6 +136,7 @@ export function absorb(
   const transitions: Transition[] = [];
   let confirming = before ? confirmationOf(before) : [];
   let steps: Step[] | null = null;
+  let point: number | null = null;
   let state = before && { facts: before.facts, rule: before.rule };
 
   const seen = new Set(history.map(({ id }) => id));
@@ -145,9 +164,17 @@ export function absorb(
       }
     }
     evidence.push(fresh);
-    steps = timelineOf(type, [...evidence, ...confirming]);
-    const { facts, rule } = steps.at(-1)!;
-    const outcome = outcomeOf(fresh, state?.facts, steps);
+    const all = [...evidence, ...confirming];
+    const from =
+      all.length > SHORT_HISTORY_MAX ? recentFrom(point, fresh, type, state?.facts) : null;
+    const recent = timelineOf(
+      type,
+      from === null ? all : all.filter(({ second }) => second >= from),
+    );
+    steps = from === null ? recent : null;
+    if (all.length >= SHORT_HISTORY_MAX) point = replayPoint(recent, confirming[0]?.id) ?? from;
+    const { facts, rule } = recent.at(-1)!;
+    const outcome = outcomeOf(fresh, state?.facts, recent);
     const statusBefore = state?.facts.status ?? null;
     transitions.push({
       objectId,

@@ -42,48 +42,52 @@ const iso = (column: string): string =>
   `to_char(${column} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`;
 
 // A report over the tables of several libs, which only reads. An event that names no customer,
-// such as a refund's, is found through the decision that it led to.
+// such as a refund's, is found through the decision that it led to. The page is chosen before any
+// detail is gathered, and IS TRUE keeps each IN a hash whatever the planner guesses of the sizes.
 const timeline = (order: 'ASC' | 'DESC'): string => `
-  WITH decision AS (
-    SELECT decided_at, ARRAY(SELECT json_array_elements_text(evidence)) AS evidence,
-      json_build_object('customer', customer, 'version', version, 'decidedAt', ${iso('decided_at')},
-        'policyGeneration', generation, 'evidence', evidence, 'windows', windows) AS body
+  WITH decision AS MATERIALIZED (
+    SELECT customer, version, decided_at, ARRAY(SELECT json_array_elements_text(evidence)) COLLATE "C" AS evidence
     FROM ledgerhook.access_decisions WHERE customer = ANY($1)
-  ), event AS (
-    SELECT seq, event_id, type, object_id, created_at, received_at, state, outcome, reason
-    FROM ledgerhook.inbox
-    WHERE customer_id = ANY($2) OR event_id = ANY(ARRAY(SELECT unnest(evidence) FROM decision))
-  ), action AS (
-    SELECT * FROM ledgerhook.audit_log WHERE customer = ANY($1 || $2)
-  ), of_event AS (
-    SELECT event_id, json_agg(body ORDER BY decided_at) AS decisions
-    FROM decision, unnest(evidence) event_id WHERE event_id IN (SELECT event_id FROM event) GROUP BY event_id
-  ), entry AS (
-    SELECT received_at AS at, seq AS serial, 'event' AS cause, event_id, object_id,
-      json_build_object('id', event_id, 'type', type, 'createdAt', ${iso('created_at')},
-        'state', state, 'outcome', outcome, 'reason', reason) AS event,
-      NULL::json AS action, decisions
-    FROM event LEFT JOIN of_event USING (event_id)
+  ), cited AS MATERIALIZED (
+    SELECT customer, version, unnest(evidence) AS key FROM decision
+  ), own AS MATERIALIZED (
+    SELECT received_at AS at, seq AS serial, event_id AS key FROM ledgerhook.stripe_events WHERE customer_id = ANY($2)
+  ), cause AS MATERIALIZED (
+    SELECT *, 'event' AS cause FROM own
     UNION ALL
-    SELECT at, id, 'operator', NULL, NULL, NULL,
-      json_build_object('operator', operator, 'action', action, 'subject', subject, 'note', note, 'detail', detail),
-      (SELECT json_agg(body) FROM decision WHERE action.action || ':' || subject = ANY(evidence))
-    FROM action
+    SELECT received_at, seq, event_id, 'event' FROM ledgerhook.stripe_events
+    WHERE event_id = ANY(ARRAY(SELECT key FROM cited EXCEPT SELECT key FROM own))
     UNION ALL
-    SELECT decided_at, 0,
+    SELECT at, id, action || ':' || subject, 'operator' FROM ledgerhook.audit_log WHERE customer = ANY($1 || $2)
+  ), page AS MATERIALIZED (
+    SELECT *, NULL AS customer, NULL::bigint AS version FROM cause
+    UNION ALL
+    SELECT decided_at, 0, NULL,
       CASE WHEN evidence = '{}' THEN 'time' WHEN evidence[1] LIKE 'policy:%' THEN 'policy'
-        WHEN evidence[1] LIKE '%:%' THEN 'operator' ELSE 'read' END,
-      NULL, NULL, NULL, NULL, json_build_array(body)
-    FROM decision
-    WHERE NOT EXISTS (SELECT FROM unnest(evidence) id WHERE id IN (SELECT event_id FROM event)
-      OR id IN (SELECT action || ':' || subject FROM action))
+        WHEN evidence[1] LIKE '%:%' THEN 'operator' ELSE 'read' END, customer, version
+    FROM decision WHERE (customer, version) NOT IN (
+      SELECT customer, version FROM cited WHERE (key IN (SELECT key FROM cause)) IS TRUE)
+    ORDER BY at ${order}, serial ${order} OFFSET $3 LIMIT $4
+  ), of_cause AS MATERIALIZED (
+    SELECT * FROM cited WHERE (key IN (SELECT key FROM page)) IS TRUE
   )
-  SELECT at, cause, event, action, coalesce(decisions, '[]') AS decisions,
+  SELECT at, cause,
+    (SELECT json_build_object('id', event_id, 'type', type, 'createdAt', ${iso('created_at')},
+       'state', state, 'outcome', outcome, 'reason', reason)
+     FROM ledgerhook.inbox WHERE seq = serial AND cause = 'event') AS event,
+    (SELECT json_build_object('operator', operator, 'action', action, 'subject', subject, 'note', note, 'detail', detail)
+     FROM ledgerhook.audit_log WHERE id = serial AND cause = 'operator') AS action,
+    (SELECT coalesce(json_agg(json_build_object('customer', customer, 'version', version,
+       'decidedAt', ${iso('decided_at')}, 'policyGeneration', generation, 'evidence', evidence,
+       'windows', windows) ORDER BY decided_at), '[]')
+     FROM (SELECT customer, version FROM of_cause WHERE key = page.key UNION SELECT page.customer, page.version) shown
+     JOIN ledgerhook.access_decisions USING (customer, version)) AS decisions,
     (SELECT coalesce(json_agg(json_build_object('objectId', object_id, 'from', status_before,
        'to', status_after, 'outcome', outcome, 'rule', rule)), '[]')
-     FROM ledgerhook.object_history WHERE object_id = page.object_id AND evidence_id = page.event_id) AS transitions
-  FROM (SELECT * FROM entry ORDER BY at ${order}, serial ${order} OFFSET $3 LIMIT $4) page
-  ORDER BY at ${order}, serial ${order}`;
+     FROM ledgerhook.stripe_events JOIN ledgerhook.object_history USING (object_id)
+     WHERE seq = serial AND cause = 'event' AND evidence_id = event_id
+       AND second = extract(epoch FROM created_at)::bigint) AS transitions
+  FROM page ORDER BY at ${order}, serial ${order}`;
 
 /** Oldest first, what happens meanwhile does not move the pages. */
 export function loadTimeline(
