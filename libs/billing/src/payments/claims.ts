@@ -29,10 +29,10 @@ interface Payment {
 const DISPUTE_OVER = new Set(['won', 'warning_closed', 'prevented']);
 const REFUND_UNDONE = new Set(['failed', 'canceled']);
 
-/** A first state that only a read shows has held since the object was made. */
+/** A first state that only a read shows has held since the object was made, and not before. */
 function startOf(step: Step<MoneyFacts>, index: number): number {
   return index === 0 && step.decisive.every(({ read }) => read)
-    ? Math.min(step.second, step.facts.created ?? Infinity)
+    ? (step.facts.created ?? step.second)
     : step.second;
 }
 
