@@ -7,7 +7,7 @@ import type { ReplayOptions } from './commands/replay.js';
 import { VERSION } from './version.js';
 
 // Left alone, V8 lets the heap reach four times what is live before it collects.
-setFlagsFromString('--heap-growing-percent=60');
+setFlagsFromString('--heap-growing-percent=130');
 
 // Each command is loaded when it is run, so that `--help` does not wait for NestJS.
 const program = new Command('ledgerhook')

@@ -7,8 +7,9 @@ import {
   type PageQuery,
   type Transaction,
 } from '@ledgerhook/platform';
+import { In } from 'typeorm';
 import { countDuplicates } from './intake/deliveries.store.js';
-import { countEvents, requeue } from './processing/inbox.store.js';
+import { countEvents, requeue, seqsNaming } from './processing/inbox.store.js';
 import { requeueSetAside, type SetAside } from './set-aside.store.js';
 import { INBOX_TASK, StoredEvent, type Attempt, type EventState } from './stored-event.js';
 
@@ -51,10 +52,12 @@ export class Inbox {
     state,
     ...page
   }: PageQuery & { q?: string; state?: EventState }): Promise<Page<EventView>> {
-    const filter = state ? { state } : {};
-    const columns = ['eventId', 'objectId', 'customerId', 'requestId'];
-    const filters = q ? columns.map((column) => ({ ...filter, [column]: q })) : [filter];
-    const { data, nextCursor } = await findPage(this.database, StoredEvent, page, ...filters);
+    const filter = q
+      ? { id: In(await seqsNaming(this.database, q, state, page)) }
+      : state
+        ? { state }
+        : {};
+    const { data, nextCursor } = await findPage(this.database, StoredEvent, page, filter);
     return { data: data.map(await this.presenterOf(data)), nextCursor };
   }
 

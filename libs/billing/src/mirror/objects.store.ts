@@ -92,8 +92,7 @@ export async function saveObjects(
 
 export async function countPaymentsSince(database: Queryable, second: number): Promise<number> {
   const [row] = await database.query<{ count: number }>(
-    `SELECT count(*) FROM ledgerhook.stripe_objects
-     WHERE type = 'payment_intent' AND status = 'succeeded' AND as_of >= $1 AND (facts ->> 'created')::bigint >= $1`,
+    'SELECT count(*) FROM ledgerhook.stripe_objects WHERE payment_created >= $1',
     [second],
   );
   return row!.count;

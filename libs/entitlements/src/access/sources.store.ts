@@ -116,13 +116,16 @@ export interface PastTerm {
   term: Term;
 }
 
+/** With a `limit`, only the newest. */
 export function loadPastTerms(
   database: Queryable,
   sourceIds: readonly string[],
+  limit?: number,
 ): Promise<PastTerm[]> {
   return database.query(
-    'SELECT source_id AS "sourceId", term FROM ledgerhook.past_terms WHERE source_id = ANY($1)',
-    [sourceIds],
+    `SELECT source_id AS "sourceId", term FROM ledgerhook.past_terms WHERE source_id = ANY($1)
+     ORDER BY starts_at DESC LIMIT $2`,
+    [sourceIds, limit],
   );
 }
 

@@ -23,15 +23,17 @@ export async function loadViews(
   });
 }
 
-/** The same, with the terms that were set aside. */
+/** The same, with the terms that were set aside, or the newest of them. */
 export async function withPast(
   database: Queryable,
   { customer, version, sources, policy }: CustomerView,
+  termsMax?: number,
 ): Promise<CustomerView> {
   const pastOf = groupBy(
     await loadPastTerms(
       database,
       sources.map(({ id }) => id),
+      termsMax,
     ),
     (row) => row.sourceId,
   );

@@ -6,6 +6,8 @@ import { loadViews, withPast } from '../lookup/views.js';
 import type { Policies } from '../policy/policies.js';
 import { loadSuspensions } from './operators.store.js';
 
+const PAST_TERMS_MAX = 500;
+
 export interface SpanView {
   plan: string | null;
   quantity: number;
@@ -35,14 +37,18 @@ export interface Standing {
   customerKey: string | null;
 }
 
-/** One customer's whole past and present, from the database and never from the cache. */
+/** One customer's past and present, from the database and never from the cache. */
 export async function loadStanding(
   database: Queryable,
   policies: Policies,
   customer: string,
   nowMs: number,
 ): Promise<Standing> {
-  const view = await withPast(database, (await loadViews(database, policies, [customer]))[0]!);
+  const view = await withPast(
+    database,
+    (await loadViews(database, policies, [customer]))[0]!,
+    PAST_TERMS_MAX,
+  );
   const at = view.present(nowMs);
   const ids = distinct([customer, ...view.sources.flatMap(({ payer, owner }) => [payer, owner])]);
   const suspensions = await loadSuspensions(database, ids);

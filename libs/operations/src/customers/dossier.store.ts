@@ -72,12 +72,12 @@ export function loadBilled(
   );
 }
 
-/** Newest first. One of a type that we do not use is no trouble. */
+/** Newest first. One of a type that we do not use is no trouble. OFFSET 0 keeps to one probe for each event. */
 export function loadStuckEvents(database: Database, payers: string[]): Promise<StuckEvent[]> {
   return database.query(
     `WITH own AS MATERIALIZED (SELECT seq, event_id, account, type FROM ledgerhook.stripe_events WHERE customer_id = ANY($1))
      SELECT event_id AS id, nullif(account, '') AS account, type, state, reason
-     FROM own JOIN ledgerhook.event_states USING (seq)
+     FROM own, LATERAL (SELECT state, reason FROM ledgerhook.event_states WHERE seq = own.seq OFFSET 0) fate
      WHERE state <> 'processed' AND reason IS DISTINCT FROM 'unused_type' ORDER BY seq DESC LIMIT ${TROUBLES_MAX}`,
     [payers],
   );

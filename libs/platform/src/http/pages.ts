@@ -26,17 +26,14 @@ export interface Page<T> {
   nextCursor: string | null;
 }
 
-/** Newest first, of the rows that match any of `filters`. */
+/** Newest first, of the rows that match `filter`. One that names ids has applied the cursor itself. */
 export async function findPage<Row extends { id: number }>(
   database: Database,
   entity: new () => Row,
   { limit, cursor }: PageQuery,
-  ...filters: FindOptionsWhere<Row>[]
+  filter: FindOptionsWhere<Row>,
 ): Promise<Page<Row>> {
-  const where = filters.map((filter) => ({
-    ...filter,
-    id: LessThan(Number(cursor ?? Number.MAX_SAFE_INTEGER)),
-  }));
+  const where = { id: LessThan(Number(cursor ?? Number.MAX_SAFE_INTEGER)), ...filter };
   const options = { where, order: { id: 'DESC' }, take: limit + 1 } as FindManyOptions<Row>;
   const rows = await database.read((manager) => manager.find(entity, options));
   return {

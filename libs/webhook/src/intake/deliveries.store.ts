@@ -38,8 +38,8 @@ const INSERT = `
     SELECT * FROM delivery LEFT JOIN stored USING (id, account)
   ), states AS (
     INSERT INTO ledgerhook.event_states (seq, customer_id, bytes, reconciliation_id, was_missed,
-      state, reason, next_attempt_at, finished_at)
-    SELECT seq, customer, length, reconciliation, missed IS TRUE,
+      waiting_since, state, reason, next_attempt_at, finished_at)
+    SELECT seq, customer, length, reconciliation, missed IS TRUE, $3,
       CASE WHEN ignored IS NULL THEN 'pending' ELSE 'ignored' END, ignored,
       CASE WHEN ignored IS NULL THEN 'epoch'::timestamptz END,
       CASE WHEN ignored IS NOT NULL THEN $3::timestamptz END

@@ -1,4 +1,5 @@
-import type { Database, Transaction } from '@ledgerhook/platform';
+import type { Database, PageQuery, Transaction } from '@ledgerhook/platform';
+import type { EventState } from '../stored-event.js';
 import type { Conclusion, EventRef } from './conclusions.js';
 
 export const BATCH_MAX = 500;
@@ -126,13 +127,12 @@ export async function conclude(
      FROM json_to_recordset($1) AS ended(seq bigint, state text, outcome text, reason text,
        failures int, "nextAttemptAt" timestamptz, attempts jsonb)
      WHERE event.seq = ended.seq AND event.finished_at IS NULL
-     RETURNING event.seq, event.state, event.outcome)
+     RETURNING event.waiting_since, event.state, event.outcome)
      SELECT count(*) FILTER (WHERE state = 'processed') AS processed,
        count(*) FILTER (WHERE state = 'pending' AND outcome = 'failed') AS retry,
        count(*) FILTER (WHERE state = 'dead') AS dead,
-       coalesce(json_agg(date_part('epoch',
-         $2 - (SELECT received_at FROM ledgerhook.stripe_events WHERE seq = done.seq)
-       )) FILTER (WHERE state = 'processed' AND outcome <> 'repeated'), '[]') AS lags
+       coalesce(json_agg(date_part('epoch', $2 - waiting_since))
+         FILTER (WHERE state = 'processed' AND outcome <> 'repeated' AND waiting_since IS NOT NULL), '[]') AS lags
      FROM done`,
     [JSON.stringify(conclusions), now],
   );
@@ -182,6 +182,26 @@ export async function objectsWithPendingEvents(
     [objectIds],
   );
   return rows.map(({ id }) => id);
+}
+
+/** The newest of the events that name this id. OFFSET 0 keeps the planner from walking the whole inbox. */
+export async function seqsNaming(
+  database: Database,
+  id: string,
+  state: EventState | undefined,
+  { cursor, limit }: PageQuery,
+): Promise<number[]> {
+  const rows = await database.query<{ seq: number }>(
+    `SELECT seq FROM (
+       SELECT seq FROM ledgerhook.stripe_events
+       WHERE event_id = $1 OR object_id = $1 OR customer_id = $1 OR request_id = $1 OFFSET 0
+     ) named
+     WHERE ($2::text IS NULL OR (SELECT state FROM ledgerhook.event_states WHERE seq = named.seq) = $2)
+       AND ($3::bigint IS NULL OR seq < $3)
+     ORDER BY seq DESC LIMIT $4`,
+    [id, state, cursor, limit + 1],
+  );
+  return rows.map(({ seq }) => seq);
 }
 
 export async function countEvents(database: Database): Promise<{ pending: number; dead: number }> {

@@ -6,6 +6,7 @@ import { Watching1799300000000 } from './1799300000000-watching.js';
 import { StripeOperations1799400000000 } from './1799400000000-stripe-operations.js';
 import { Data1799500000000 } from './1799500000000-data.js';
 import { UrgentReadsFirst1799700000000 } from './1799700000000-urgent-reads-first.js';
+import { Shortcuts1799800000000 } from './1799800000000-shortcuts.js';
 
 export const MIGRATIONS = [
   InitialSchema1798848000000,
@@ -16,4 +17,5 @@ export const MIGRATIONS = [
   StripeOperations1799400000000,
   Data1799500000000,
   UrgentReadsFirst1799700000000,
+  Shortcuts1799800000000,
 ];
