@@ -47,6 +47,12 @@ try {
         assert.equal(reply.status, 200, `${path}: ${await reply.text()}`);
       }
     });
+    await tally.check('the console is served, with its script and its style', async () => {
+      const page = await (await fetch(`${service.url}/console`)).text();
+      const assets = page.match(/\/console\/assets\/[\w-]+\.(js|css)/g);
+      assert.equal(assets.length, 2);
+      for (const path of assets) assert.equal((await fetch(service.url + path)).status, 200, path);
+    });
     await checkApplication(tally, join(folder, filename), {
       LEDGERHOOK_URL: service.url,
       LEDGERHOOK_API_KEY: readFileSync(join(folder, '.ledgerhook/app-api-key'), 'utf8').trim(),
