@@ -107,6 +107,8 @@ describe('the cause of a lock-out', () => {
       (await ledgerhook.call(`/v1/admin/reconciliations/${id}`)).state;
     await until('the sync ends', async () => (await stateOf(sync)) === 'completed');
     expect(await stateOf(long)).toBe('running');
+    // The long run has listed the missing events meanwhile.
+    await ledgerhook.settled();
     expect(await findings(ledgerhook, 'acme')).toEqual([]);
     expect((await ledgerhook.list(`differences?reconciliation=${sync.id}`)).length).toBeGreaterThan(
       0,

@@ -213,5 +213,6 @@ describe('runs', () => {
       ({ path, query, account }) => path === '/v1/subscriptions' && !query.status && !account,
     );
     expect(pages.map(({ query }) => query.starting_after)).toEqual([undefined, cursor.after]);
-  });
+    // Two runs over 85 accounts are 2,700 steps, which a busy machine takes over a minute for.
+  }, 180_000);
 });
