@@ -39,6 +39,7 @@ test('every type of message arrives, and verifies with either secret of a rotati
   account.setPaymentOutcome(customer, 'declines');
   account.advance(32 * DAY);
   await ledgerhook.deliver(...account.takeEvents());
+  await until('a digest of the alerts has come', () => app.ofType('alert.digest').length > 0);
   await outboxHolds(ledgerhook, 0);
 
   expect(new Set(app.calls.map(({ type }) => type))).toEqual(new Set(MESSAGE_TYPES));
