@@ -107,13 +107,13 @@ test('a statement is uploaded, after a refusal that names its cause, and an ambi
   await expect(rowOf(page, due.id)).toContainText('matched');
 
   await button(page, 'Settle').click();
-  await dialog.getByLabel('ST-9020').check();
+  await dialog.getByLabel('ST-P9D0T2W6H3R8').check();
   await dialog.getByLabel('Note').fill('The bank confirmed it');
   await button(dialog, 'Match').click();
   await expect(
     rowOf(page, payouts.find(({ bankMatch }) => bankMatch === 'ambiguous').id),
   ).toContainText('by operator');
-  await expect(card(page, 'Deposits that match no payout')).toContainText('ST-4471');
+  await expect(card(page, 'Deposits that match no payout')).toContainText('ST-K4Q7M1X9B2C5');
 });
 
 test('grace is extended from where it ends', async ({ page, demo }) => {

@@ -26,7 +26,7 @@ export class DemoPayouts {
       const line = (text: string): string => `${day},${(Number(amount) / 100).toFixed(2)},${text}`;
       if (index === 3) return [];
       return index === 5
-        ? [line('STRIPE TRANSFER ST-4471'), line('STRIPE TRANSFER ST-9020')]
+        ? [line('STRIPE TRANSFER ST-K4Q7M1X9B2C5'), line('STRIPE TRANSFER ST-P9D0T2W6H3R8')]
         : [line('STRIPE TRANSFER')];
     });
     return ['Date,Amount,Description', ...lines].join('\n');
