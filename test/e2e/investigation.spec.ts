@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { iso } from '../support/api.js';
 import { perTest, POLICY, type Ledgerhook } from '../support/ledgerhook.js';
+import { NO_EVENTS } from '../support/reconcile.js';
 import {
   advanceTo,
   APRIL,
@@ -99,7 +100,9 @@ describe('the cause of a lock-out', () => {
     expect(await findings(ledgerhook, 'acme')).toEqual([['problem', 'expired', 'sync']]);
 
     await ledgerhook.sql('UPDATE ledgerhook.access_sources SET review_at = NULL');
-    stripe.intercept(({ path }) => (path === '/v1/customers' ? { status: 429 } : undefined));
+    stripe.intercept(
+      ({ path }) => ({ '/v1/events': NO_EVENTS, '/v1/customers': { status: 429 } })[path],
+    );
     await ledgerhook.restart({ stripe: stripe.url });
     const long = await ledgerhook.call('/v1/admin/reconciliations', { json: { scope: 'full' } });
     const sync = await ledgerhook.call('/v1/admin/reconciliations', { json: { customer: 'acme' } });
@@ -107,8 +110,6 @@ describe('the cause of a lock-out', () => {
       (await ledgerhook.call(`/v1/admin/reconciliations/${id}`)).state;
     await until('the sync ends', async () => (await stateOf(sync)) === 'completed');
     expect(await stateOf(long)).toBe('running');
-    // The long run has listed the missing events meanwhile.
-    await ledgerhook.settled();
     expect(await findings(ledgerhook, 'acme')).toEqual([]);
     expect((await ledgerhook.list(`differences?reconciliation=${sync.id}`)).length).toBeGreaterThan(
       0,
