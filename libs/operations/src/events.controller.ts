@@ -83,7 +83,7 @@ class EventsQuery extends PageQuery {
   state?: EventState;
 }
 
-class EventQuery {
+export class EventQuery {
   @ApiPropertyOptional({
     type: String,
     description: 'Where two accounts have an event of this id.',

@@ -1,16 +1,10 @@
 import { Controller, Get, NotFoundException, Param, Query } from '@nestjs/common';
-import {
-  ApiBearerAuth,
-  ApiOkResponse,
-  ApiOperation,
-  ApiPropertyOptional,
-  ApiTags,
-} from '@nestjs/swagger';
+import { ApiBearerAuth, ApiOkResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
 import { Policies } from '@ledgerhook/entitlements';
 import { Database, described, object, shapes, validId, validInput } from '@ledgerhook/platform';
 import { redactedPayload } from '@ledgerhook/stripe';
 import { findPayload, PayloadKeys } from '@ledgerhook/webhook';
-import { IsOptional, Matches } from 'class-validator';
+import { EventQuery } from './events.controller.js';
 
 const { text, anything, orNull } = shapes;
 
@@ -25,16 +19,6 @@ const PAYLOAD = object({
   payload: described(orNull(anything), 'Each hidden value reads "[redacted]".'),
   removed: described(orNull(text), 'Why there is no payload.'),
 });
-
-class PayloadQuery {
-  @ApiPropertyOptional({
-    type: String,
-    description: 'Where two accounts have an event of this id.',
-  })
-  @IsOptional()
-  @Matches(/^\w{0,255}$/, { message: 'account must be an account id' })
-  account?: string;
-}
 
 @ApiTags('Operations')
 @ApiBearerAuth()
@@ -51,7 +35,7 @@ export class PayloadsController {
   @ApiOkResponse({ schema: PAYLOAD })
   async one(
     @Param('eventId', validId) eventId: string,
-    @Query(validInput) { account }: PayloadQuery,
+    @Query(validInput) { account }: EventQuery,
   ): Promise<PayloadView> {
     const stored = await findPayload(this.database, eventId, account);
     if (!stored) throw new NotFoundException('No event of this id is in the inbox.');
