@@ -19,5 +19,5 @@ test(`the service agrees with the judge on ${HISTORIES} histories (seed ${SEED})
 
   expect(output).toContain(`${HISTORIES} histories, 0 with a mismatch`);
   expect(output).not.toContain('Too few histories');
-  expect(code).toBe(0);
+  expect({ code, output }).toEqual({ code: 0, output: expect.any(String) });
 }, 900_000);

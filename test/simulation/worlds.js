@@ -9,7 +9,8 @@ import { startEmbeddedPostgres } from '../../dist/libs/platform/src/embedded/emb
 export async function withWorlds(work) {
   const folder = mkdtempSync(join(tmpdir(), 'ledgerhook-simulation-'));
   const postgres = await startEmbeddedPostgres(join(folder, 'postgres'));
-  const admin = new pg.Pool({ connectionString: postgres.url, max: 1 });
+  // A pool's end() does not wait for its sockets, so the server's shutdown may still reach one.
+  const admin = new pg.Pool({ connectionString: postgres.url, max: 1 }).on('error', () => {});
   const children = new Set();
   let serial = 0;
   let isOver = false;
