@@ -77,9 +77,10 @@ export function bodyParser(): (
     const finish = (error?: Error): void => {
       stream.off('data', take).off('end', finish).off('error', breakOff);
       unfinishedBytes -= Math.max(0, held - FREE_BYTES);
-      if (error) done(error);
-      else if ('rawBody' in config) done(null, Buffer.concat(chunks, bytes));
-      else parseJson(Buffer.concat(chunks, bytes), done);
+      if (error) return done(error);
+      const body = chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks, bytes);
+      if ('rawBody' in config) done(null, body);
+      else parseJson(body, done);
     };
     stream.on('data', take).on('end', finish).on('error', breakOff);
   };

@@ -286,8 +286,10 @@ export class Billing {
       change.observations.forEach((observation, index) => {
         const awaitsRead =
           possible && (lacksItems || (observation.partial && needsItsList(change)));
+        const { outcome, rule } = change.verdicts[index]!;
         verdicts.set(observation, {
-          ...change.verdicts[index]!,
+          outcome,
+          rule,
           awaitsRead,
           caveat: lacksItems && !possible ? NEEDS_KEY : null,
         });

@@ -10,6 +10,7 @@ export {
   type Queryable,
   type Transaction,
 } from './database/database.js';
+export { Columns } from './database/columns.js';
 export { causeIn } from './database/causes.js';
 export { databaseTimeMs, inspectDatabase, type DatabaseFacts } from './database/inspection.js';
 export { takeLock } from './database/locks.js';

@@ -5,7 +5,7 @@ const ERROR_TEXT_MAX = 1000;
 
 /** PostgreSQL stores neither NUL nor half of a surrogate pair, and JSON can carry both. */
 export function storable(text: string): string {
-  return text.toWellFormed().replaceAll('\0', '\uFFFD');
+  return (text.includes('\0') ? text.replaceAll('\0', '\uFFFD') : text).toWellFormed();
 }
 
 /** Only the message: the error objects of the SDK and of TypeORM hold payloads and headers. */

@@ -28,9 +28,11 @@ export interface Refund {
   mark: string | null;
 }
 
+const marked = z.object({ metadata });
+
 function readRefund(payload: unknown): Refund {
   const { id, facts, links } = readReversal('refund', payload);
-  const marks = parse(z.object({ metadata }), payload, 'refund').metadata;
+  const marks = parse(marked, payload, 'refund').metadata;
   return { id, charge: links.charge ?? null, ...facts, mark: marks[MARK] ?? null };
 }
 

@@ -1,4 +1,4 @@
-import { groupBy, type Queryable, type Transaction } from '@ledgerhook/platform';
+import { Columns, groupBy, type Queryable, type Transaction } from '@ledgerhook/platform';
 import type { Evidence } from '../order/evidence.js';
 import type { Transition } from './mirrored-object.js';
 
@@ -20,23 +20,27 @@ export async function loadHistories(
   return new Map([...grouped].map(([id, own]) => [id, own.map((row) => row.evidence)]));
 }
 
+const HISTORY = new Columns<Transition>({
+  object_id: ['text', (row) => row.objectId],
+  second: ['bigint', (row) => row.evidence.second],
+  evidence_id: ['text', (row) => row.evidence.id],
+  evidence: ['json', (row) => row.evidence],
+  outcome: ['text', (row) => row.outcome],
+  rule: ['text', (row) => row.rule],
+  status_before: ['text', (row) => row.statusBefore],
+  status_after: ['text', (row) => row.statusAfter],
+});
+
 export async function appendTransitions(
   tx: Transaction,
   transitions: readonly Transition[],
   now: Date,
 ): Promise<void> {
   if (transitions.length === 0) return;
-  const rows = transitions.map((transition) => ({
-    ...transition,
-    second: transition.evidence.second,
-    evidenceId: transition.evidence.id,
-  }));
   await tx.query(
-    `INSERT INTO ledgerhook.object_history
-       (object_id, second, evidence_id, evidence, outcome, rule, status_before, status_after, recorded_at)
-     SELECT *, $2 FROM json_to_recordset($1) AS transition("objectId" text, second bigint,
-       "evidenceId" text, evidence json, outcome text, rule text, "statusBefore" text, "statusAfter" text)`,
-    [JSON.stringify(rows), now],
+    `INSERT INTO ledgerhook.object_history (recorded_at, ${HISTORY.names})
+     SELECT $1, * FROM ${HISTORY.rows(2)}`,
+    [now, ...HISTORY.parametersOf(transitions)],
   );
 }
 

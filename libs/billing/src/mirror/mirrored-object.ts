@@ -100,7 +100,10 @@ function outcomeOf(evidence: Evidence, before: Facts | undefined, steps: Step[])
 
 function gatheredLinks(known: Links | undefined, evidence: Evidence[]): Links {
   const ordered = evidence.toSorted((a, b) => a.second - b.second || compareText(a.id, b.id));
-  return ordered.reduce((links, sighting) => Object.assign(links, sighting.links), { ...known });
+  return ordered.reduce(
+    (links, sighting) => Object.assign(links, sighting.links),
+    Object.assign({}, known),
+  );
 }
 
 function firstFailure(known: number | null, observations: Observation[]): number | null {

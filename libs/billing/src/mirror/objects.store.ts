@@ -1,4 +1,4 @@
-import type { Queryable, Transaction } from '@ledgerhook/platform';
+import { Columns, type Queryable, type Transaction } from '@ledgerhook/platform';
 import type { MirroredObject } from './mirrored-object.js';
 
 const SELECT = `SELECT id, account, type, facts, links, as_of AS "asOf", rule, confirmation,
@@ -57,36 +57,37 @@ export function loadLinked(
   );
 }
 
+const OBJECTS = new Columns<MirroredObject>({
+  id: ['text', (row) => row.id],
+  account: ['text', (row) => row.account],
+  type: ['text', (row) => row.type],
+  status: ['text', (row) => row.facts.status],
+  customer_id: ['text', (row) => row.links.customer],
+  subscription_id: ['text', (row) => row.links.subscription],
+  invoice_id: ['text', (row) => row.links.invoice],
+  payment_intent_id: ['text', (row) => row.links.paymentIntent],
+  charge_id: ['text', (row) => row.links.charge],
+  facts: ['json', (row) => row.facts],
+  links: ['json', (row) => row.links],
+  as_of: ['bigint', (row) => row.asOf],
+  rule: ['text', (row) => row.rule],
+  confirmation: ['json', (row) => row.confirmation],
+  failed_at: ['bigint', (row) => row.failedAt],
+  replay_from: ['bigint', (row) => row.replayFrom],
+  troubled_until: ['bigint', (row) => row.troubledUntil],
+  credited: ['boolean', (row) => row.credited],
+  read_at: ['bigint', (row) => row.readAt],
+  version: ['bigint', (row) => row.version],
+});
+
 export async function saveObjects(
   tx: Transaction,
   objects: readonly MirroredObject[],
 ): Promise<void> {
-  const rows = objects.map((object) => ({
-    ...object,
-    status: object.facts.status,
-    customer: object.links.customer,
-    subscription: object.links.subscription,
-    invoice: object.links.invoice,
-    paymentIntent: object.links.paymentIntent,
-    charge: object.links.charge,
-  }));
   await tx.query(
-    `INSERT INTO ledgerhook.stripe_objects (id, account, type, status, customer_id, subscription_id,
-       invoice_id, payment_intent_id, charge_id, facts, links, as_of, rule, confirmation, failed_at,
-       replay_from, troubled_until, credited, read_at, version)
-     SELECT * FROM json_to_recordset($1) AS object(id text, account text, type text, status text,
-       customer text, subscription text, invoice text, "paymentIntent" text, charge text,
-       facts json, links json, "asOf" bigint,
-       rule text, confirmation json, "failedAt" bigint, "replayFrom" bigint, "troubledUntil" bigint,
-       credited boolean, "readAt" bigint, version bigint)
-     ON CONFLICT (id) DO UPDATE SET status = excluded.status, customer_id = excluded.customer_id,
-       subscription_id = excluded.subscription_id, invoice_id = excluded.invoice_id,
-       payment_intent_id = excluded.payment_intent_id, charge_id = excluded.charge_id,
-       credited = excluded.credited, read_at = excluded.read_at, facts = excluded.facts, links = excluded.links, as_of = excluded.as_of, rule = excluded.rule,
-       confirmation = excluded.confirmation, failed_at = excluded.failed_at,
-       replay_from = excluded.replay_from, troubled_until = excluded.troubled_until,
-       version = excluded.version`,
-    [JSON.stringify(rows)],
+    `INSERT INTO ledgerhook.stripe_objects (${OBJECTS.names}) SELECT * FROM ${OBJECTS.rows()}
+     ON CONFLICT (id) DO UPDATE SET ${OBJECTS.allReplacedBut('id', 'account', 'type')}`,
+    OBJECTS.parametersOf(objects),
   );
 }
 

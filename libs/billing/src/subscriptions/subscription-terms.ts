@@ -71,7 +71,8 @@ class TermWriter {
     steps.forEach((step, index) => {
       const { facts } = step;
       const term: Term = {
-        ...starts[index]!,
+        startsAt: starts[index]!.startsAt,
+        estimated: starts[index]!.estimated,
         standing: 'subscribed',
         items: this.itemsOf(facts),
         stopsAt: facts.cancelAt,

@@ -79,7 +79,7 @@ export class AccessWriter {
     const now = this.clock.nowSeconds();
     await saveSources(
       tx,
-      changes.map(({ after }) => ({ ...after, reviewAt: reviewMoment(after, policy, now) })),
+      changes.map(({ after }) => ({ source: after, reviewAt: reviewMoment(after, policy, now) })),
     );
     await savePastTerms(tx, rewritten, past);
     await this.watchPrices(tx, changes, policy);

@@ -1,6 +1,7 @@
-import type { Queryable, Transaction } from '@ledgerhook/platform';
+import { Columns, type Queryable, type Transaction } from '@ledgerhook/platform';
 import { endingOf } from './lapse.js';
 import type { Source } from './source.js';
+import type { Span } from './spans.js';
 import type { Term } from './terms.js';
 
 export const SOURCE_COLUMNS = `id, type, payer, owner, owner_hints AS "ownerHints", suspensions, since,
@@ -64,27 +65,43 @@ export async function payersBehindPolicy(
   return rows.map((row) => row.payer);
 }
 
+interface ReviewedSource {
+  source: Source;
+  reviewAt: number | null;
+}
+
+const SOURCES = new Columns<ReviewedSource & { lastWindow: Span | undefined }>({
+  id: ['text', ({ source }) => source.id],
+  type: ['text', ({ source }) => source.type],
+  payer: ['text', ({ source }) => source.payer],
+  owner: ['text', ({ source }) => source.owner],
+  owner_hints: ['json', ({ source }) => source.ownerHints],
+  suspensions: ['json', ({ source }) => source.suspensions],
+  since: ['bigint', ({ source }) => source.since],
+  complete_from: ['bigint', ({ source }) => source.completeFrom],
+  news_at: ['bigint', ({ source }) => source.newsAt],
+  terms: ['json', ({ source }) => source.terms],
+  spans: ['json', ({ source }) => source.spans],
+  generation: ['int', ({ source }) => source.generation],
+  review_at: ['bigint', ({ reviewAt }) => reviewAt],
+  ends_at: ['bigint', ({ lastWindow }) => lastWindow?.endsAt],
+  in_grace: ['boolean', ({ lastWindow }) => lastWindow && lastWindow.reason === 'grace'],
+});
+
 export async function saveSources(
   tx: Transaction,
-  sources: readonly (Source & { reviewAt: number | null })[],
+  sources: readonly ReviewedSource[],
 ): Promise<void> {
   if (sources.length === 0) return;
-  const rows = sources.map((source) => {
-    const last = endingOf(source)?.window;
-    return last ? { ...source, endsAt: last.endsAt, inGrace: last.reason === 'grace' } : source;
-  });
+  const rows = sources.map(({ source, reviewAt }) => ({
+    source,
+    reviewAt,
+    lastWindow: endingOf(source)?.window,
+  }));
   await tx.query(
-    `INSERT INTO ledgerhook.access_sources (id, type, payer, owner, owner_hints, suspensions, since,
-       complete_from, news_at, review_at, terms, spans, generation, ends_at, in_grace)
-     SELECT * FROM json_to_recordset($1) AS source(id text, type text, payer text, owner text,
-       "ownerHints" json, suspensions json, since bigint, "completeFrom" bigint, "newsAt" bigint,
-       "reviewAt" bigint, terms json, spans json, generation int, "endsAt" bigint, "inGrace" boolean)
-     ON CONFLICT (id) DO UPDATE SET payer = excluded.payer, owner = excluded.owner,
-       owner_hints = excluded.owner_hints, suspensions = excluded.suspensions,
-       since = excluded.since, complete_from = excluded.complete_from, news_at = excluded.news_at,
-       review_at = excluded.review_at, terms = excluded.terms, spans = excluded.spans,
-       generation = excluded.generation, ends_at = excluded.ends_at, in_grace = excluded.in_grace`,
-    [JSON.stringify(rows)],
+    `INSERT INTO ledgerhook.access_sources (${SOURCES.names}) SELECT * FROM ${SOURCES.rows()}
+     ON CONFLICT (id) DO UPDATE SET ${SOURCES.allReplacedBut('id', 'type')}`,
+    SOURCES.parametersOf(rows),
   );
 }
 

@@ -48,6 +48,8 @@ export async function createCluster(installation: Installation, password: string
       '--auth=scram-sha-256',
       '--encoding=UTF8',
       '--locale=C',
+      // Every commit waits while a new WAL file is filled with zeros: 30 ms for the usual 16 MB.
+      '--wal-segsize=2',
     ];
     const serverLock = await takeOver(layout);
     const initdb = runProgram(installation, 'initdb', { args, cwd, account, serverLock });

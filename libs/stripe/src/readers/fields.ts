@@ -50,16 +50,25 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 
 /** Leaves out what is not known, so that it cannot overwrite what another snapshot showed. */
 export function known(links: { [Key in keyof Links]: Links[Key] | null }): Links {
-  return Object.fromEntries(Object.entries(links).filter(([, value]) => value != null));
+  const shown: Record<string, unknown> = {};
+  for (const key in links) {
+    const value = links[key as keyof Links];
+    if (value != null) shown[key] = value;
+  }
+  return shown;
 }
 
 export function missing(what: string, path: string): UnreadablePayload {
   return new UnreadablePayload(`The ${what} lacks ${path}.`);
 }
 
+// Compiled on first use, so that a command which reads no payload does not wait for it.
+const compiled = new Map<z.ZodType, z.ZodType>();
+
 /** Names the field at fault, and never quotes its value. */
 export function parse<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
-  const result = schema.safeParse(value);
+  if (!compiled.has(schema)) compiled.set(schema, z.compile(schema, { strict: true }));
+  const result = (compiled.get(schema) as typeof schema).safeParse(value);
   if (result.success) return result.data;
   const { path, message } = result.error.issues[0]!;
   const found = path.reduce((at, key) => (at as Record<PropertyKey, unknown> | null)?.[key], value);

@@ -47,11 +47,10 @@ export function readInvoicePayment(payload: unknown): Reading<InvoicePaymentFact
   const raw = parse(invoicePayment, payload, 'invoice payment');
   return {
     id: raw.id,
-    facts: {
-      ...moneyFacts(raw),
+    facts: Object.assign(moneyFacts(raw), {
       amount: raw.amount_paid,
       paidAt: raw.status_transitions?.paid_at ?? null,
-    },
+    }),
     links: known({
       invoice: raw.invoice,
       paymentIntent: raw.payment.payment_intent,
@@ -73,11 +72,10 @@ export function readPaymentIntent(payload: unknown): Reading<PaymentIntentFacts>
   const error = raw.last_payment_error;
   return {
     id: raw.id,
-    facts: {
-      ...moneyFacts(raw),
+    facts: Object.assign(moneyFacts(raw), {
       amountReceived: raw.amount_received,
       failedMethod: error ? (error.payment_method?.type ?? 'unknown') : null,
-    },
+    }),
     links: known({
       customer: raw.customer ?? raw.customer_account,
       invoice: raw.invoice,
@@ -100,12 +98,11 @@ export function readCharge(payload: unknown): Reading<ChargeFacts> {
   const raw = parse(charge, payload, 'charge');
   return {
     id: raw.id,
-    facts: {
-      ...moneyFacts(raw),
+    facts: Object.assign(moneyFacts(raw), {
       amountRefunded: raw.amount_refunded,
       captured: raw.captured ?? true,
       method: raw.payment_method_details?.type ?? null,
-    },
+    }),
     links: known({
       customer: raw.customer ?? raw.customer_account,
       invoice: raw.invoice,
@@ -158,7 +155,10 @@ export function readCreditNote(payload: unknown): Reading<CreditNoteFacts> {
   }));
   return {
     id: raw.id,
-    facts: { ...moneyFacts(raw), lines: lines.sort((a, b) => compareText(a.id, b.id)), truncated },
+    facts: Object.assign(moneyFacts(raw), {
+      lines: lines.sort((a, b) => compareText(a.id, b.id)),
+      truncated,
+    }),
     links: known({ customer: raw.customer ?? raw.customer_account, invoice: raw.invoice }),
     partial: truncated,
   };
@@ -175,12 +175,11 @@ export function readPayout(payload: unknown): Reading<PayoutFacts> {
   const raw = parse(payout, payload, 'payout');
   return {
     id: raw.id,
-    facts: {
-      ...moneyFacts(raw),
+    facts: Object.assign(moneyFacts(raw), {
       arrivalDate: raw.arrival_date ?? null,
       automatic: raw.automatic ?? false,
       failureCode: raw.failure_code || null,
-    },
+    }),
     links: known({ traceId: raw.trace_id?.value }),
   };
 }

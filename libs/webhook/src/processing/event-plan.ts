@@ -82,7 +82,9 @@ export function planEvent(
     return {
       event,
       doubt,
-      observations: observations.map((observation) => ({ ...observation, foundBy })),
+      observations: foundBy
+        ? observations.map((observation) => ({ foundBy, ...observation }))
+        : observations,
     };
   } catch (error) {
     if (!(error instanceof UnreadablePayload))

@@ -115,7 +115,8 @@ export class InboxProcessor implements OnModuleInit {
     for (let index = 0; index < events.length; index++) {
       const event = events[index]!;
       const found = known[index] ?? this.keys.open(payloads.get(event.seq)!);
-      if ('observations' in found) plans.push({ event, ...found });
+      if ('observations' in found)
+        plans.push({ event, doubt: found.doubt, observations: found.observations });
       else if (Buffer.isBuffer(found))
         plans.push(planEvent(event, found, this.settings, lease.now, Math.random()));
       else

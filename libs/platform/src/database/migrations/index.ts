@@ -7,6 +7,7 @@ import { StripeOperations1799400000000 } from './1799400000000-stripe-operations
 import { Data1799500000000 } from './1799500000000-data.js';
 import { UrgentReadsFirst1799700000000 } from './1799700000000-urgent-reads-first.js';
 import { Shortcuts1799800000000 } from './1799800000000-shortcuts.js';
+import { StoreDeliveries1799900000000 } from './1799900000000-store-deliveries.js';
 
 export const MIGRATIONS = [
   InitialSchema1798848000000,
@@ -18,4 +19,5 @@ export const MIGRATIONS = [
   Data1799500000000,
   UrgentReadsFirst1799700000000,
   Shortcuts1799800000000,
+  StoreDeliveries1799900000000,
 ];
