@@ -30,7 +30,8 @@ export function httpAdapter(): FastifyAdapter {
   const fastify = adapter.getInstance();
   fastify.server.maxConnections = CONNECTIONS_MAX;
   fastify.removeAllContentTypeParsers();
-  fastify.addContentTypeParser('*', bodyParser());
+  // Fastify remembers which parser a content type has, but not for the catch-all.
+  fastify.addContentTypeParser(['application/json', '*'], bodyParser());
   // Fastify reads a body before any guard runs. An upload is left unread, for its route to read
   // under a limit of its own once the key has been checked.
   fastify.addContentTypeParser(UPLOAD_TYPE, (_request, _body, done) => done(null));

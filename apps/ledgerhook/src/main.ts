@@ -8,6 +8,8 @@ import { VERSION } from './version.js';
 
 // Left alone, V8 lets the heap reach four times what is live before it collects.
 setFlagsFromString('--heap-growing-percent=130');
+// V8 takes what waits for a batch to be long-lived, and then keeps each parsed payload with it.
+setFlagsFromString('--no-allocation-site-pretenuring');
 
 // Each command is loaded when it is run, so that `--help` does not wait for NestJS.
 const program = new Command('ledgerhook')

@@ -37,15 +37,15 @@ export function changedMessage(
     const now = summary(after.facts as SubscriptionFacts, policy);
     if (equal(was, now)) return null;
     return {
-      ...draft,
       type: 'subscription.changed',
       data: { id, version, before: was, after: now },
+      ...draft,
     };
   }
   if (type !== 'refund' && type !== 'dispute' && type !== 'payout') return null;
   const { status, amount, currency } = after.facts as MoneyFacts;
   if (before?.facts.status === status) return null;
-  return { ...draft, type: `${type}.changed`, data: { id, version, status, amount, currency } };
+  return { type: `${type}.changed`, data: { id, version, status, amount, currency }, ...draft };
 }
 
 /** Keyed by the business fact, so that every sighting of it, however late, may offer the message. */

@@ -2,7 +2,7 @@ export { writeBackup } from './backup/backup.js';
 export { restoreBackup } from './backup/restore.js';
 export { andThen } from './and-then.js';
 export { Clock } from './clock.js';
-export { byId, compareText, distinct, groupBy } from './collections.js';
+export { addToGroup, byId, compareText, distinct, groupBy } from './collections.js';
 export {
   Database,
   DatabaseOutage,

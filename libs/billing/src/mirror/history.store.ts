@@ -39,7 +39,7 @@ export async function appendTransitions(
   if (transitions.length === 0) return;
   await tx.query(
     `INSERT INTO ledgerhook.object_history (recorded_at, ${HISTORY.names})
-     SELECT $1, * FROM ${HISTORY.rows(2)}`,
+     SELECT $1, * FROM (${HISTORY.select(2)}) transition`,
     [now, ...HISTORY.parametersOf(transitions)],
   );
 }

@@ -85,7 +85,7 @@ export async function saveObjects(
   objects: readonly MirroredObject[],
 ): Promise<void> {
   await tx.query(
-    `INSERT INTO ledgerhook.stripe_objects (${OBJECTS.names}) SELECT * FROM ${OBJECTS.rows()}
+    `INSERT INTO ledgerhook.stripe_objects (${OBJECTS.names}) ${OBJECTS.select()}
      ON CONFLICT (id) DO UPDATE SET ${OBJECTS.allReplacedBut('id', 'account', 'type')}`,
     OBJECTS.parametersOf(objects),
   );

@@ -1,13 +1,16 @@
-import { distinct, groupBy, type Transaction } from '@ledgerhook/platform';
+import { addToGroup, distinct, type Transaction } from '@ledgerhook/platform';
 import { loadHistories } from '../mirror/history.store.js';
 import { confirmationOf, type MirroredObject } from '../mirror/mirrored-object.js';
 import { loadLinked, type PaymentKeys } from '../mirror/objects.store.js';
 import type { WorkingSet } from '../mirror/working-set.js';
 import { timelineOf, type Step } from '../order/timeline.js';
 
-type Key = [kind: keyof PaymentKeys, id: string];
+interface Key {
+  kind: keyof PaymentKeys;
+  id: string;
+}
 
-const OWN_KEY: Partial<Record<string, Key[0]>> = {
+const OWN_KEY: Partial<Record<string, Key['kind']>> = {
   invoice: 'invoice',
   payment_intent: 'paymentIntent',
   charge: 'charge',
@@ -15,10 +18,10 @@ const OWN_KEY: Partial<Record<string, Key[0]>> = {
 
 function keysOf({ id, type, links: { invoice, paymentIntent, charge } }: MirroredObject): Key[] {
   const own = OWN_KEY[type];
-  const keys: Key[] = own ? [[own, id]] : [];
-  if (invoice) keys.push(['invoice', invoice]);
-  if (paymentIntent) keys.push(['paymentIntent', paymentIntent]);
-  if (charge) keys.push(['charge', charge]);
+  const keys: Key[] = own ? [{ kind: own, id }] : [];
+  if (invoice) keys.push({ kind: 'invoice', id: invoice });
+  if (paymentIntent) keys.push({ kind: 'paymentIntent', id: paymentIntent });
+  if (charge) keys.push({ kind: 'charge', id: charge });
   return keys;
 }
 
@@ -83,16 +86,18 @@ export class PaymentWeb {
   private async loadNeighbours(of: MirroredObject[]): Promise<MirroredObject[]> {
     const keys: PaymentKeys = { invoice: [], paymentIntent: [], charge: [] };
     const ids: string[] = [];
-    for (const [kind, id] of of.flatMap(keysOf)) {
-      if (this.followed.has(id)) continue;
-      this.followed.add(id);
-      keys[kind].push(id);
-      ids.push(id);
+    for (const object of of) {
+      for (const { kind, id } of keysOf(object)) {
+        if (this.followed.has(id)) continue;
+        this.followed.add(id);
+        keys[kind].push(id);
+        ids.push(id);
+      }
     }
     if (ids.length === 0) return [];
     const unknown = ids.filter((id) => !this.objects.knows(id));
     const linked = (object: MirroredObject): boolean =>
-      keysOf(object).some(([, id]) => this.followed.has(id));
+      keysOf(object).some(({ id }) => this.followed.has(id));
     const known = this.objects.all().filter(linked);
     const loaded = await loadLinked(
       this.tx,
@@ -105,19 +110,20 @@ export class PaymentWeb {
   }
 
   private drawCircles(seeds: MirroredObject[]): void {
-    const holders = groupBy(
-      this.objects.all().flatMap((object) => keysOf(object).map(([, key]) => ({ key, object }))),
-      ({ key }) => key,
-    );
+    const holders = new Map<string, MirroredObject[]>();
+    for (const object of this.objects.all())
+      for (const { id } of keysOf(object)) addToGroup(holders, id, object);
     for (const seed of seeds) {
       if (this.circles.has(seed.id)) continue;
       const circle = [seed];
       this.circles.set(seed.id, circle);
       for (const member of circle) {
-        for (const { object } of keysOf(member).flatMap(([, key]) => holders.get(key) ?? [])) {
-          if (this.circles.has(object.id)) continue;
-          this.circles.set(object.id, circle);
-          circle.push(object);
+        for (const { id } of keysOf(member)) {
+          for (const object of holders.get(id) ?? []) {
+            if (this.circles.has(object.id)) continue;
+            this.circles.set(object.id, circle);
+            circle.push(object);
+          }
         }
       }
     }

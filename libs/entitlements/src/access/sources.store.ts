@@ -99,7 +99,7 @@ export async function saveSources(
     lastWindow: endingOf(source)?.window,
   }));
   await tx.query(
-    `INSERT INTO ledgerhook.access_sources (${SOURCES.names}) SELECT * FROM ${SOURCES.rows()}
+    `INSERT INTO ledgerhook.access_sources (${SOURCES.names}) ${SOURCES.select()}
      ON CONFLICT (id) DO UPDATE SET ${SOURCES.allReplacedBut('id', 'type')}`,
     SOURCES.parametersOf(rows),
   );

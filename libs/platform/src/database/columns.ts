@@ -19,18 +19,20 @@ export class Columns<Row> {
     this.columns = Object.values(byName);
   }
 
-  /** For a FROM clause. `parametersOf` fills the parameters from this number on. */
-  rows(firstParameter = 1): string {
-    const arrays = this.columns.map(([type], index) => {
-      const parameter = `$${firstParameter + index}`;
-      return `${type === 'json' ? `string_to_array(${parameter}, chr(10), '')` : parameter}::${type}[]`;
-    });
-    return `unnest(${arrays.join(', ')})`;
+  /** A SELECT of the rows, whose parameters `parametersOf` gives from this number on. */
+  select(firstParameter = 1): string {
+    const sources = this.columns.map(([type], index) =>
+      type === 'json'
+        ? `string_to_table($${firstParameter + index}, chr(10), '')`
+        : `json_array_elements_text($${firstParameter + index})`,
+    );
+    const typed = Object.entries(this.byName).map(([name, [type]]) => `${name}::${type}`);
+    return `SELECT ${typed.join(', ')} FROM ROWS FROM (${sources.join(', ')}) AS given(${this.names})`;
   }
 
-  parametersOf(rows: readonly Row[]): unknown[] {
+  parametersOf(rows: readonly Row[]): string[] {
     return this.columns.map(([type, valueOf]) =>
-      type === 'json' ? documentLines(rows.map(valueOf)) : rows.map(valueOf),
+      type === 'json' ? documentLines(rows.map(valueOf)) : JSON.stringify(rows.map(valueOf)),
     );
   }
 
