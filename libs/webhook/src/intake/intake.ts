@@ -1,5 +1,12 @@
 import { Injectable, ServiceUnavailableException } from '@nestjs/common';
-import { BackgroundWork, Clock, Database, DatabaseOutage, Log } from '@ledgerhook/platform';
+import {
+  BackgroundWork,
+  Clock,
+  Database,
+  DatabaseOutage,
+  Log,
+  Settings,
+} from '@ledgerhook/platform';
 import { InboxMeter } from '../inbox-meter.js';
 import { PayloadKeys } from '../payloads/payload-keys.js';
 import { ReadAhead } from '../read-ahead.js';
@@ -10,6 +17,10 @@ const ANSWER_WITHIN_MS = 4000;
 // Under overload, a write that is too large or begins too late is work for which nobody gets a 200.
 const BEGIN_WITHIN_MS = 2000;
 const BATCH_MAX = 100;
+// So many need not wait for the commit of those before them, while the pool has room to spare.
+const WORTH_A_WRITE = 16;
+const WRITES_MAX = 3;
+const CONNECTIONS_FOR_EACH_WRITE = 4;
 const WAITING_MAX = 2000;
 const WAITING_BYTES_MAX = 32 * 1024 * 1024;
 
@@ -41,7 +52,8 @@ export class Intake {
   private readonly waiting: Batch[] = [];
   private waitingCount = 0;
   private waitingBytes = 0;
-  private writing = false;
+  private writes = 0;
+  private readonly writesMax: number;
 
   constructor(
     private readonly database: Database,
@@ -51,7 +63,10 @@ export class Intake {
     private readonly work: BackgroundWork,
     private readonly clock: Clock,
     private readonly log: Log,
-  ) {}
+    { databasePoolSize }: Settings,
+  ) {
+    this.writesMax = Math.min(WRITES_MAX, Math.ceil(databasePoolSize / CONNECTIONS_FOR_EACH_WRITE));
+  }
 
   /** Resolves once the delivery is committed, and never waits for the queue. */
   store(delivery: Delivery): Promise<void> {
@@ -65,7 +80,7 @@ export class Intake {
     batch.bytes += delivery.body.length;
     this.waitingCount++;
     this.waitingBytes += delivery.body.length;
-    if (!this.writing) this.writeNext();
+    this.writeNext();
     return batch.stored;
   }
 
@@ -83,11 +98,15 @@ export class Intake {
   }
 
   private writeNext(): void {
+    if (this.writes >= (this.waitingCount < WORTH_A_WRITE ? 1 : this.writesMax)) return;
     const batch = this.takeNext();
-    this.writing = batch !== undefined;
     if (!batch) return;
+    this.writes++;
     // The next batch follows this one's answer, not its write, which may hang on a dead connection.
-    const next = (): void => this.writeNext();
+    const next = (): void => {
+      this.writes--;
+      this.writeNext();
+    };
     batch.stored.then(next, () => {
       this.meter.refused('not_stored', batch.deliveries.length);
       next();

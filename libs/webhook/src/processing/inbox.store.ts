@@ -2,7 +2,7 @@ import type { Database, PageQuery, Transaction } from '@ledgerhook/platform';
 import type { EventState } from '../stored-event.js';
 import type { Conclusion, EventRef } from './conclusions.js';
 
-export const BATCH_MAX = 500;
+export const BATCH_MAX = 1000;
 const BATCH_BYTES_MAX = 16 * 1024 * 1024;
 const CUSTOMER_SHARE_MAX = 100;
 
