@@ -10,6 +10,8 @@ import { VERSION } from './version.js';
 setFlagsFromString('--heap-growing-percent=130');
 // V8 takes what waits for a batch to be long-lived, and then keeps each parsed payload with it.
 setFlagsFromString('--no-allocation-site-pretenuring');
+// A burst meets cold code, and the compiler then takes a core from the requests.
+setFlagsFromString('--max-inlined-bytecode-size-cumulative=200');
 
 // Each command is loaded when it is run, so that `--help` does not wait for NestJS.
 const program = new Command('ledgerhook')
