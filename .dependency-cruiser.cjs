@@ -58,9 +58,9 @@ module.exports = {
       { path: '^libs/', pathNot: '^libs/$1/' },
     ),
     forbid(
-      'client-loads-only-standardwebhooks',
+      'client-loads-only-http-and-standardwebhooks',
       { path: libs('client'), pathNot: ['^libs/client/src/nestjs/', SPEC] },
-      { pathNot: ['^libs/client/src/[^/]+$', packages('standardwebhooks')] },
+      { pathNot: ['^libs/client/src/[^/]+$', '^https?$', packages('standardwebhooks')] },
     ),
     forbid(
       'guard-loads-only-nestjs-common',

@@ -1,11 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
+import pg from 'pg';
 import { APP_KEY } from '../support/api.js';
 import { perTest, shared, type Ledgerhook } from '../support/ledgerhook.js';
 import { newShop, SHOP_POLICY } from '../support/shop.js';
 import { advanceTo, APRIL, DAY, edited, HOUR, items, MAY, START } from '../support/stripe.js';
 
 const service = shared({ now: START, policy: SHOP_POLICY });
-const { start, beside } = perTest();
+const { start, beside, own } = perTest();
 
 let serial = 0;
 const balance = async (on: Ledgerhook, customer: string, name = 'calls') =>
@@ -242,6 +243,64 @@ describe('spending', () => {
     expect((await spend(service(), customer, 8, { key: 'once' })).status).toBe(422);
     expect((await spend(service(), customer, 94)).status).toBe(409);
     expect(await balance(service(), customer)).toBe(93);
+  });
+
+  test('spends on many balances at once each get their own answer', async () => {
+    const buyers = await Promise.all(Array.from({ length: 8 }, () => bought('metered')));
+    const outcomes = await Promise.all(
+      buyers.map(async ({ customer }, n) => {
+        const replies = await Promise.all([
+          spend(service(), customer, n + 1, { key: 'same for all' }),
+          spend(service(), customer, n + 2, { name: 'exports' }),
+          spend(service(), customer, 21, { name: 'exports' }),
+          spend(service(), customer, 1, { name: 'nonesuch' }),
+        ]);
+        const left = await Promise.all(
+          ['calls', 'exports', 'nonesuch'].map((name) =>
+            service().request(`/v1/customers/${customer}/credits/${name}`, { key: APP_KEY }),
+          ),
+        );
+        return [...replies, ...left].map(({ status, body }) => body.balance ?? status);
+      }),
+    );
+    expect(outcomes).toEqual(
+      buyers.map((_, n) => [999 - n, 18 - n, 409, 404, 999 - n, 18 - n, 404]),
+    );
+  });
+
+  test('one key that is sent for two names at once spends from one', async () => {
+    const buyers = await Promise.all(Array.from({ length: 8 }, () => bought('metered')));
+    const statuses = await Promise.all(
+      buyers.map(async ({ customer }) => {
+        const replies = await Promise.all(
+          ['calls', 'exports'].map((name) => spend(service(), customer, 1, { key: 'one', name })),
+        );
+        return new Set(replies.map(({ status }) => status));
+      }),
+    );
+    expect(statuses).toEqual(buyers.map(() => new Set([200, 422])));
+  });
+
+  test('a balance that is locked holds up no other', async () => {
+    const [stuck, ...others] = await Promise.all(Array.from({ length: 9 }, () => bought('top_up')));
+    const blocker = own(new pg.Client(service().databaseUrl), (client) => client.end());
+    await blocker.connect();
+    await blocker.query('BEGIN');
+    const { rowCount } = await blocker.query(
+      'SELECT FROM ledgerhook.credit_lots WHERE holder = $1 FOR UPDATE',
+      [stuck!.invoice],
+    );
+    expect(rowCount).toBe(1);
+    // With the connections open already, the spends arrive together.
+    await Promise.all([stuck!, ...others].map(({ customer }) => balance(service(), customer)));
+
+    const before = others.slice(0, 4).map(({ customer }) => spend(service(), customer, 1));
+    const waiting = spend(service(), stuck!.customer, 1);
+    const after = others.slice(4).map(({ customer }) => spend(service(), customer, 1));
+    const replies = await Promise.all([...before, ...after]);
+    expect(replies.map(({ body }) => body)).toEqual(others.map(() => ({ balance: 99 })));
+    await blocker.query('COMMIT');
+    expect((await waiting).body).toEqual({ balance: 99 });
   });
 
   test.each([[0], [-1], [1.5], ['1'], [undefined]])('an amount of %j is a 400', async (amount) => {

@@ -30,7 +30,7 @@ export function validCheck({ customer, feature, quantity }: Check): Check {
   return { customer, feature, quantity };
 }
 
-/** `fetch` would quote a bad value in its error, and that error would pass for an outage. */
+/** Checked here so that the error names the argument, and never quotes it. */
 export function headerValue(name: string, value: string): string {
   if (typeof value !== 'string' || !VISIBLE_ASCII.test(value)) {
     throw new TypeError(`${name} must be ASCII text with no spaces or line breaks.`);

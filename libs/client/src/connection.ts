@@ -1,3 +1,5 @@
+import http from 'node:http';
+import https from 'node:https';
 import { baseUrl, headerValue } from './arguments.js';
 import { RequestRefused, ServiceUnreachable } from './errors.js';
 import { fieldsOf } from './reply-shapes.js';
@@ -19,12 +21,39 @@ function parsed(text: string): unknown {
   }
 }
 
-// Only the code is kept: the errors of `fetch` can hold bytes of the exchange.
-function unreachable(error: unknown, timeoutMs: number): ServiceUnreachable {
-  const { name, cause } = fieldsOf(error);
-  if (name === 'TimeoutError') return new ServiceUnreachable(`no reply within ${timeoutMs} ms`);
-  const { code } = fieldsOf(cause);
-  return new ServiceUnreachable(typeof code === 'string' ? code : 'a network error');
+const isRefusal = (status: number): boolean => status >= 400 && status < 500;
+
+/** Not `fetch`, which takes several times as long as the service does to answer. */
+function exchange(
+  url: string,
+  headers: Record<string, string>,
+  body: string | undefined,
+  timeoutMs: number,
+): Promise<{ status: number; text: string }> {
+  return new Promise((resolve, reject) => {
+    const method = body === undefined ? 'GET' : 'POST';
+    const request = (url.startsWith('https:') ? https : http).request(url, { method, headers });
+    const reply = { status: 0, text: '' };
+    const breakOff = (why: string): void => {
+      clearTimeout(deadline);
+      request.destroy();
+      if (isRefusal(reply.status)) resolve(reply);
+      else reject(new ServiceUnreachable(why));
+    };
+    // Only the code is kept: an error can hold bytes of the exchange.
+    const onError = ({ code }: NodeJS.ErrnoException): void => breakOff(code ?? 'a network error');
+    const deadline = setTimeout(() => breakOff(`no reply within ${timeoutMs} ms`), timeoutMs);
+    request.on('error', onError).on('response', (response) => {
+      reply.status = response.statusCode!;
+      response.setEncoding('utf8').on('error', onError);
+      response.on('data', (text: string) => (reply.text += text));
+      response.on('end', () => {
+        clearTimeout(deadline);
+        resolve(reply);
+      });
+    });
+    request.end(body);
+  });
 }
 
 /** Gives our reply, or throws `RequestRefused` or `ServiceUnreachable`. */
@@ -39,26 +68,20 @@ export class Connection {
   }
 
   async call<Reply>({ path, timeoutMs, isOurs, json, headers }: Call<Reply>): Promise<Reply> {
-    const response = await fetch(this.url + path, {
-      ...(json && { method: 'POST', body: JSON.stringify(json) }),
-      headers: {
-        authorization: `Bearer ${this.#apiKey}`,
-        ...(json && { 'content-type': 'application/json' }),
-        ...headers,
-      },
-      redirect: 'manual',
-      signal: AbortSignal.timeout(timeoutMs),
-    }).catch((error: unknown) => {
-      throw unreachable(error, timeoutMs);
-    });
-    const { status } = response;
-    const isRefusal = status >= 400 && status < 500;
-    const body = await response.text().then(parsed, (error: unknown) => {
-      if (!isRefusal) throw unreachable(error, timeoutMs);
-    });
-
-    if (isRefusal) throw new RequestRefused(status, this.detailOf(body));
-    if (!response.ok) throw new ServiceUnreachable(`the reply has status ${status}`);
+    const sent = {
+      authorization: `Bearer ${this.#apiKey}`,
+      ...(json && { 'content-type': 'application/json' }),
+      ...headers,
+    };
+    const { status, text } = await exchange(
+      this.url + path,
+      sent,
+      json && JSON.stringify(json),
+      timeoutMs,
+    );
+    const body = parsed(text);
+    if (isRefusal(status)) throw new RequestRefused(status, this.detailOf(body));
+    if (status >= 300) throw new ServiceUnreachable(`the reply has status ${status}`);
     if (!isOurs(body)) throw new ServiceUnreachable('something else answered at its URL');
     return body;
   }

@@ -20,6 +20,7 @@ import {
 } from '@ledgerhook/platform';
 import { z } from 'zod';
 import { Credits, type Balance } from './credits.js';
+import { Spending } from './spending.js';
 
 export const BALANCE = object({
   balance: described(shapes.whole, 'Credits and allowance together.'),
@@ -34,7 +35,10 @@ const spend = bodyOf({ amount: z.int().min(1) });
 @OpenTo('application')
 @Controller('v1/customers/:id/credits/:name')
 export class CreditsController {
-  constructor(private readonly credits: Credits) {}
+  constructor(
+    private readonly credits: Credits,
+    private readonly spending: Spending,
+  ) {}
 
   @Get()
   @ApiOperation({ summary: 'What a customer has left to spend' })
@@ -61,7 +65,7 @@ export class CreditsController {
     @Body() body: unknown,
   ): Promise<{ balance: number }> {
     const once = validIdempotencyKey(key);
-    const { balance } = await this.credits.spend(id, name, spend.read(body).amount, once);
+    const { balance } = await this.spending.spend(id, name, spend.read(body).amount, once);
     return { balance };
   }
 }

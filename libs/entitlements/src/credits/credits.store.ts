@@ -15,7 +15,10 @@ export class CreditEntry implements Entry {
   @Column('text', { nullable: true }) reference!: string | null;
 }
 
+export type StoredLot = Lot & { id: number };
+
 export interface Spend {
+  customer: string;
   key: string;
   name: string;
   amount: number;
@@ -23,7 +26,7 @@ export interface Spend {
   balance: number;
 }
 
-const LOT = 'SELECT key, name, holder, remaining, withheld FROM ledgerhook.credit_lots';
+const LOT = 'SELECT id, key, name, holder, remaining, withheld FROM ledgerhook.credit_lots';
 
 /** Locks them, as a spend does and in the same order, so that neither loses the other's change. */
 export function lockLotsOfKeys(tx: Transaction, keys: readonly string[]): Promise<Lot[]> {
@@ -33,24 +36,24 @@ export function lockLotsOfKeys(tx: Transaction, keys: readonly string[]): Promis
 export function loadLots(
   database: Queryable,
   holders: readonly string[],
-  name: string,
+  names: readonly string[],
   lock: boolean,
-): Promise<Lot[]> {
+): Promise<StoredLot[]> {
   return database.query(
-    `${LOT} WHERE holder = ANY($1) AND name = $2 AND remaining > 0 ORDER BY id ${lock ? 'FOR UPDATE' : ''}`,
-    [holders, name],
+    `${LOT} WHERE holder = ANY($1) AND name = ANY($2) AND remaining > 0 ${lock ? 'ORDER BY id FOR UPDATE' : ''}`,
+    [holders, names],
   );
 }
 
 export function loadUses(
   database: Queryable,
   holders: readonly string[],
-  name: string,
+  names: readonly string[],
 ): Promise<AllowanceUse[]> {
   return database.query(
-    `SELECT holder, every, used, last_used_at AS "lastUsedAt" FROM ledgerhook.allowance_use
-     WHERE holder = ANY($1) AND name = $2`,
-    [holders, name],
+    `SELECT holder, name, every, used, last_used_at AS "lastUsedAt" FROM ledgerhook.allowance_use
+     WHERE holder = ANY($1) AND name = ANY($2)`,
+    [holders, names],
   );
 }
 
@@ -84,41 +87,34 @@ export async function saveLots(
   );
 }
 
-export async function saveUses(
-  tx: Transaction,
-  name: string,
-  uses: readonly AllowanceUse[],
-): Promise<void> {
+export async function saveUses(tx: Transaction, uses: readonly AllowanceUse[]): Promise<void> {
   if (uses.length === 0) return;
   await tx.query(
-    `INSERT INTO ledgerhook.allowance_use (holder, every, used, last_used_at, name)
-     SELECT *, $2 FROM json_to_recordset($1) AS use(holder text, every text, used bigint, "lastUsedAt" bigint)
-     ON CONFLICT (holder, name, every) DO UPDATE SET used = excluded.used,
-       last_used_at = greatest(allowance_use.last_used_at, excluded.last_used_at)`,
-    [JSON.stringify(uses), name],
+    `INSERT INTO ledgerhook.allowance_use (holder, name, every, used, last_used_at)
+     SELECT * FROM json_to_recordset($1) AS use(holder text, name text, every text, used bigint, "lastUsedAt" bigint)
+     ON CONFLICT (holder, name, every) DO UPDATE SET used = excluded.used, last_used_at = excluded.last_used_at`,
+    [JSON.stringify(uses)],
   );
 }
 
 export function loadSpends(
   tx: Transaction,
-  customers: readonly string[],
-  keys: readonly string[],
+  wanted: readonly Pick<Spend, 'customer' | 'key'>[],
 ): Promise<Spend[]> {
+  // OFFSET 0 keeps this one probe of the index for each key, whatever the statistics say.
   return tx.query(
-    'SELECT key, name, amount, balance FROM ledgerhook.credit_spends WHERE customer = ANY($1) AND key = ANY($2)',
-    [customers, keys],
+    `SELECT spend.* FROM unnest($1::text[], $2::text[]) AS wanted(customer, key),
+       LATERAL (SELECT customer, key, name, amount, balance FROM ledgerhook.credit_spends
+                WHERE customer = wanted.customer AND key = wanted.key OFFSET 0) spend`,
+    [wanted.map(({ customer }) => customer), wanted.map(({ key }) => key)],
   );
 }
 
-export async function saveSpends(
-  tx: Transaction,
-  customer: string,
-  spends: readonly Spend[],
-): Promise<void> {
+export async function saveSpends(tx: Transaction, spends: readonly Spend[]): Promise<void> {
   if (spends.length === 0) return;
   await tx.query(
-    `INSERT INTO ledgerhook.credit_spends (key, name, amount, balance, customer)
-     SELECT *, $2 FROM json_to_recordset($1) AS spend(key text, name text, amount bigint, balance bigint)`,
-    [JSON.stringify(spends), customer],
+    `INSERT INTO ledgerhook.credit_spends (customer, key, name, amount, balance)
+     SELECT * FROM json_to_recordset($1) AS spend(customer text, key text, name text, amount bigint, balance bigint)`,
+    [JSON.stringify(spends)],
   );
 }

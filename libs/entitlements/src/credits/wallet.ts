@@ -4,39 +4,44 @@ import type { Entry, Lot } from './earnings.js';
 /** Use is counted by when it last happened, not by a key, since late evidence can move an interval. */
 export interface AllowanceUse {
   holder: string;
+  name: string;
   every: string;
   used: number;
   lastUsedAt: number;
 }
 
-/** What one customer can spend under one name, and what spending changes. */
+interface Pool {
+  allowance: Allowance;
+  use: AllowanceUse;
+}
+
+function usedOf({ allowance, use }: Pool): number {
+  return use.lastUsedAt >= allowance.intervalStart ? use.used : 0;
+}
+
+/** What one customer can spend under one name. Spending changes the lots and uses that it is given. */
 export class Wallet {
   readonly entries: Entry[] = [];
   readonly changedLots = new Set<Lot>();
   readonly changedUses = new Set<AllowanceUse>();
-  private readonly pools: { amount: number; use: AllowanceUse }[];
 
   /** `lots` are oldest first. */
   constructor(
     private readonly name: string,
     private readonly lots: Lot[],
-    allowances: Allowance[],
-    uses: AllowanceUse[],
-    at: number,
-  ) {
-    this.pools = allowances.map(({ holder, every, amount, intervalStart }) => {
-      const stored = uses.find((use) => use.holder === holder && use.every === every);
-      const used = stored && stored.lastUsedAt >= intervalStart ? stored.used : 0;
-      return { amount, use: { holder, every, used, lastUsedAt: Math.floor(at) } };
-    });
-  }
+    private readonly pools: Pool[],
+    private readonly at: number,
+  ) {}
 
   get credits(): number {
     return this.lots.reduce((sum, lot) => sum + lot.remaining, 0);
   }
 
   get allowance(): number {
-    return this.pools.reduce((sum, { amount, use }) => sum + Math.max(0, amount - use.used), 0);
+    return this.pools.reduce(
+      (sum, pool) => sum + Math.max(0, pool.allowance.amount - usedOf(pool)),
+      0,
+    );
   }
 
   get balance(): number {
@@ -47,10 +52,12 @@ export class Wallet {
   spend(amount: number, reference: string): boolean {
     if (amount > this.balance) return false;
     let owed = amount;
-    for (const { amount: allowed, use } of this.pools) {
-      const part = Math.min(owed, allowed - use.used);
+    for (const pool of this.pools) {
+      const { allowance, use } = pool;
+      const part = Math.min(owed, allowance.amount - usedOf(pool));
       if (part <= 0) continue;
-      use.used += part;
+      use.used = usedOf(pool) + part;
+      use.lastUsedAt = Math.max(use.lastUsedAt, Math.floor(this.at));
       owed -= part;
       this.changedUses.add(use);
       this.entries.push({
