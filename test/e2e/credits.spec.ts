@@ -4,6 +4,7 @@ import { APP_KEY } from '../support/api.js';
 import { perTest, shared, type Ledgerhook } from '../support/ledgerhook.js';
 import { newShop, SHOP_POLICY } from '../support/shop.js';
 import { advanceTo, APRIL, DAY, edited, HOUR, items, MAY, START } from '../support/stripe.js';
+import { until } from '../support/wait.js';
 
 const service = shared({ now: START, policy: SHOP_POLICY });
 const { start, beside, own } = perTest();
@@ -175,6 +176,10 @@ describe('credits', () => {
       'price_pro_yearly, price_unnamed]\n    credits: { calls: 9 }',
     );
     await ledgerhook.restart({ policy: richer });
+    await until('the new policy has had its own messages', async () => {
+      const behind = 'SELECT FROM ledgerhook.access_sources WHERE generation = 1';
+      return (await ledgerhook.sql(behind)).length === 0;
+    });
     const sent = () => ledgerhook.sql('SELECT key FROM ledgerhook.outbox_events ORDER BY id');
     const before = await sent();
 
