@@ -1,17 +1,9 @@
 #!/usr/bin/env node
-import { setFlagsFromString } from 'node:v8';
 import { Command, Option } from 'commander';
 import type { Role } from '@ledgerhook/platform';
 import type { OutputOptions } from './commands/output.js';
 import type { ReplayOptions } from './commands/replay.js';
 import { VERSION } from './version.js';
-
-// Left alone, V8 lets the heap reach four times what is live before it collects.
-setFlagsFromString('--heap-growing-percent=130');
-// V8 takes what waits for a batch to be long-lived, and then keeps each parsed payload with it.
-setFlagsFromString('--no-allocation-site-pretenuring');
-// A burst meets cold code, and the compiler then takes a core from the requests.
-setFlagsFromString('--max-inlined-bytecode-size-cumulative=200');
 
 // Each command is loaded when it is run, so that `--help` does not wait for NestJS.
 const program = new Command('ledgerhook')

@@ -14,16 +14,19 @@ import {
   checkBatch,
   CREDITS,
   expectAccess,
+  newcomers,
   rate,
   say,
   scaled,
   serve,
   spread,
+  storeAndApply,
 } from './site.js';
 import { DAY } from './stories.js';
 
 const GUARD_SERVER = fileURLToPath(new URL('guard-server.js', import.meta.url));
 const UNCACHED_MAX = 20_000;
+const CROWD = 100_000;
 const REGULARS = 2000;
 
 const get = (path) => getRequest(path, KEYS.APP_API_KEY);
@@ -66,6 +69,26 @@ export function uncached(site) {
     const requests = members.map(({ id }) => lookupRequest(id));
     const check = (answer, index) => expectAccess(answer, members[index]);
     say(site, 'lookups that miss the cache', await throughput(site, port, requests, check));
+  });
+}
+
+/** More customers are asked about than the cache holds, while new ones' events come in. */
+export function memory(site) {
+  const members = site.people.sample(CROWD);
+  const requests = members.map(({ id }) => lookupRequest(id));
+  const bodies = newcomers(scaled(site.run, 3000)).bodies();
+  return serve(site, 'memory', async ({ port, peakRssMb }) => {
+    const ask = () =>
+      sendRepeatedly(port, requests, 5 * measuredMs(site), (body, index) =>
+        expectAccess(JSON.parse(body), members[index]),
+      );
+    await ask();
+    await Promise.all([ask(), storeAndApply(port, bodies)]);
+    say(
+      site,
+      `lookups over ${formatted(members.length)} customers, beside events`,
+      `peak RSS ${formatted(peakRssMb())} MB`,
+    );
   });
 }
 

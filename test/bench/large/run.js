@@ -6,7 +6,7 @@ import { readLargeOptions } from '../options.js';
 import { attempt, inScratchFolder } from '../outcome.js';
 import { startPostgres } from '../postgres.js';
 import { formatted, machine } from '../report.js';
-import { batch, client, credits, guard, ofrep, past, uncached } from './asking.js';
+import { batch, client, credits, guard, memory, ofrep, past, uncached } from './asking.js';
 import { duplicates, outbox, policyChange, replay, statement } from './bulk.js';
 import { commands, startUp } from './commands.js';
 import { consoleRoutes } from './console.js';
@@ -21,6 +21,7 @@ const SMALL_EVENTS = 18_000;
 const ON_LARGE = { 'same-work': sameWork, console: consoleRoutes };
 const WIDE = {
   uncached,
+  memory,
   past,
   batch,
   credits,

@@ -18,8 +18,8 @@ const POLL_EVERY_MS = 500;
 const TRUSTED_FOR_MS = 2000;
 const CHANGES_A_POLL_MAX = 5000;
 const LOAD_AT_ONCE_MAX = 1000;
-// One for each customer and one for each span: about 50 MB, and 25,000 subscribers.
-const CACHE_SIZE = 100_000;
+// One for each customer and one for each span: about 60 MB, and 20,000 subscribers.
+const CACHE_SIZE = 80_000;
 
 /**
  * Customers' access, in this process's memory. It is trusted for two seconds from the start of its
