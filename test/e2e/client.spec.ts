@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type RequestListener } from 'node:http';
+import { createServer, globalAgent, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { inspect } from 'node:util';
 import { afterEach, describe, expect, jest, test } from '@jest/globals';
@@ -134,6 +134,13 @@ describe('while the service is unreachable', () => {
 
     wire.mend();
     expect(await client.check('acme', 'sso')).toMatchObject({ allowed: false, fallback: false });
+  });
+
+  test("none comes of a limit on the application's own agent", async () => {
+    jest.replaceProperty(globalAgent, 'maxSockets', 0);
+    expect(await clientOf({ timeoutMs: 10_000 }).check('acme', 'sso')).toMatchObject({
+      fallback: false,
+    });
   });
 
   test('a line that stays silent runs into the default time-out', async () => {

@@ -21,6 +21,11 @@ function parsed(text: string): unknown {
   }
 }
 
+// Not the application's global agents, which may queue a lookup or take the key through a proxy.
+const KEPT_ALIVE = { keepAlive: true, timeout: 4000 };
+const PLAIN = { transport: http, agent: new http.Agent(KEPT_ALIVE) };
+const SECURE = { transport: https, agent: new https.Agent(KEPT_ALIVE) };
+
 const isRefusal = (status: number): boolean => status >= 400 && status < 500;
 
 /** Not `fetch`, which takes several times as long as the service does to answer. */
@@ -32,7 +37,8 @@ function exchange(
 ): Promise<{ status: number; text: string }> {
   return new Promise((resolve, reject) => {
     const method = body === undefined ? 'GET' : 'POST';
-    const request = (url.startsWith('https:') ? https : http).request(url, { method, headers });
+    const { transport, agent } = url.startsWith('https:') ? SECURE : PLAIN;
+    const request = transport.request(url, { method, headers, agent });
     const reply = { status: 0, text: '' };
     const breakOff = (why: string): void => {
       clearTimeout(deadline);

@@ -7,6 +7,7 @@ export {
   Database,
   DatabaseOutage,
   INSIST_ON_DURABLE_COMMIT,
+  LockTimeout,
   type Queryable,
   type Transaction,
 } from './database/database.js';

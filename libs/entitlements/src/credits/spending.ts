@@ -1,5 +1,13 @@
 import { ConflictException, Injectable, UnprocessableEntityException } from '@nestjs/common';
-import { Clock, Database, distinct, type Transaction } from '@ledgerhook/platform';
+import {
+  Clock,
+  Database,
+  DatabaseOutage,
+  distinct,
+  LockTimeout,
+  Log,
+  type Transaction,
+} from '@ledgerhook/platform';
 import DataLoader from 'dataloader';
 import { Policies } from '../policy/policies.js';
 import { loadSpends, saveLots, saveSpends, saveUses, type Spend } from './credits.store.js';
@@ -25,6 +33,8 @@ interface Turn extends BalanceName {
 type Results = (Spend | Error)[];
 
 const keyOf = ({ customer, key }: Pick<Spend, 'customer' | 'key'>): string => `${customer}\0${key}`;
+
+const allFailed = ({ requests }: Turn, error: Error): Results => requests.map(() => error);
 
 /** `ids` are the customer's own and then its earlier ones. A new spend is added to `done`. */
 function spendFrom(
@@ -64,6 +74,7 @@ export class Spending {
     private readonly database: Database,
     private readonly policies: Policies,
     private readonly clock: Clock,
+    private readonly log: Log,
   ) {}
 
   spend(customer: string, name: string, amount: number, key: string): Promise<Spend> {
@@ -91,10 +102,7 @@ export class Spending {
     this.waiting.delete(id);
   }
 
-  /**
-   * Null sends a turn on alone, so that one balance's lock or fault is not the others'. That is safe
-   * even where the commit went through unheard, since the keys went with it.
-   */
+  /** Null sends a turn on alone, so that one balance's lock or fault is not the others'. */
   private async spendShared(turns: readonly Turn[]): Promise<(Results | null)[]> {
     if (turns.length === 1) return [null];
     return this.database
@@ -102,13 +110,18 @@ export class Spending {
         await tx.query(`SET LOCAL lock_timeout = '${SHARED_LOCK_WAIT}'`);
         return this.spendAll(tx, turns);
       })
-      .catch(() => turns.map(() => null));
+      .catch((error: unknown) => {
+        if (!(error instanceof DatabaseOutage)) this.log.error('Spends failed together', error);
+        else if (!(error instanceof LockTimeout))
+          return turns.map((turn) => allFailed(turn, error));
+        return turns.map(() => null);
+      });
   }
 
   private spendAlone(turn: Turn): Promise<Results> {
     return this.database
       .transaction(async (tx) => (await this.spendAll(tx, [turn]))[0]!)
-      .catch((error: Error) => turn.requests.map(() => error));
+      .catch((error: Error) => allFailed(turn, error));
   }
 
   private async spendAll(tx: Transaction, turns: readonly Turn[]): Promise<Results[]> {
@@ -126,7 +139,7 @@ export class Spending {
     const opened: Wallet[] = [];
     const results = turns.map((turn, index) => {
       const wallet = wallets.open(index);
-      if (!(wallet instanceof Wallet)) return turn.requests.map(() => wallet);
+      if (!(wallet instanceof Wallet)) return allFailed(turn, wallet);
       opened.push(wallet);
       return spendFrom(wallet, ids[index]!, turn, done);
     });

@@ -105,11 +105,12 @@ export class Wallets {
       const allowances = allowancesOf(customer, name, sources, policy, at);
       return { view, name, at, allowances, holders: holdersOf(view, unsuspended) };
     });
-    const names = distinct(wanted.map(({ name }) => name));
-    const pools = holdings.flatMap(({ allowances }) => allowances.map(({ holder }) => holder));
+    const known = holdings.filter(({ view, name }) => view.policy.credits.has(name));
+    const names = distinct(known.map(({ name }) => name));
+    const pools = known.flatMap(({ allowances }) => allowances.map(({ holder }) => holder));
     if (lockIn)
-      await lockHolders(lockIn, [...views.map(({ customer }) => holderOf(customer)), ...pools]);
-    const holders = holdings.flatMap((holding) => holding.holders);
+      await lockHolders(lockIn, [...known.map(({ view }) => holderOf(view.customer)), ...pools]);
+    const holders = known.flatMap((holding) => holding.holders);
     const lots = await loadLots(database, holders, names, lockIn !== null);
     const uses = pools.length > 0 ? await loadUses(database, pools, names) : [];
     return new Wallets(holdings, lots, uses);

@@ -18,7 +18,7 @@ export type Queryable = Database | Transaction;
 /** The database could not do the work just now. The work itself is not at fault. */
 export class DatabaseOutage extends Error {}
 
-class LockTimeout extends DatabaseOutage {}
+export class LockTimeout extends DatabaseOutage {}
 
 // Connection faults, deadlocks, exhausted resources, shutdowns, disk faults, a lock that was not
 // got in time, an idle transaction that was cut, and a standby that cannot write.

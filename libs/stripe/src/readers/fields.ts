@@ -67,7 +67,7 @@ const compiled = new Map<z.ZodType, z.ZodType>();
 
 /** Names the field at fault, and never quotes its value. */
 export function parse<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
-  if (!compiled.has(schema)) compiled.set(schema, z.compile(schema, { strict: true }));
+  if (!compiled.has(schema)) compiled.set(schema, z.compile(schema));
   const result = (compiled.get(schema) as typeof schema).safeParse(value);
   if (result.success) return result.data;
   const { path, message } = result.error.issues[0]!;

@@ -20,6 +20,8 @@ const BATCH_MAX = 100;
 // So many need not wait for the commit of those before them, while the pool has room to spare.
 const WORTH_A_WRITE = 16;
 const WRITES_MAX = 3;
+// A longer wait tells of a database that is behind, where writes side by side would all end late.
+const KEEPING_UP_MS = 100;
 const CONNECTIONS_FOR_EACH_WRITE = 4;
 const WAITING_MAX = 2000;
 const WAITING_BYTES_MAX = 32 * 1024 * 1024;
@@ -46,7 +48,7 @@ class Batch {
   }
 }
 
-/** A lone request is written at once. Those that come while a write is under way share the next. */
+/** A lone request is written at once. Those that come during a write share one that follows it or runs beside it. */
 @Injectable()
 export class Intake {
   private readonly waiting: Batch[] = [];
@@ -97,8 +99,16 @@ export class Intake {
     return undefined;
   }
 
+  private mayWriteBeside(): boolean {
+    return (
+      this.writes < this.writesMax &&
+      this.waitingCount >= WORTH_A_WRITE &&
+      performance.now() - this.waiting[0]!.openedAt < KEEPING_UP_MS
+    );
+  }
+
   private writeNext(): void {
-    if (this.writes >= (this.waitingCount < WORTH_A_WRITE ? 1 : this.writesMax)) return;
+    if (this.writes > 0 && !this.mayWriteBeside()) return;
     const batch = this.takeNext();
     if (!batch) return;
     this.writes++;
