@@ -51,6 +51,13 @@ async function stranger(answer: RequestListener) {
 const setClock = (seconds: number) => jest.spyOn(Date, 'now').mockReturnValue(seconds * 1000);
 
 describe('lookups', () => {
+  test("do not wait for the application's own agent", async () => {
+    jest.replaceProperty(globalAgent, 'maxSockets', 0);
+    expect(await clientOf({ timeoutMs: 10_000 }).check('acme', 'sso')).toMatchObject({
+      fallback: false,
+    });
+  });
+
   test('give the service’s answers', async () => {
     const { customer } = await subscriber();
     const client = clientOf();
@@ -134,13 +141,6 @@ describe('while the service is unreachable', () => {
 
     wire.mend();
     expect(await client.check('acme', 'sso')).toMatchObject({ allowed: false, fallback: false });
-  });
-
-  test("none comes of a limit on the application's own agent", async () => {
-    jest.replaceProperty(globalAgent, 'maxSockets', 0);
-    expect(await clientOf({ timeoutMs: 10_000 }).check('acme', 'sso')).toMatchObject({
-      fallback: false,
-    });
   });
 
   test('a line that stays silent runs into the default time-out', async () => {
