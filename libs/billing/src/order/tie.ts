@@ -40,8 +40,15 @@ function textOf(facts: Facts): string {
   return texts.get(facts)!;
 }
 
+// The usual few are compared in pairs, which leaves no text to collect.
+const PAIRWISE_MAX = 8;
+
 function candidatesOf(evidence: Evidence[]): Candidate[] {
-  const states = groupBy(evidence, ({ facts }) => textOf(facts));
+  const states = groupBy(evidence, ({ facts }) =>
+    evidence.length > PAIRWISE_MAX
+      ? textOf(facts)
+      : evidence.find((other) => equal(other.facts, facts)),
+  );
   return [...states.values()].map((sightings) => ({ facts: sightings[0]!.facts, sightings }));
 }
 

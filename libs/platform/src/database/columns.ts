@@ -30,9 +30,10 @@ export class Columns<Row> {
     return `SELECT ${typed.join(', ')} FROM ROWS FROM (${sources.join(', ')}) AS given(${this.names})`;
   }
 
-  parametersOf(rows: readonly Row[]): string[] {
+  /** As bytes: text that is kept through a whole statement outlives the young heap. */
+  parametersOf(rows: readonly Row[]): Buffer[] {
     return this.columns.map(([type, valueOf]) =>
-      type === 'json' ? documentLines(rows.map(valueOf)) : JSON.stringify(rows.map(valueOf)),
+      Buffer.from((type === 'json' ? documentLines : JSON.stringify)(rows.map(valueOf))),
     );
   }
 
