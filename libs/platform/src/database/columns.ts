@@ -8,7 +8,7 @@ function documentLines(values: unknown[]): string {
 
 /**
  * Many rows as one parameter for each column. `json_to_recordset` would parse each nested document
- * three times and build a hash table for each row, which doubles the cost of an insert.
+ * three times and build a hash table for each row, which adds about half to an insert.
  */
 export class Columns<Row> {
   readonly names: string;
