@@ -1,9 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
 import type { AccountOptions, ItemInput } from '@ledgerhook/sandbox';
+import { iso } from '../support/api.js';
 import { perTest, shared } from '../support/ledgerhook.js';
 import { reconcile, shopsOn } from '../support/reconcile.js';
 import { newShop, SHOP_POLICY } from '../support/shop.js';
-import { advanceTo, APRIL, DAY, items, START } from '../support/stripe.js';
+import { advanceTo, APRIL, DAY, edited, items, ofType, START } from '../support/stripe.js';
 
 // Histories in which several rules meet. The simulation found most of them.
 
@@ -156,6 +157,53 @@ const CASES: Case[] = [
     limits: [[350, 'sso', 0]],
   },
   {
+    name: 'seats whose debit failed lapse after a grace, and return with a year that pays for them',
+    buys: items('pro_yearly', 2),
+    tell: ({ at, bill, payments }) => {
+      payments('debit_fails');
+      bill(1, items('pro_yearly', 50));
+      at(6);
+      payments('succeeds');
+      at(367);
+    },
+    limits: [
+      [11.9, 'seats', 50],
+      [12, 'seats', 2],
+      [364, 'seats', 2],
+      [367, 'seats', 50],
+    ],
+  },
+  {
+    name: 'an upgrade whose debit failed falls back to the plan that was paid for',
+    buys: items('basic', 2),
+    tell: ({ at, bill, payments }) => {
+      payments('debit_fails');
+      bill(1, [...items('pro', 2), ...items('extra')]);
+      at(6);
+    },
+    limits: [
+      [11, 'sso', null],
+      [12, 'sso', 0],
+      [12, 'seats', 2],
+      [12, 'projects', 10],
+    ],
+  },
+  {
+    name: 'seats that were paid for on top of a failed debit stay',
+    buys: items('pro', 2),
+    tell: ({ at, bill, payments }) => {
+      payments('debit_fails');
+      bill(1, items('pro', 5));
+      payments('succeeds');
+      bill(2, items('pro', 9));
+      at(6);
+    },
+    limits: [
+      [11, 'seats', 9],
+      [12, 'seats', 6],
+    ],
+  },
+  {
     name: 'the seats that were paid for stay when one increase is lost and the next is unpaid',
     buys: items('pro', 2),
     tell: ({ bill, lose, payments }) => {
@@ -235,6 +283,45 @@ describe.each([
       answers.push([n, feature, allowed ? limit : 0]);
     }
     expect(answers).toEqual(limits);
+  });
+});
+
+describe('a change whose payment failed', () => {
+  function failedIncrease() {
+    const story = begin(items('pro', 2));
+    const before = story.account.takeEvents();
+    story.payments('debit_fails');
+    story.bill(1, items('pro', 5));
+    story.at(6);
+    return { ...story, before, events: story.account.takeEvents() };
+  }
+
+  test('is in grace, with an alert', async () => {
+    const { customer, before, events } = failedIncrease();
+    await service().deliver(...before, ...events);
+    expect(await service().check(customer, 'seats', day(4))).toMatchObject({
+      reason: 'subscribed',
+    });
+    expect(await service().check(customer, 'seats', day(6))).toMatchObject({
+      reason: 'grace',
+      validUntil: iso(day(12)),
+    });
+    expect((await service().call('/v1/admin/alerts?limit=200')).data).toContainEqual(
+      expect.objectContaining({ kind: 'debit_failed', customer }),
+    );
+  });
+
+  test('takes nothing from a later one, where it had waited for that payment', async () => {
+    const { account, customer, before, events, payments, bill } = failedIncrease();
+    const { items: unchanged } = ofType(before, 'customer.subscription.created')[0]!.data.object;
+    const [update] = ofType(events, 'customer.subscription.updated');
+    const waiting = events.map((event) =>
+      event === update ? edited(event, { items: unchanged }) : event,
+    );
+    payments('succeeds');
+    bill(7, items('pro', 6));
+    await service().deliver(...before, ...waiting, ...account.takeEvents());
+    expect((await service().check(customer, 'seats', day(20))).limit).toBe(6);
   });
 });
 

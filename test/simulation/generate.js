@@ -25,6 +25,8 @@ const PLOTS = [
   ['cardDeclines', 'changePlan', 'changeSeats', 'payOldest'],
   ['debitFails', 'wait', 'cardWorks'],
   ['debitFails', 'buy'],
+  ['debitFails', 'changeSeats', 'cardWorks'],
+  ['debitFails', 'changePlan', 'cardWorks', 'changeSeats'],
   ['endTrial'],
   ['scheduleEnd'],
   ['scheduleEnd', 'withdrawEnd'],

@@ -7,6 +7,7 @@ const INCOMPLETE_FOR = 23 * HOUR;
 const isOverdue = ({ status }) => status === 'past_due' || status === 'unpaid';
 const isAddOn = ({ price }) => !!planOf(price)?.addOn;
 const periodLines = ({ lines }) => lines.filter((line) => line.subscriptionItem && !line.proration);
+const changeLines = ({ lines }) => lines.filter((line) => line.proration && line.amount > 0);
 const fellDue = ({ dueAt, finalizedAt }) =>
   finalizedAt === null ? Infinity : (dueAt ?? finalizedAt);
 const isPaidBy = ({ paidAt }, moment) => paidAt !== null && paidAt <= moment;
@@ -45,10 +46,10 @@ class Standing {
   }
 
   /** When Stripe voided this invoice for a failed bank debit, with the subscription still active. */
-  debitFailedAt(invoice) {
+  debitFailedAt(invoice, lines = invoice && periodLines(invoice)) {
     const charges = invoice?.payment?.intent.charges ?? [];
     const at = invoice?.voidedAt ?? Infinity;
-    if (at > this.moment || charges.length === 0 || periodLines(invoice).length === 0) return null;
+    if (at > this.moment || charges.length === 0 || lines.length === 0) return null;
     if (charges.some(({ method }) => method === 'card')) return null;
     const around = [
       this.states.findLast((one) => one.at < at),
@@ -93,9 +94,16 @@ class Standing {
   /** The item less what payments that were taken back had bought, or why nothing is left of it. */
   afterReversals(item, plan) {
     let left = item;
+    let isInGrace = false;
     for (const invoice of this.invoices.toReversed()) {
+      const changes = changeLines(invoice).filter(
+        ({ price, period }) => price === left.price && period.end === left.period.end,
+      );
+      const failedAt = this.debitFailedAt(invoice, changes);
       const refusal =
-        invoice.paidAt !== null && periodReversal(this.truth, invoice, plan, this.moment);
+        failedAt === null
+          ? invoice.paidAt !== null && periodReversal(this.truth, invoice, plan, this.moment)
+          : 'payment_failed';
       if (!refusal) continue;
       const billed = this.billedBy(invoice);
       const bought = billed.items.find(
@@ -108,6 +116,10 @@ class Standing {
         ({ price, amount }) => price === left.price && amount > 0,
       );
       if (!isPeriod && !(bought && isCharged)) continue;
+      if (failedAt !== null && this.moment < failedAt + secondsOf(rulesOf(plan).grace)) {
+        isInGrace = true;
+        continue;
+      }
       const isSwitch = invoice.lines.some(
         ({ amount, period }) => amount < 0 && period.start === invoice.created,
       );
@@ -127,7 +139,7 @@ class Standing {
             }
           : { ...before, id: item.id };
     }
-    return { left };
+    return { left, isInGrace: isInGrace && left === item };
   }
 
   /** What had been billed when the first of the changes on this invoice was made. */
@@ -193,7 +205,7 @@ class Standing {
         ? this.planAndQuantityOf(item)
         : { plan: planOf(item.price), quantity: item.quantity };
       if (!named.plan) return { isHeld: false };
-      const { left, refusal } = this.afterReversals(item, named.plan);
+      const { left, refusal, isInGrace } = this.afterReversals(item, named.plan);
       if (refusal) return { ...named, isHeld: false, reasons: [refusal] };
       const { plan, quantity, isKept, isOver } =
         left === item ? named : { plan: planOf(left.price), quantity: left.quantity };
@@ -219,7 +231,12 @@ class Standing {
       }
       if (isOver) refusals.push('not_entitled');
       const isHeld = refusals.length === 0;
-      return { plan, quantity, isHeld, reasons: isHeld ? [isKept ? 'grace' : reason] : refusals };
+      return {
+        plan,
+        quantity,
+        isHeld,
+        reasons: isHeld ? [isKept || isInGrace ? 'grace' : reason] : refusals,
+      };
     };
 
     const current = state.items.map((item) => {

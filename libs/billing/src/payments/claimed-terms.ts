@@ -2,15 +2,15 @@ import { spliceTerms, type Reversal, type Term, type TermItem } from '@ledgerhoo
 import { distinct } from '@ledgerhook/platform';
 import type { Claim } from './claims.js';
 
-export interface ItemClaim extends Pick<Claim, 'kind' | 'from' | 'until'> {
+export interface ItemClaim extends Omit<Claim, 'line'> {
   /** What is left of an item that the payment bought; undefined for one that it did not buy. */
   leaves: (item: TermItem) => TermItem | null | undefined;
 }
 
 function claimed(item: TermItem, claims: ItemClaim[]): TermItem {
-  const reversals = claims.flatMap(({ kind, leaves }): Reversal[] => {
+  const reversals = claims.flatMap(({ kind, from, hasGrace, leaves }): Reversal[] => {
     const instead = leaves(item);
-    return instead === undefined ? [] : [{ kind, instead }];
+    return instead === undefined ? [] : [{ kind, instead, ...(hasGrace && { graceFrom: from }) }];
   });
   // The first that the plan's rules uphold is the one that counts, so the hardest comes first.
   const keepsPrice = ({ instead }: Reversal): number => Number(instead?.price === item.price);

@@ -16,6 +16,8 @@ export interface Claim {
   until: number;
   /** The invoice line that a credit note took back; null for all of the sale. */
   line: string | null;
+  /** The payment failed, so what it was for stays for a grace. */
+  hasGrace?: true;
 }
 
 /** One payment intent with its charges, or a charge that has none. */

@@ -1,7 +1,8 @@
-import type { SubscriptionFacts } from '@ledgerhook/stripe';
+import type { SubscriptionFacts, SubscriptionItem } from '@ledgerhook/stripe';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
 import type { Step } from '../order/timeline.js';
-import { paidAt, periodLines, type Invoice } from './invoices.js';
+import type { Claim } from '../payments/claims.js';
+import { changeLines, paidAt, periodLines, type Invoice } from './invoices.js';
 
 export interface FailedDebit {
   invoice: Invoice;
@@ -28,6 +29,37 @@ function wasDunned(steps: Step<SubscriptionFacts>[], from: number, through: numb
   return states.some((state) => state && !COLLECTING.has(state.facts.status));
 }
 
+function isPeriodOwed(invoice: Invoice, states: SubscriptionFacts[], invoices: Invoice[]): boolean {
+  const lines = periodLines(invoice);
+  const periodEnd = Math.max(...lines.map((line) => line.periodEnd));
+  const wasReissued = invoices
+    .filter((other) => paidAt(other) < Infinity)
+    .flatMap(periodLines)
+    .some((other) =>
+      lines.some(
+        (line) =>
+          line.periodEnd === periodEnd &&
+          other.periodEnd === periodEnd &&
+          (other.price === line.price || other.periodStart === line.periodStart),
+      ),
+    );
+  // An update that waited for its payment and lapsed was never the subscription's.
+  const tookEffect = states.some(({ items }) =>
+    items.some((item) =>
+      lines.some((line) => line.price === item.price && line.periodEnd === item.periodEnd),
+    ),
+  );
+  return !wasReissued && (tookEffect || invoice.facts.billingReason !== 'subscription_update');
+}
+
+/** While an update waits for its payment, its invoice is the latest and the items are as before. */
+function isChangeOwed(invoice: Invoice, states: SubscriptionFacts[]): boolean {
+  const billed = states.filter(({ latestInvoice }) => latestInvoice === invoice.id);
+  const isCharged = ({ price, quantity }: SubscriptionItem): boolean =>
+    changeLines(invoice).some((line) => line.price === price && line.quantity === quantity);
+  return billed.length === 0 || billed.some(({ items }) => items.some(isCharged));
+}
+
 /**
  * When a bank debit fails, Stripe voids the invoice and leaves the subscription active. A merchant
  * who forgives an invoice voids it too, but then no payment failed, or a card did, which shows as
@@ -39,9 +71,11 @@ export function failedDebits(
   paymentsOf: (invoice: Invoice) => MirroredObject[],
 ): FailedDebit[] {
   return invoices.flatMap((invoice) => {
-    const { status, invoiced, billingReason, voidedAt } = invoice.facts;
-    const lines = periodLines(invoice);
-    if (status !== 'void' || invoiced || lines.length === 0) return [];
+    const { status, invoiced, voidedAt } = invoice.facts;
+    if (status !== 'void' || invoiced) return [];
+    const isForPeriod = periodLines(invoice).length > 0;
+    const lines = isForPeriod ? periodLines(invoice) : changeLines(invoice);
+    if (lines.length === 0) return [];
 
     const failures = paymentsOf(invoice).filter(failedMethodOf);
     if (invoice.failedAt === null && failures.length === 0) return [];
@@ -53,29 +87,24 @@ export function failedDebits(
       ...failures.map((payment) => payment.failedAt ?? payment.asOf),
     );
     const byCard = failures.some((payment) => failedMethodOf(payment) === 'card');
-    const periodEnd = Math.max(...lines.map((line) => line.periodEnd));
-    const wasReissued = invoices
-      .filter((other) => paidAt(other) < Infinity)
-      .flatMap(periodLines)
-      .some((paid) =>
-        lines.some(
-          (line) =>
-            line.periodEnd === periodEnd &&
-            paid.periodEnd === periodEnd &&
-            (paid.price === line.price || paid.periodStart === line.periodStart),
-        ),
-      );
-    if (byCard || wasReissued || wasDunned(steps, failedAt, closedAt)) return [];
+    if (byCard || wasDunned(steps, failedAt, closedAt)) return [];
 
-    // An update that waited for its payment and lapsed was never the subscription's.
-    const tookEffect = steps.some(({ evidence }) =>
-      evidence.some(({ facts }) =>
-        facts.items.some((item) =>
-          lines.some((line) => line.price === item.price && line.periodEnd === item.periodEnd),
-        ),
-      ),
-    );
-    if (billingReason === 'subscription_update' && !tookEffect) return [];
-    return [{ invoice, failedAt, periodEnd }];
+    const states = steps.flatMap(({ evidence }) => evidence.map(({ facts }) => facts));
+    const isOwed = isForPeriod
+      ? isPeriodOwed(invoice, states, invoices)
+      : isChangeOwed(invoice, states);
+    const periodEnd = Math.max(...lines.map((line) => line.periodEnd));
+    return isOwed ? { invoice, failedAt, periodEnd } : [];
   });
+}
+
+/** What the debit was to buy within a period ends after a grace, as though its payment had come back. */
+export function claimsOnChanges({ invoice, failedAt }: FailedDebit): Claim[] {
+  return changeLines(invoice).map(({ id }) => ({
+    kind: 'unpaid',
+    from: failedAt,
+    until: Infinity,
+    line: id,
+    hasGrace: true,
+  }));
 }

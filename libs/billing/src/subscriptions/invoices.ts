@@ -21,12 +21,18 @@ export function wasOverdueAt(invoice: Invoice, moment: number): boolean {
   return status === 'open' || (status === 'void' && (voidedAt ?? -Infinity) > moment);
 }
 
+function isDated(line: InvoiceLine): line is PeriodLine {
+  return line.recurring && line.periodStart !== null && line.periodEnd !== null;
+}
+
 /** The lines that bill a whole period of a subscription. */
 export function periodLines({ facts }: Invoice): PeriodLine[] {
-  return facts.lines.filter(
-    (line): line is PeriodLine =>
-      line.recurring && !line.proration && line.periodStart !== null && line.periodEnd !== null,
-  );
+  return facts.lines.filter(isDated).filter(({ proration }) => !proration);
+}
+
+/** The lines that charge for a change within a period. */
+export function changeLines({ facts }: Invoice): PeriodLine[] {
+  return facts.lines.filter(isDated).filter(({ proration, amount }) => proration && amount > 0);
 }
 
 /**

@@ -15,7 +15,7 @@ import { claimsOn, newestReversal } from '../payments/claims.js';
 import { isReversal, type PaymentWeb } from '../payments/payment-web.js';
 import { failedMethodOf } from './failed-debits.js';
 import type { Invoice } from './invoices.js';
-import type { ReversedInvoice } from './reversed-periods.js';
+import { reversedInvoice, type ReversedInvoice } from './reversed-periods.js';
 import { bearsOnAccess, type SubscriptionEvidence } from './subscription-access.js';
 import { isUntroubled } from './subscription-terms.js';
 
@@ -56,9 +56,7 @@ function reversedInvoices(
   return invoices.flatMap((invoice) => {
     const circle = web.circleOf(invoice);
     const claims = claimsOn(invoice, circle, web.stepsOf);
-    if (claims.length === 0) return [];
-    const items = steps.flatMap(({ evidence }) => evidence.flatMap(({ facts }) => facts.items));
-    return [{ invoice, claims, newsAt: newestReversal(circle), items }];
+    return reversedInvoice(invoice, claims, newestReversal(circle), steps) ?? [];
   });
 }
 

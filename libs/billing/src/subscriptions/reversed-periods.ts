@@ -1,5 +1,6 @@
 import type { TermItem } from '@ledgerhook/entitlements';
-import type { InvoiceLine, SubscriptionItem } from '@ledgerhook/stripe';
+import type { InvoiceLine, SubscriptionFacts, SubscriptionItem } from '@ledgerhook/stripe';
+import type { Step } from '../order/timeline.js';
 import type { ItemClaim } from '../payments/claimed-terms.js';
 import type { Claim } from '../payments/claims.js';
 import type { Invoice } from './invoices.js';
@@ -10,6 +11,17 @@ export interface ReversedInvoice {
   newsAt: number;
   /** All that the subscription has had. */
   items: SubscriptionItem[];
+}
+
+export function reversedInvoice(
+  invoice: Invoice,
+  claims: Claim[],
+  newsAt: number,
+  steps: Step<SubscriptionFacts>[],
+): ReversedInvoice | null {
+  if (claims.length === 0) return null;
+  const items = steps.flatMap(({ evidence }) => evidence.flatMap(({ facts }) => facts.items));
+  return { invoice, claims, newsAt, items };
 }
 
 /** From this moment on, no state of the subscription can be touched by these claims. */

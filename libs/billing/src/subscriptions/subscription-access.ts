@@ -6,9 +6,14 @@ import { is, type MirroredObject } from '../mirror/mirrored-object.js';
 import { replayPoint, type Step } from '../order/timeline.js';
 import { withClaims } from '../payments/claimed-terms.js';
 import { billingsOf, inOrderOfCreation } from './billings.js';
-import { failedDebits, type FailedDebit } from './failed-debits.js';
-import { paidAt, type Invoice } from './invoices.js';
-import { lastTroubleOf, periodClaims, type ReversedInvoice } from './reversed-periods.js';
+import { claimsOnChanges, failedDebits, type FailedDebit } from './failed-debits.js';
+import { paidAt, periodLines, type Invoice } from './invoices.js';
+import {
+  lastTroubleOf,
+  periodClaims,
+  reversedInvoice,
+  type ReversedInvoice,
+} from './reversed-periods.js';
 import { isUntroubled, subscriptionTerms } from './subscription-terms.js';
 import { unseenSubscriptionTerms } from './unseen-subscription.js';
 
@@ -118,15 +123,29 @@ function alerts(
 
 /** All that follows for access from what we know of one subscription. Null without a customer. */
 export function subscriptionAccess(evidence: SubscriptionEvidence): SubscriptionAccess | null {
-  const { id, subscription, steps, from, related, paymentsOf, reversed } = evidence;
+  const { id, subscription, steps, from, related, paymentsOf } = evidence;
   const payer = (subscription ?? related.find(({ links }) => links.customer))?.links.customer;
   if (payer === undefined) return null;
 
   const billings = billingsOf(steps);
   const invoices = inOrderOfCreation(related.filter(is('invoice')), billings);
   const debits = subscription ? failedDebits(steps, invoices, paymentsOf) : [];
+  const ofPeriods = debits.filter(({ invoice }) => periodLines(invoice).length > 0);
+  const reversed = [
+    ...evidence.reversed,
+    ...debits.flatMap(
+      (debit) =>
+        reversedInvoice(debit.invoice, claimsOnChanges(debit), debit.failedAt, steps) ?? [],
+    ),
+  ];
   const unclaimed = subscription
-    ? subscriptionTerms({ steps, whole: from === null, invoices, billings, failedDebits: debits })
+    ? subscriptionTerms({
+        steps,
+        whole: from === null,
+        invoices,
+        billings,
+        failedDebits: ofPeriods,
+      })
     : unseenSubscriptionTerms(invoices, related.filter(is('checkout.session')));
 
   const terms = withClaims(unclaimed, reversed.flatMap(periodClaims));

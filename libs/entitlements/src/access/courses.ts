@@ -71,3 +71,21 @@ export function reasonToTakeBack(
       return 'payment_failed';
   }
 }
+
+/** The reversals that take something from an item at a moment, and when the next one's grace ends. */
+export function reversalsAt(
+  moment: number,
+  term: Term,
+  item: TermItem,
+  plan: Plan,
+): { upheld: { reason: Reason; instead: TermItem | null }[]; graceEndsAt: number } {
+  const upheld = [];
+  let graceEndsAt = Infinity;
+  for (const { kind, instead, graceFrom = -Infinity } of item.reversals ?? []) {
+    const reason = reasonToTakeBack(kind, plan, isRecurring(term));
+    const holdsFrom = graceFrom + plan.access.grace;
+    if (holdsFrom > moment) graceEndsAt = Math.min(graceEndsAt, holdsFrom);
+    else if (reason) upheld.push({ reason, instead });
+  }
+  return { upheld, graceEndsAt };
+}

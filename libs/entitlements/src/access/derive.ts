@@ -1,5 +1,5 @@
 import type { Plan, Policy } from '../policy/policy.js';
-import { courseOf, cutShort, isRecurring, reasonToTakeBack, type Course } from './courses.js';
+import { courseOf, cutShort, isRecurring, reversalsAt, type Course } from './courses.js';
 import { isWindow, type Span } from './spans.js';
 import type { Term, TermItem } from './terms.js';
 
@@ -82,11 +82,14 @@ function spansOfItem(
 ): Span[] {
   if (!holding) return [];
   const { plan, quantity, until } = holding;
-  const upheld = item.reversals?.flatMap(({ kind, instead }) => {
-    const reason = reasonToTakeBack(kind, plan, isRecurring(term));
-    return reason ? { reason, instead } : [];
-  });
-  if (upheld?.[0]) {
+  const { upheld, graceEndsAt } = reversalsAt(from, term, item, plan);
+  if (graceEndsAt < to) {
+    return [
+      ...spansOfItem(term, item, holding, policy, from, graceEndsAt),
+      ...spansOfItem(term, item, holding, policy, graceEndsAt, to),
+    ];
+  }
+  if (upheld[0]) {
     const instead = leftAfter(item, upheld);
     const left = instead
       ? spansOfItem(term, instead, holdingOf(instead, policy), policy, from, to)
@@ -94,10 +97,9 @@ function spansOfItem(
     return [...spansOf([[upheld[0].reason, Infinity]], plan.name, quantity, from, to), ...left];
   }
   let course = courseOf(term, item, plan);
-  if (until < Infinity) {
+  if (Math.min(until, graceEndsAt) < Infinity)
     course = course.map(([reason, end]) => [isWindow({ reason }) ? 'grace' : reason, end]);
-    course = cutShort(course, until, 'not_entitled');
-  }
+  course = cutShort(course, until, 'not_entitled');
   if (term.standing !== 'processing')
     course = cutShort(course, term.stopsAt ?? Infinity, 'canceled');
   return spansOf(course, plan.name, quantity, from, to);

@@ -11,7 +11,7 @@ export interface Priced {
   unkeyed?: { lastPlan: string | null };
 }
 
-/** `unpaid` is a payment that was taken off its invoice again. */
+/** `unpaid` is a payment that was taken off its invoice again, or a debit that failed. */
 export type ReversalKind = 'refund' | 'dispute_open' | 'dispute_lost' | 'unpaid';
 
 /** The payment for an item came back, or may. The plan's rules say whether that ends it. */
@@ -19,6 +19,8 @@ export interface Reversal {
   kind: ReversalKind;
   /** Where the payment bought only an increase: the item without it. */
   instead: TermItem | null;
+  /** The payment failed at this moment, and what it was for stays for the plan's grace. */
+  graceFrom?: number;
 }
 
 export interface TermItem extends Priced {

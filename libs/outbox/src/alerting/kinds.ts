@@ -78,7 +78,7 @@ const KINDS = {
   debit_failed: {
     title: 'A bank debit failed',
     advice:
-      'Bill the period again or cancel the subscription, which Stripe leaves active, then resolve this alert.',
+      'Collect what it was for, or cancel the subscription, which Stripe leaves active, then resolve this alert.',
   },
   paid_without_access: {
     title: 'A payment gives no access',
