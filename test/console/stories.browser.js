@@ -2,6 +2,8 @@ import { expect } from '@playwright/test';
 import { button, card, lookUp, rowOf, test } from './fixtures.js';
 
 const told = (page) => page.getByRole('status');
+const loseNextAnswer = (page, path) =>
+  page.route(`**/${path}`, (route) => route.fetch().then(() => route.abort()), { times: 1 });
 
 test('"I paid and I\'m locked out" is found and mended from the sign-in page, by keyboard', async ({
   page,
@@ -146,7 +148,7 @@ test('a refund whose answer is lost, sent again with a double click, is made onc
   const dialog = page.getByRole('dialog');
   await dialog.getByLabel('Amount in USD').fill('12.50');
   await dialog.getByLabel('Note').fill('Goodwill');
-  await page.route('**/refund', (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await loseNextAnswer(page, 'refund');
   await button(dialog, 'Refund').click();
   await expect(dialog.getByRole('alert')).toContainText('sending it again as it stands is safe');
   await button(dialog, 'Refund').dblclick();
@@ -184,7 +186,7 @@ test('no answer to a refund leaves the operator stuck, or leads to a second one'
     await opener.click();
     await send('99999', 'Too much');
     await expect(dialog.getByRole('alert')).toContainText('is left');
-    await page.route('**/refund', (route) => route.fetch().then(() => route.abort()), { times: 1 });
+    await loseNextAnswer(page, 'refund');
     await send('1', 'Lost');
     await expect(dialog.getByRole('alert')).toContainText('It may have been carried out');
     await send('2', 'Changed');
@@ -259,6 +261,54 @@ test('an id and a note stay text, through a link, a suspension and credits', asy
   await dialog.getByLabel('Note').fill('Outage');
   await button(dialog, 'Adjust').click();
   await expect.poll(balance).toBe(before + 500);
+});
+
+test('a grant and credits whose answers are lost are given once', async ({ page, demo }) => {
+  const dialog = page.getByRole('dialog');
+  const sendTwice = async (name, path) => {
+    await dialog.getByLabel('Note').fill('Goodwill');
+    await loseNextAnswer(page, path);
+    await button(dialog, name).click();
+    await expect(dialog.getByRole('alert')).toContainText('does not answer');
+    await button(dialog, name).click();
+    await expect(dialog).toBeHidden();
+  };
+  await page.goto(demo.link('/customer?id=newcomer'));
+
+  await button(page, 'Grant').first().click();
+  await dialog.getByLabel('Plan').selectOption('pro');
+  await dialog.getByLabel('Quantity').fill('7');
+  await sendTwice('Grant', 'grants');
+  expect((await demo.api('customers/newcomer/entitlements/seats')).limit).toBe(7);
+
+  for (const balance of [500, 1000]) {
+    await button(page, 'Adjust').click();
+    await dialog.getByLabel('Amount').fill('500');
+    await sendTwice('Adjust', 'adjustments');
+    expect(await demo.api('customers/newcomer/credits/api_calls')).toMatchObject({ balance });
+  }
+});
+
+test('a subscription is canceled, and its customer erased', async ({ page, demo }) => {
+  const dialog = page.getByRole('dialog');
+  await page.goto(demo.link('/customer?id=soylent'));
+  await button(card(page, 'At Stripe'), 'Cancel').click();
+  await dialog.getByLabel('When').selectOption('now');
+  await dialog.getByLabel('Note').fill('Asked for by phone');
+  await button(dialog, 'Cancel the subscription').click();
+  await expect(rowOf(card(page, 'Access now'), 'seats')).toContainText('default');
+  await expect(rowOf(card(page, 'At Stripe'), 'Subscription')).toContainText('canceled');
+  await expect(card(page, 'Asked of Stripe')).toContainText('Asked for by phone');
+
+  await button(page, 'Erase').click();
+  await dialog.getByLabel('Type soylent to confirm').fill('acme');
+  await dialog.getByLabel('Note').fill('Their request');
+  await button(dialog, 'Erase').click();
+  await expect(dialog.getByRole('alert')).toContainText('not this customer');
+  await dialog.getByLabel('Type soylent to confirm').fill('soylent');
+  await button(dialog, 'Erase').click();
+  await expect(told(page)).toContainText('personal data is erased');
+  await expect(card(page, 'Asked of Stripe')).not.toContainText('Asked for by phone');
 });
 
 test('a difference is dismissed with a note', async ({ page, demo }) => {

@@ -212,6 +212,21 @@ describe('credits', () => {
       'append-only',
     );
   });
+
+  test('an adjustment is made once for its key', async () => {
+    const adjust = (amount: number, key: string, name = 'calls') =>
+      service().request(`/v1/admin/customers/keyed/credits/${name}/adjustments`, {
+        json: { amount, note: 'Opening balance' },
+        headers: { 'idempotency-key': key },
+      });
+    const replies = await Promise.all(Array.from({ length: 6 }, () => adjust(50, 'opening')));
+    expect(replies.map(({ body }) => body.balance)).toEqual(replies.map(() => 50));
+    expect((await adjust(51, 'opening')).status).toBe(422);
+    expect((await adjust(50, 'opening', 'exports')).status).toBe(422);
+
+    await adjust(-50, 'closing');
+    expect(await adjust(-50, 'closing')).toMatchObject({ status: 201, body: { balance: 0 } });
+  });
 });
 
 describe('spending', () => {

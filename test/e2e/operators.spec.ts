@@ -43,6 +43,28 @@ describe('grants', () => {
     expect((await service().check(customer, 'sso', grantedAt)).allowed).toBe(true);
   });
 
+  test('are made once for a key, however often and however late it is sent', async () => {
+    const ledgerhook = await start({ now: START, policy: SHOP_POLICY });
+    const wanted = { customer: 'keyed', plan: 'pro', quantity: 7, endsAt: iso(START + DAY) };
+    const grant = (changes = {}, key = 'contract-1') =>
+      ledgerhook.request('/v1/admin/grants', {
+        json: { ...wanted, note: 'Contract', ...changes },
+        headers: { 'idempotency-key': key },
+      });
+    expect((await grant({ plan: 'nonesuch' })).status).toBe(400);
+    expect((await grant({}, 'k'.repeat(256))).status).toBe(400);
+    const [first, ...twins] = await Promise.all(Array.from({ length: 6 }, () => grant()));
+    expect(twins.map(({ body }) => body)).toEqual(twins.map(() => first!.body));
+    expect((await grant({ quantity: 8 })).status).toBe(422);
+    expect((await ledgerhook.check('keyed', 'seats')).limit).toBe(7);
+
+    expect((await grant({ customer: 'other' })).body.id).not.toBe(first!.body.id);
+    await grant({}, 'contract-2');
+    expect((await ledgerhook.check('keyed', 'seats')).limit).toBe(14);
+    ledgerhook.clock.advance(2 * DAY);
+    expect(await grant({ note: 'Again' })).toMatchObject({ status: 201, body: first!.body });
+  });
+
   test('hold between their dates, for an id that Stripe has never seen', async () => {
     const [startsAt, endsAt] = [START + 10 * DAY, START + 20 * DAY];
     const { id } = await post('grants', {

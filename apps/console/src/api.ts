@@ -60,6 +60,11 @@ export function post<Reply>(path: string, json?: unknown, call?: Call): Promise<
   return admin(path, { method: 'POST', json, ...call });
 }
 
+/** Under the same `key` it is carried out once, even where its first answer was lost. */
+export function postOnce<Reply>(path: string, json: unknown, key: string): Promise<Reply> {
+  return post(path, json, { headers: { 'idempotency-key': key } });
+}
+
 /** A plain link would not carry the token. */
 export async function downloadCsv(path: string, query: Query): Promise<void> {
   const response = await send(`/v1/admin/${path}`, { query: { ...query, format: 'csv' } });

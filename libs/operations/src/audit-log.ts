@@ -43,15 +43,33 @@ export async function audit(
   tx: Transaction,
   operator: string,
   entries: readonly (Pick<AuditEntry, 'action' | 'subject' | 'customer'> &
-    Partial<Pick<AuditEntry, 'note' | 'detail'>>)[],
+    Partial<Pick<AuditEntry, 'note' | 'detail'>> & { requestKey?: string })[],
   now: Date,
 ): Promise<void> {
   await tx.query(
-    `INSERT INTO ledgerhook.audit_log (action, subject, customer, note, detail, at, operator)
-     SELECT action, subject, customer, note, coalesce(detail, '{}'), $2, $3
-     FROM json_to_recordset($1) AS entry(action text, subject text, customer text, note text, detail json)`,
+    `INSERT INTO ledgerhook.audit_log (action, subject, customer, note, detail, request_key, at, operator)
+     SELECT action, subject, customer, note, coalesce(detail, '{}'), "requestKey", $2, $3
+     FROM json_to_recordset($1)
+       AS entry(action text, subject text, customer text, note text, detail json, "requestKey" text)`,
     [JSON.stringify(entries), now, operator],
   );
+}
+
+/** What a request with this key did. One that is under way is waited for. */
+export async function loadKeyedEntry(
+  tx: Transaction,
+  action: Action,
+  customer: string,
+  requestKey: string,
+): Promise<Pick<AuditEntry, 'subject' | 'detail'> | undefined> {
+  await tx.query(`SELECT pg_advisory_xact_lock(hashtextextended('ledgerhook request ' || $1, 0))`, [
+    requestKey,
+  ]);
+  const [entry] = await tx.query<AuditEntry>(
+    'SELECT subject, detail FROM ledgerhook.audit_log WHERE request_key = $1 AND customer = $2 AND action = $3',
+    [requestKey, customer, action],
+  );
+  return entry;
 }
 
 /** How often this was done since a moment, in all and to one subject. */

@@ -3,6 +3,7 @@ import {
   Body,
   Controller,
   Delete,
+  Headers,
   HttpCode,
   Param,
   Post,
@@ -31,6 +32,7 @@ import {
 } from '@ledgerhook/platform';
 import { z } from 'zod';
 import { audit } from './audit-log.js';
+import { doneBefore, TakesIdempotencyKey } from './repeats.js';
 
 const LINKS_MAX = 10_000;
 
@@ -79,14 +81,22 @@ export class OverridesController {
   @ApiOperation({ summary: 'Give a plan outside Stripe, as for a contract' })
   @ApiBody({ schema: grant.schema })
   @ApiCreatedResponse(CREATED)
-  grant(@Operator() operator: string, @Body() body: unknown): Promise<{ id: string }> {
+  @TakesIdempotencyKey({ required: false })
+  grant(
+    @Operator() operator: string,
+    @Headers('idempotency-key') requestKey: string | undefined,
+    @Body() body: unknown,
+  ): Promise<{ id: string }> {
     const { note, ...detail } = grant.read(body);
     const { customer } = detail;
     const startsAt = detail.startsAt ? secondsOf(detail.startsAt) : this.clock.nowSeconds();
     const endsAt = detail.endsAt ? secondsOf(detail.endsAt) : null;
-    if (endsAt !== null && endsAt <= startsAt)
-      throw new BadRequestException('endsAt must be after startsAt, which is now if left out');
+    const request = { action: 'grant', customer, note, detail, requestKey } as const;
     return this.database.transaction(async (tx) => {
+      const earlier = await doneBefore(tx, request);
+      if (earlier) return { id: earlier };
+      if (endsAt !== null && endsAt <= startsAt)
+        throw new BadRequestException('endsAt must be after startsAt, which is now if left out');
       await takeLock(tx, 'apply');
       const stripeCustomer = (await loadObjects(tx, [customer])).find(
         ({ type }) => type === 'customer',
@@ -96,12 +106,7 @@ export class OverridesController {
         { ...detail, startsAt, endsAt },
         metadataOf(stripeCustomer),
       );
-      await audit(
-        tx,
-        operator,
-        [{ action: 'grant', subject: id, customer, note, detail }],
-        this.clock.now(),
-      );
+      await audit(tx, operator, [{ ...request, subject: id }], this.clock.now());
       return { id };
     });
   }

@@ -53,7 +53,8 @@ interface Form {
   /** Holds the confirmation back. */
   isNotReady?: boolean;
   isDangerous?: boolean;
-  act: (values: Values, form: FormData) => Told;
+  /** `key` stays the same for as long as the dialog is open. */
+  act: (values: Values, form: FormData, key: string) => Told;
   children?: ReactNode;
 }
 
@@ -69,11 +70,13 @@ export function Dialog({
 }: Form & { onClose: () => void }): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
+  // A page that came over plain HTTP has no `randomUUID`.
+  const [key] = useState(() => `console-${crypto.getRandomValues(new Uint32Array(4)).join('-')}`);
   useEffect(() => dialog.current?.showModal(), []);
   const { mutate, isPending, error } = useMutation({
     mutationKey: ['action'],
-    mutationFn: async ([values, form]: Parameters<Form['act']>) => {
-      const told = await act(values, form);
+    mutationFn: async ([values, form]: [Values, FormData]) => {
+      const told = await act(values, form, key);
       dialog.current?.close();
       return told;
     },

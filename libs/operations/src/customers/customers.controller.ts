@@ -1,4 +1,4 @@
-import { Body, Controller, Get, Param, Post, Query } from '@nestjs/common';
+import { Body, Controller, Get, Headers, Param, Post, Query } from '@nestjs/common';
 import {
   ApiBearerAuth,
   ApiBody,
@@ -34,6 +34,7 @@ import {
 import { IsIn } from 'class-validator';
 import { z } from 'zod';
 import { audit } from '../audit-log.js';
+import { doneBefore, TakesIdempotencyKey } from '../repeats.js';
 import { loadTimeline, type TimelineEntry } from './timeline.store.js';
 
 const ADJUSTMENT_MAX = 10 ** 12;
@@ -148,22 +149,29 @@ export class CustomersController {
   @ApiBody({ schema: adjustment.schema })
   @ApiCreatedResponse({ schema: BALANCE })
   @ApiConflictResponse({ description: 'There are not that many to take away.' })
-  adjust(
+  @TakesIdempotencyKey({ required: false })
+  async adjust(
     @Operator() operator: string,
     @Param('id', validId) customer: string,
     @Param('name', validId) name: string,
+    @Headers('idempotency-key') requestKey: string | undefined,
     @Body() body: unknown,
   ): Promise<Balance> {
     const { amount, note } = adjustment.read(body);
-    return this.database.transaction(async (tx) => {
+    const request = {
+      action: 'adjust_credits',
+      subject: name,
+      customer,
+      note,
+      detail: { amount },
+      requestKey,
+    } as const;
+    const adjusted = await this.database.transaction(async (tx) => {
+      if (await doneBefore(tx, request)) return null;
       const balance = await this.credits.adjust(tx, customer, name, amount, note);
-      await audit(
-        tx,
-        operator,
-        [{ action: 'adjust_credits', subject: name, customer, note, detail: { amount } }],
-        this.clock.now(),
-      );
+      await audit(tx, operator, [request], this.clock.now());
       return balance;
     });
+    return adjusted ?? this.credits.balance(customer, name);
   }
 }

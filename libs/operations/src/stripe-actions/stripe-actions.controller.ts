@@ -14,12 +14,10 @@ import {
   ApiBearerAuth,
   ApiBody,
   ApiConflictResponse,
-  ApiHeader,
   ApiOkResponse,
   ApiOperation,
   ApiPropertyOptional,
   ApiTags,
-  ApiUnprocessableEntityResponse,
   type SchemaObject,
 } from '@nestjs/swagger';
 import {
@@ -39,6 +37,7 @@ import {
 } from '@ledgerhook/platform';
 import { IsOptional, Matches } from 'class-validator';
 import { z } from 'zod';
+import { TakesIdempotencyKey } from '../repeats.js';
 import { KeyPermissions, type StripeActionsView } from './availability.js';
 import { OPERATION, viewOperation, type StripeOperationView } from './operation-view.js';
 import { loadOperation, StripeOperation } from './operations.store.js';
@@ -60,11 +59,10 @@ function Action(summary: string, body: SchemaObject): MethodDecorator {
   return applyDecorators(
     HttpCode(200),
     ApiOperation({ summary }),
-    ApiHeader({ name: 'idempotency-key', required: true, description: 'Up to 255 characters.' }),
+    TakesIdempotencyKey({ required: true }),
     ApiBody({ schema: body }),
     ApiOkResponse({ schema: OPERATION, description: 'The operation, in any of its states.' }),
     ApiConflictResponse({ description: 'The action is off, or an earlier one is still pending.' }),
-    ApiUnprocessableEntityResponse({ description: 'The key was used for another request.' }),
   );
 }
 

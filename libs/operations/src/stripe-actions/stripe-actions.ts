@@ -3,13 +3,13 @@ import {
   Injectable,
   NotFoundException,
   ServiceUnavailableException,
-  UnprocessableEntityException,
 } from '@nestjs/common';
 import { loadObjects } from '@ledgerhook/billing';
 import { Clock, Database } from '@ledgerhook/platform';
 import equal from 'fast-deep-equal';
 import { audit } from '../audit-log.js';
 import { ERASED_NOTE } from '../data/personal-columns.store.js';
+import { keyReused } from '../repeats.js';
 import { KeyPermissions } from './availability.js';
 import {
   insertOperation,
@@ -73,8 +73,7 @@ export class StripeActions {
     if (!earlier) return undefined;
     // To refuse a repeat over a note that we erased would invite a second refund, under a new key.
     const note = earlier.request.note === ERASED_NOTE ? ERASED_NOTE : request.note;
-    if (!equal(earlier.request, { ...request, note }))
-      throw new UnprocessableEntityException('This Idempotency-Key was used for another request.');
+    if (!equal(earlier.request, { ...request, note })) throw keyReused();
     return earlier;
   }
 

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { admin, post, route } from '../../api.js';
+import { admin, post, postOnce, route } from '../../api.js';
 import { count, counted, DAY_MS } from '../../format.js';
 import { ActionButton, ActionDialog } from '../../parts/actions.js';
 import { Field, NoteField, type Values } from '../../parts/forms.js';
@@ -50,15 +50,20 @@ export function Grant({
   const utc = (typed: string | undefined): string | undefined =>
     typed && new Date(`${typed}Z`).toISOString();
 
-  async function grant({ plan, quantity, startsAt, endsAt, note }: Values): Promise<string> {
-    await post('grants', {
+  async function grant(
+    { plan, quantity, startsAt, endsAt, note }: Values,
+    _: FormData,
+    key: string,
+  ): Promise<string> {
+    const wanted = {
       customer,
       plan,
       quantity: Number(quantity),
       startsAt: utc(startsAt),
       endsAt: utc(endsAt),
       note,
-    });
+    };
+    await postOnce('grants', wanted, key);
     return `${plan} is granted.`;
   }
 
@@ -215,10 +220,11 @@ export function LinkIds({
 }
 
 export function AdjustCredits({ customer, name }: { customer: string; name: string }): ReactNode {
-  async function adjust({ amount, note }: Values): Promise<string> {
-    const { balance } = await post<{ balance: number }>(
+  async function adjust({ amount, note }: Values, _: FormData, key: string): Promise<string> {
+    const { balance } = await postOnce<{ balance: number }>(
       route`customers/${customer}/credits/${name}/adjustments`,
       { amount: Number(amount), note },
+      key,
     );
     return `The balance of ${name} is now ${count(balance)}.`;
   }

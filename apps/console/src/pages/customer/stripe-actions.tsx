@@ -1,6 +1,6 @@
 import { useRef, useState, type ReactNode } from 'react';
 import { minorUnits } from '../../../../../libs/bank/src/money.js';
-import { post, Refused, route } from '../../api.js';
+import { postOnce, Refused, route } from '../../api.js';
 import { money } from '../../format.js';
 import { Dialog, Opens } from '../../parts/actions.js';
 import { Field, NoteField, Options } from '../../parts/forms.js';
@@ -39,8 +39,8 @@ function useOperation(
   }
 
   async function ask(json: object): Promise<StripeOperation> {
-    const headers = { 'idempotency-key': `console-${id}-after-${seen.current}` };
-    const operation = await post<StripeOperation>(path, json, { headers }).catch(explain);
+    const key = `console-${id}-after-${seen.current}`;
+    const operation = await postOnce<StripeOperation>(path, json, key).catch(explain);
     if (operation.state !== 'failed') return operation;
     seen.current = operation.id;
     throw new Error(operation.error ?? 'Stripe refused.');

@@ -1,7 +1,9 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
 
 const TABLES = `
-ALTER TABLE ledgerhook.audit_log ADD COLUMN operator text;
+ALTER TABLE ledgerhook.audit_log ADD COLUMN operator text, ADD COLUMN request_key text COLLATE "C";
+CREATE UNIQUE INDEX audit_log_request ON ledgerhook.audit_log (request_key, customer, action)
+  WHERE request_key IS NOT NULL;
 CREATE TRIGGER never_emptied BEFORE TRUNCATE ON ledgerhook.audit_log
   FOR EACH STATEMENT EXECUTE FUNCTION ledgerhook.refuse_change();
 

@@ -36,7 +36,7 @@ CREATE TABLE ledgerhook.event_mentions (
   PRIMARY KEY (id, seq)
 );
 ${openToErasure('object_history', 'object_id, second, evidence_id, outcome, rule, status_before, status_after, recorded_at')}
-${openToErasure('audit_log', 'id, at, operator, action, subject, customer, detail')}
+${openToErasure('audit_log', 'id, at, operator, action, subject, customer, detail, request_key')}
 ${openToErasure('credit_entries', 'id, at, holder, name, kind, lot, amount')}
 `;
 
