@@ -71,6 +71,19 @@ describe('lookups', () => {
     });
   });
 
+  test('of another moment are neither remembered nor given a fallback', async () => {
+    const { customer } = await subscriber();
+    const { wire, client } = await behindLine({ lastKnownOr: 'deny' });
+    const ssoAt = async (seconds: number) =>
+      (await client.entitlementsAt(customer, new Date(seconds * 1000))).features.sso!.allowed;
+    expect([await ssoAt(START - 1), await ssoAt(START)]).toEqual([false, true]);
+    await expect(ssoAt(NaN)).rejects.toThrow('at must be a valid Date');
+
+    wire.cut();
+    await expect(ssoAt(START)).rejects.toThrow(ServiceUnreachable);
+    expect((await client.check(customer, 'sso')).fallback).toBe('deny');
+  });
+
   test.each(['a/b', '../admin', 'a?b=c#d', '%2e%2e', '...', 'a\\b', ' ü 😀\n'])(
     'the id %j stays one path segment',
     async (tenant) => {

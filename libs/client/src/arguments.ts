@@ -22,6 +22,12 @@ export function assertWhole(name: string, value: unknown, least: number): void {
   }
 }
 
+export function isoMoment(name: string, moment: Date): string {
+  if (!(moment instanceof Date) || Number.isNaN(moment.getTime()))
+    throw new TypeError(`${name} must be a valid Date.`);
+  return encodeURIComponent(moment.toISOString());
+}
+
 /** Checked here too, so that a fallback never answers what the service would have refused. */
 export function validCheck({ customer, feature, quantity }: Check): Check {
   assertId('customer', customer);

@@ -1,4 +1,4 @@
-import { assertWhole, headerValue, pathSegment, validCheck } from './arguments.js';
+import { assertWhole, headerValue, isoMoment, pathSegment, validCheck } from './arguments.js';
 import { Connection, type Call } from './connection.js';
 import { RequestRefused, ServiceUnreachable } from './errors.js';
 import { Fallbacks, type WhenUnreachable } from './fallbacks.js';
@@ -8,6 +8,7 @@ import type {
   CheckoutState,
   Entitlements,
   ServiceAnswer,
+  ServiceEntitlements,
   Spending,
 } from './replies.js';
 import { answersAll, hasBalance, hasState, isAnswerTo, isEntitlementsOf } from './reply-shapes.js';
@@ -25,7 +26,7 @@ export interface ClientOptions {
   onUnreachable?: (error: ServiceUnreachable) => void;
   /** For a lookup; 1,000 if left out. */
   timeoutMs?: number;
-  /** For a batch, a checkout's sync and a spend; 10,000 if left out. */
+  /** For a batch, another moment, a checkout's sync and a spend; 10,000 if left out. */
   slowTimeoutMs?: number;
 }
 
@@ -107,6 +108,15 @@ export class LedgerhookClient {
       ([name, answer]) => [name, { ...answer, fallback: false }] as const,
     );
     return { ...reply, features: Object.fromEntries(features), fallback: false };
+  }
+
+  /** What is known now about another moment. It never falls back, and is not remembered. */
+  async entitlementsAt(customer: string, at: Date): Promise<ServiceEntitlements> {
+    return this.connection.call({
+      path: `${customerPath(customer)}/entitlements?at=${isoMoment('at', at)}`,
+      timeoutMs: this.slowTimeoutMs,
+      isOurs: (body) => isEntitlementsOf(customer, body),
+    });
   }
 
   async checkoutState(checkoutId: string): Promise<CheckoutState> {
