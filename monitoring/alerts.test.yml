@@ -283,6 +283,50 @@ tests:
         eval_time: 90m
         exp_samples: []
 
+  - name: ActionStuck fires
+    interval: 1m
+    input_series:
+      - series: ledgerhook_open_alerts{job="ledgerhook",kind="action_stuck"}
+        values: 1x90
+    promql_expr_test:
+      - expr: count by (alertname, severity) (ALERTS{alertstate="firing"})
+        eval_time: 90m
+        exp_samples:
+          - labels: '{alertname="LedgerhookActionStuck",severity="warning"}'
+            value: 1
+
+  - name: ActionStuck stays quiet
+    interval: 1m
+    input_series:
+      - series: ledgerhook_open_alerts{job="ledgerhook",kind="action_stuck"}
+        values: 0x90
+    promql_expr_test:
+      - expr: count by (alertname, severity) (ALERTS{alertstate="firing"})
+        eval_time: 90m
+        exp_samples: []
+
+  - name: ActionFailed fires
+    interval: 1m
+    input_series:
+      - series: ledgerhook_open_alerts{job="ledgerhook",kind="action_failed"}
+        values: 1x90
+    promql_expr_test:
+      - expr: count by (alertname, severity) (ALERTS{alertstate="firing"})
+        eval_time: 90m
+        exp_samples:
+          - labels: '{alertname="LedgerhookActionFailed",severity="warning"}'
+            value: 1
+
+  - name: ActionFailed stays quiet
+    interval: 1m
+    input_series:
+      - series: ledgerhook_open_alerts{job="ledgerhook",kind="action_failed"}
+        values: 0x90
+    promql_expr_test:
+      - expr: count by (alertname, severity) (ALERTS{alertstate="firing"})
+        eval_time: 90m
+        exp_samples: []
+
   - name: OpenDifferences fires
     interval: 1m
     input_series:

@@ -99,6 +99,20 @@ groups:
           summary: Messages could not be delivered
           description: Mend the destination, then replay its dead deliveries, or discard them.
 
+      - alert: LedgerhookActionStuck
+        expr: max by (job) (ledgerhook_open_alerts{kind="action_stuck"}) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: A refund or cancellation is stuck
+          description: Check that a worker runs, and that its Stripe key may write. Do not ask again.
+
+      - alert: LedgerhookActionFailed
+        expr: max by (job) (ledgerhook_open_alerts{kind="action_failed"}) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: A refund or cancellation failed
+          description: Look at it in Stripe's dashboard, then ask again or resolve the alert.
+
       - alert: LedgerhookOpenDifferences
         expr: max by (job) (ledgerhook_open_differences) > 0
         for: 1h
