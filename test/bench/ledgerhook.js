@@ -1,11 +1,13 @@
+import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { admin } from './calls.js';
 import { measureChanges } from './changes.js';
 import { withServer } from './child.js';
 import { sendEach } from './client.js';
-import { until } from './interruption.js';
+import { interrupted, until } from './interruption.js';
 import { PRICE } from './load.js';
 import { lookupsPerSecond } from './lookups.js';
 import { attempt } from './outcome.js';
@@ -15,6 +17,8 @@ import { getRequest, KEYS, lookupRequest } from './requests.js';
 export const MAIN = fileURLToPath(
   new URL('../../dist/apps/ledgerhook/src/main.js', import.meta.url),
 );
+
+const COMMAND_MS_MAX = 600_000;
 
 const POLICY = `
 defaultPlan: free
@@ -85,6 +89,19 @@ export function withLedgerhook(
     },
     work,
   );
+}
+
+/** Gives what a command prints, beside the service on `port`. */
+export async function runCommand({ database, folder }, port, args) {
+  const { stdout } = await promisify(execFile)(process.execPath, [MAIN, ...args], {
+    cwd: folder,
+    env: { PATH: process.env.PATH, ...variablesFor(database), PORT: String(port) },
+    timeout: COMMAND_MS_MAX,
+    signal: interrupted,
+  }).catch((error) => {
+    throw new Error(`${error.message}${error.stdout ?? ''}`);
+  });
+  return stdout;
 }
 
 /** What `measure` needs of a running Ledgerhook. */

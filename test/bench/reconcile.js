@@ -1,30 +1,29 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { admin } from './calls.js';
+import { admin, timed } from './calls.js';
 import { sendEach } from './client.js';
 import { interrupted } from './interruption.js';
 import { withLargeAccount } from './large-account.js';
-import { withLedgerhook } from './ledgerhook.js';
+import { runCommand, withLedgerhook } from './ledgerhook.js';
 import { readReconcileOptions } from './options.js';
 import { startPostgres } from './postgres.js';
 import { lookupRequest } from './requests.js';
 
-const POLL_MS = 250;
+const COMMANDS = { import: ['import'], full: ['reconcile', '--full'] };
 
-async function timeRun(scope, { port, peakRssMb }, stripe) {
+async function timeRun(scope, place, { port, peakRssMb }, stripe) {
   stripe.calls.count = 0;
-  const startedAt = performance.now();
-  const { id } = await admin(port, 'reconciliations', { scope });
-  let run;
-  do {
-    await sleep(POLL_MS, null, { signal: interrupted });
-    run = await admin(port, `reconciliations/${id}`);
-  } while (run.state === 'running');
-  const seconds = (performance.now() - startedAt) / 1000;
+  const { ms } = await timed(() => runCommand(place, port, COMMANDS[scope]));
+  const seconds = ms / 1000;
+  const [run] = (await admin(port, 'reconciliations')).data;
   const { open, repaired } = run.differences;
-  if (run.state !== 'completed' || run.objects !== stripe.objects || open + repaired > 0) {
+  if (
+    run.scope !== scope ||
+    run.state !== 'completed' ||
+    run.objects !== stripe.objects ||
+    open + repaired > 0
+  ) {
     throw new Error(`The run ended wrong: ${JSON.stringify(run)}`);
   }
   console.log(
@@ -51,9 +50,9 @@ async function measure({ subscriptions, profile }, folder, database) {
       RECONCILE_CRON: 'off',
     };
     // A process for each, so that the peak memory is that run's own.
-    for (const scope of ['import', 'full']) {
+    for (const scope of Object.keys(COMMANDS)) {
       await withLedgerhook({ database, folder, env, profile, name: scope }, async (service) => {
-        await timeRun(scope, service, stripe);
+        await timeRun(scope, { database, folder }, service, stripe);
         await checkAccess(service.port, stripe, subscriptions);
       });
     }

@@ -33,6 +33,8 @@ const get = (path) => getRequest(path, KEYS.APP_API_KEY);
 const creditsOf = ({ id }) => `/v1/customers/${id}/credits/api_calls`;
 const strangers = (count) =>
   Array.from({ length: count }, (_, index) => ({ id: `nobody_${index}` }));
+// Only every third customer spends, so the others' balances are known in a kept database too.
+const isSpender = ({ index }) => index % 3 === 0;
 const measuredMs = (site) => scaled(site.run, 2000, 200);
 
 /** Sends each request once, or over and over where `repeat` is set. */
@@ -171,10 +173,9 @@ async function spendOnMany(site, port, members) {
 }
 
 export function credits(site) {
-  // Only every third customer spends, so the others' balances are known in a kept database too.
   const members = site.people.sample(15_000);
-  const spenders = members.filter(({ index }) => index % 3 === 0);
-  const savers = members.filter(({ index }) => index % 3 > 0);
+  const spenders = members.filter(isSpender);
+  const savers = members.filter((member) => !isSpender(member));
   return serve(site, 'credits', async ({ port }) => {
     const requests = savers.map((member) => get(creditsOf(member)));
     const check = ({ balance }) => expectEqual('balance', balance, CREDITS);
@@ -230,26 +231,34 @@ export function client(site) {
       );
       members.forEach((member, place) => expectAccess(answers[place], member));
     };
-    const checkFor = async (callers, ms) => {
+    const check = async (member) => expectAccess(await ledgerhook.check(member.id, 'sso'), member);
+    const balance = async ({ id }) =>
+      expectEqual('balance', await ledgerhook.balance(id, 'api_calls'), CREDITS);
+    const spend = async ({ id }) => {
+      const once = { amount: 1, idempotencyKey: randomUUID() };
+      expectEqual('spend', (await ledgerhook.spend(id, 'api_calls', once)).spent, true);
+    };
+    const askFor = async (ask, asked, callers, ms) => {
       const startedAt = performance.now();
       let count = 0;
-      const ask = async () => {
-        while (performance.now() - startedAt < ms) {
-          const member = members[count++ % members.length];
-          expectAccess(await ledgerhook.check(member.id, 'sso'), member);
-        }
+      const keepAsking = async () => {
+        while (performance.now() - startedAt < ms) await ask(asked[count++ % asked.length]);
       };
-      await Promise.all(Array.from({ length: callers }, ask));
+      await Promise.all(Array.from({ length: callers }, keepAsking));
       return rate(count, performance.now() - startedAt);
     };
     await checkMany();
-    await checkFor(CONNECTIONS, measuredMs(site) / 4);
-    say(
-      site,
-      `typed client, ${CONNECTIONS} checks at a time`,
-      await checkFor(CONNECTIONS, measuredMs(site)),
-    );
-    say(site, 'typed client, one check at a time', await checkFor(1, measuredMs(site) / 2));
+    for (const [name, [ask, asked]] of Object.entries({
+      check: [check, members],
+      balance: [balance, members.filter((member) => !isSpender(member))],
+      spend: [spend, members.filter(isSpender)],
+    })) {
+      await askFor(ask, asked, CONNECTIONS, measuredMs(site) / 4);
+      for (const callers of [CONNECTIONS, 1]) {
+        const figure = await askFor(ask, asked, callers, measuredMs(site));
+        say(site, `typed client, ${name}, ${callers} at a time`, figure);
+      }
+    }
     const times = [];
     while (times.length < 5) times.push((await timed(checkMany)).ms);
     say(site, `typed client, checkMany of ${formatted(members.length)}`, spread(times));

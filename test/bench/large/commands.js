@@ -1,27 +1,10 @@
-import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { lookUp, timed } from '../calls.js';
-import { interrupted } from '../interruption.js';
-import { MAIN, variablesFor } from '../ledgerhook.js';
+import { runCommand } from '../ledgerhook.js';
 import { attempt } from '../outcome.js';
 import { formatted } from '../report.js';
 import { expectAccess, policyOf, say, scaled, serve, spread } from './site.js';
-
-const COMMAND_MS_MAX = 600_000;
-
-async function runCommand({ database, folder }, port, args) {
-  const { stdout } = await promisify(execFile)(process.execPath, [MAIN, ...args], {
-    cwd: folder,
-    env: { PATH: process.env.PATH, ...variablesFor(database), PORT: String(port) },
-    timeout: COMMAND_MS_MAX,
-    signal: interrupted,
-  }).catch((error) => {
-    throw new Error(`${error.message}${error.stdout ?? ''}`);
-  });
-  return stdout;
-}
 
 export function commands(site) {
   const { people, veteran, dead } = site;

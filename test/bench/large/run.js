@@ -7,6 +7,7 @@ import { attempt, inScratchFolder } from '../outcome.js';
 import { startPostgres } from '../postgres.js';
 import { formatted, machine } from '../report.js';
 import { batch, client, credits, guard, memory, ofrep, past, uncached } from './asking.js';
+import { browser } from './browser.js';
 import { duplicates, outbox, policyChange, replay, statement } from './bulk.js';
 import { commands, startUp } from './commands.js';
 import { consoleRoutes } from './console.js';
@@ -18,7 +19,7 @@ import { DAY } from './stories.js';
 
 const SMALL_EVENTS = 18_000;
 
-const ON_LARGE = { 'same-work': sameWork, console: consoleRoutes };
+const ON_LARGE = { 'same-work': sameWork, console: consoleRoutes, browser };
 const WIDE = {
   uncached,
   memory,
@@ -36,7 +37,7 @@ const WIDE = {
   statement,
   'policy-change': policyChange,
 };
-// These ask only what is cached, which the database's size has no part in.
+// These add only their own cost to what other parts compare.
 const ONLY_ON_LARGE = ['client', 'guard', 'ofrep'];
 const ON_EMPTY = { backlog, workers };
 
