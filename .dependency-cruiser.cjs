@@ -77,7 +77,7 @@ module.exports = {
       { path: '^((?:apps|libs)/[^/]+)/', pathNot: CONSOLE },
       {
         path: '^libs/',
-        pathNot: ['^$1/', '^libs/[^/]+/src/index\\.ts$', '^libs/platform/src/local\\.ts$'],
+        pathNot: ['^$1/', '^libs/[^/]+/src/(index|local)\\.ts$'],
       },
     ),
     // The rest of a lib would bring the server into the browser.

@@ -13,7 +13,7 @@ export default {
   testTimeout: 60_000,
   extensionsToTreatAsEsm: ['.ts'],
   moduleNameMapper: {
-    '^@ledgerhook/platform/local$': '<rootDir>/libs/platform/src/local.ts',
+    '^@ledgerhook/(.*)/local$': '<rootDir>/libs/$1/src/local.ts',
     '^@ledgerhook/(.*)$': '<rootDir>/libs/$1/src/index.ts',
     '^\\./reader-script\\.js$': '<rootDir>/test/support/reader-script.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',

@@ -5,6 +5,9 @@ import { runCommand } from '../ledgerhook.js';
 import { attempt } from '../outcome.js';
 import { formatted } from '../report.js';
 import { expectAccess, policyOf, say, scaled, serve, spread } from './site.js';
+import { DAY } from './stories.js';
+
+const day = (ago) => new Date(Date.now() - ago * DAY * 1000).toISOString().slice(0, 10);
 
 export function commands(site) {
   const { people, veteran, dead } = site;
@@ -21,6 +24,10 @@ export function commands(site) {
       'explain, ten-year customer': [
         ['explain', veteran.customer],
         (text) => text.includes(veteran.subscription),
+      ],
+      report: [
+        ['report', '--from', day(31), '--to', day(0), '--format', 'json'],
+        (text) => JSON.parse(text).to === day(0),
       ],
       doctor: [['doctor', '--json'], (text) => JSON.parse(text).ok],
       'policy check': [['policy', 'check', 'next.yaml'], (text) => losers(text) >= people.size, 1],

@@ -1,7 +1,8 @@
 import { readFile, stat } from 'node:fs/promises';
 import { extname } from 'node:path';
-import { STATEMENT_BYTES_MAX, type Imported } from '@ledgerhook/bank';
-import { codeOf, errorText, StartupError } from '@ledgerhook/platform';
+import type { Imported } from '@ledgerhook/bank';
+import { STATEMENT_BYTES_MAX } from '@ledgerhook/bank/local';
+import { codeOf, errorText, StartupError } from '@ledgerhook/platform/local';
 import { adminRequest } from './admin-request.js';
 
 const FORMAT_BY_ENDING: Record<string, string> = {

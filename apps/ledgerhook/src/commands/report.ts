@@ -1,4 +1,4 @@
-import { FIGURES, reportRows, type Figure, type Report } from '@ledgerhook/bank';
+import { FIGURES, reportRows, type Figure, type Report } from '@ledgerhook/bank/local';
 import { adminRequest } from './admin-request.js';
 
 const LABELS: Record<Figure, string> = {

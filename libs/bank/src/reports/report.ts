@@ -1,4 +1,4 @@
-import { distinct } from '@ledgerhook/platform';
+import { distinct } from '@ledgerhook/platform/local';
 import type { Period } from '../days.js';
 import { decimalText } from '../money.js';
 import { NO_TOTALS, type Totals } from '../payouts/totals.js';

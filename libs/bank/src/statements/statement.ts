@@ -1,6 +1,8 @@
 import type { Day, Period } from '../days.js';
 import { isCurrency } from '../money.js';
 
+export const STATEMENT_BYTES_MAX = 50 * 1024 * 1024;
+
 export const FORMATS = ['csv', 'ofx', 'camt053'] as const;
 export const DATE_ORDERS = ['dmy', 'mdy', 'ymd'] as const;
 export const DECIMAL_MARKS = ['point', 'comma'] as const;

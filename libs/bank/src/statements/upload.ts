@@ -8,13 +8,12 @@ import {
   DATE_ORDERS,
   DECIMAL_MARKS,
   FORMATS,
+  STATEMENT_BYTES_MAX,
   type DateOrder,
   type DecimalMark,
   type Format,
   type ReadOptions,
 } from './statement.js';
-
-export const STATEMENT_BYTES_MAX = 50 * 1024 * 1024;
 
 export class StatementQuery implements ReadOptions {
   @ApiProperty({ enum: FORMATS })
