@@ -311,6 +311,30 @@ test('a subscription is canceled, and its customer erased', async ({ page, demo 
   await expect(card(page, 'Asked of Stripe')).not.toContainText('Asked for by phone');
 });
 
+test('a long history shows its newest entries first, and the rest on request', async ({
+  page,
+  demo,
+}) => {
+  const [{ id }] = (await demo.api('admin/customers/acme')).sources;
+  await page.route(`**/objects/${id}`, async (route) => {
+    const json = await (await route.fetch()).json();
+    const [entry] = json.history;
+    json.history = Array.from({ length: 150 }, (_, n) => ({
+      ...entry,
+      evidence: { ...entry.evidence, id: `evt_${n}` },
+    }));
+    await route.fulfill({ json });
+  });
+  await page.goto(demo.link(`/object?id=${id}`));
+  const history = card(page, 'History');
+  const from = (first) => Array.from({ length: 150 - first }, (_, n) => `evt_${first + n}`);
+  await expect(history.getByRole('link')).toHaveText(from(50));
+  await button(history, 'Show earlier').click();
+  await expect(history.getByRole('link')).toHaveText(from(0));
+  await expect(button(history, 'Show earlier')).toHaveCount(0);
+  await page.unrouteAll({ behavior: 'wait' });
+});
+
 test('a difference is dismissed with a note', async ({ page, demo }) => {
   await page.goto(demo.link('/reconciliation'));
   await button(

@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { route } from '../api.js';
 import { sentence, words } from '../format.js';
 import { Card, Facts, Heading, Loaded } from '../parts/layout.js';
-import { Table } from '../parts/table.js';
+import { NewestTable } from '../parts/table.js';
 import { Badge, Id, Json, Time } from '../parts/values.js';
 import { useRead } from '../queries.js';
 import type { MirroredObject } from '../replies.js';
@@ -62,7 +62,7 @@ function Mirror({
         </Card>
       </div>
       <Card title="History" about="In Stripe’s order, whatever the order of arrival.">
-        <Table
+        <NewestTable
           rows={history}
           empty="It has no history."
           columns={[

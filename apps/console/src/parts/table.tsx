@@ -1,6 +1,8 @@
-import type { ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
 import type { Pages } from '../queries.js';
 import { Empty, Loaded } from './layout.js';
+
+const ROWS_AT_FIRST = 100;
 
 /** `actions` has a heading for screen readers alone. */
 export type Column<Row> = [
@@ -48,6 +50,24 @@ export function Table<Row>({
         </tbody>
       </table>
     </div>
+  );
+}
+
+/** For rows that are all at hand, oldest first. Thousands at once would stall the page. */
+export function NewestTable<Row>({
+  rows,
+  ...shape
+}: Shape<Row> & { rows: readonly Row[] }): ReactNode {
+  const [shown, setShown] = useState(ROWS_AT_FIRST);
+  return (
+    <>
+      {rows.length > shown && (
+        <button className="more" onClick={() => setShown(4 * shown)}>
+          Show earlier
+        </button>
+      )}
+      <Table rows={rows.slice(-shown)} {...shape} />
+    </>
   );
 }
 
