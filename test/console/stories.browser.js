@@ -265,11 +265,14 @@ test('an id and a note stay text, through a link, a suspension and credits', asy
 
 test('a grant and credits whose answers are lost are given once', async ({ page, demo }) => {
   const dialog = page.getByRole('dialog');
-  const sendTwice = async (name, path) => {
+  const sendAndLose = async (name, path) => {
     await dialog.getByLabel('Note').fill('Goodwill');
     await loseNextAnswer(page, path);
     await button(dialog, name).click();
     await expect(dialog.getByRole('alert')).toContainText('does not answer');
+  };
+  const sendTwice = async (name, path) => {
+    await sendAndLose(name, path);
     await button(dialog, name).click();
     await expect(dialog).toBeHidden();
   };
@@ -281,12 +284,19 @@ test('a grant and credits whose answers are lost are given once', async ({ page,
   await sendTwice('Grant', 'grants');
   expect((await demo.api('customers/newcomer/entitlements/seats')).limit).toBe(7);
 
-  for (const balance of [500, 1000]) {
-    await button(page, 'Adjust').click();
-    await dialog.getByLabel('Amount').fill('500');
-    await sendTwice('Adjust', 'adjustments');
-    expect(await demo.api('customers/newcomer/credits/api_calls')).toMatchObject({ balance });
-  }
+  const balance = async () => (await demo.api('customers/newcomer/credits/api_calls')).balance;
+  await button(page, 'Adjust').click();
+  await dialog.getByLabel('Amount').fill('500');
+  await sendTwice('Adjust', 'adjustments');
+  expect(await balance()).toBe(500);
+
+  await button(page, 'Adjust').click();
+  await dialog.getByLabel('Amount').fill('500');
+  await sendAndLose('Adjust', 'adjustments');
+  await dialog.getByLabel('Amount').fill('600');
+  await button(dialog, 'Adjust').click();
+  await expect(dialog.getByRole('alert')).toContainText('earlier request has come through');
+  expect(await balance()).toBe(1000);
 });
 
 test('a subscription is canceled, and its customer erased', async ({ page, demo }) => {

@@ -12,7 +12,9 @@ const service = shared({
   now: START,
   policy: `${SHOP_POLICY}  brief: { stripe: [price_brief], access: { grace: 1d } }\n`,
 });
-const shop = shopsOn(perTest());
+const tools = perTest();
+const { start } = tools;
+const shop = shopsOn(tools);
 
 const day = (n: number) => START + n * DAY;
 
@@ -203,6 +205,59 @@ const CASES: Case[] = [
       [12, 'seats', 6],
     ],
   },
+  ...(['debit failed', 'payment was lost'] as const).flatMap((trouble) =>
+    (
+      [
+        ['seats', items('basic', 2), items('basic', 50), items('basic', 10), 'seats', 10],
+        ['a plan', items('basic'), items('pro'), items('pro'), 'projects', 50],
+        [
+          'an add-on',
+          items('pro'),
+          [...items('pro'), ...items('extra')],
+          [...items('pro'), ...items('extra')],
+          'projects',
+          60,
+        ],
+      ] as const
+    ).map(([what, buys, first, second, feature, limit]): Case => ({
+      name: `${what} whose ${trouble} can be taken off and bought anew`,
+      buys: [...buys],
+      tell: ({ at, bill, change, lose, payments }) => {
+        if (trouble === 'debit failed') payments('debit_fails');
+        const { charge } = bill(1, [...first]);
+        if (trouble === 'payment was lost') lose(2, charge);
+        at(6);
+        payments('succeeds');
+        change(7, [...buys]);
+        bill(8, [...second]);
+      },
+      limits: [[20, feature, limit]],
+    })),
+  ),
+  {
+    name: 'an increase that fails after one that failed and was undone takes only itself',
+    buys: items('pro', 2),
+    tell: ({ at, bill, payments }) => {
+      payments('debit_fails');
+      bill(1, items('pro', 5));
+      bill(6, items('pro', 2));
+      bill(7, items('pro', 50));
+      at(12);
+    },
+    limits: [[25, 'seats', 2]],
+  },
+  {
+    name: 'seats that are taken off after a failed debit are the unpaid ones',
+    buys: items('pro', 2),
+    tell: ({ bill, change, payments }) => {
+      payments('debit_fails');
+      bill(1, items('pro', 50));
+      payments('succeeds');
+      change(6, items('pro', 10));
+      bill(7, items('pro', 20));
+    },
+    limits: [[20, 'seats', 12]],
+  },
   {
     name: 'the seats that were paid for stay when one increase is lost and the next is unpaid',
     buys: items('pro', 2),
@@ -311,17 +366,53 @@ describe('a change whose payment failed', () => {
     );
   });
 
-  test('takes nothing from a later one, where it had waited for that payment', async () => {
-    const { account, customer, before, events, payments, bill } = failedIncrease();
-    const { items: unchanged } = ofType(before, 'customer.subscription.created')[0]!.data.object;
-    const [update] = ofType(events, 'customer.subscription.updated');
-    const waiting = events.map((event) =>
-      event === update ? edited(event, { items: unchanged }) : event,
+  test("counts where the subscription's own event comes last", async () => {
+    const { account, customer, payments, bill, change, at } = begin(items('pro', 1));
+    change(1, items('pro', 2));
+    change(2, items('pro', 4));
+    bill(3, items('pro', 3));
+    await service().deliver(...account.takeEvents());
+    payments('debit_fails');
+    bill(4, items('pro', 5));
+    at(9);
+    const events = account.takeEvents();
+    const own = ofType(events, 'customer.subscription.updated');
+    await service().deliver(...events.filter((event) => !own.includes(event)), ...own);
+    expect((await service().check(customer, 'seats', day(20))).limit).toBe(3);
+  });
+
+  test.each(['waited for its payment', 'is shown by no event'])(
+    'takes nothing from a later one, where it %s',
+    async (fate) => {
+      const { account, customer, before, events, change } = failedIncrease();
+      const { items: unchanged } = ofType(before, 'customer.subscription.created')[0]!.data.object;
+      const [update] = ofType(events, 'customer.subscription.updated');
+      const others = events.filter((event) => event !== update);
+      const waited = fate === 'waited for its payment';
+      if (waited) others.push(edited(update!, { items: unchanged }));
+      change(7, items('pro', waited ? 4 : 6));
+      change(8, items('pro', waited ? 5 : 7));
+      await service().deliver(...before, ...others, ...account.takeEvents());
+      expect((await service().check(customer, 'seats', day(20))).limit).toBe(waited ? 5 : 7);
+    },
+  );
+
+  test('is listed while in grace, and then explained', async () => {
+    const { customer, before, events } = failedIncrease();
+    const ledgerhook = await start({ now: day(6), policy: SHOP_POLICY });
+    await ledgerhook.deliverTogether([...before, ...events]);
+    expect((await ledgerhook.call('/v1/admin/lapses')).data).toMatchObject([
+      { customer, plan: 'pro', inGrace: true, endsAt: iso(day(12)), reason: 'payment_failed' },
+    ]);
+
+    ledgerhook.clock.set(day(13));
+    expect((await ledgerhook.call('/v1/admin/lapses')).data).toEqual([]);
+    expect((await ledgerhook.call(`/v1/admin/customers/${customer}`)).findings).toContainEqual(
+      expect.objectContaining({
+        severity: 'problem',
+        message: expect.stringContaining('only an increase: 2 of 5 are left'),
+      }),
     );
-    payments('succeeds');
-    bill(7, items('pro', 6));
-    await service().deliver(...before, ...waiting, ...account.takeEvents());
-    expect((await service().check(customer, 'seats', day(20))).limit).toBe(6);
   });
 });
 

@@ -116,6 +116,10 @@ class Standing {
         ({ price, amount }) => price === left.price && amount > 0,
       );
       if (!isPeriod && !(bought && isCharged)) continue;
+      const isChange = changes.length > 0;
+      const kept = isChange ? this.keptSince(invoice, bought, left) : bought?.quantity;
+      const had = isChange && this.itemsBefore(invoice).find(({ price }) => price === left.price);
+      if (isChange && kept <= (had?.quantity ?? 0)) continue;
       if (failedAt !== null && this.moment < failedAt + secondsOf(rulesOf(plan).grace)) {
         isInGrace = true;
         continue;
@@ -127,7 +131,7 @@ class Standing {
 
       const before = this.itemsBefore(invoice).find((was) => isAddOn(was) === isAddOn(bought));
       if (!before) return { refusal };
-      const increase = Math.max(0, bought.quantity - before.quantity);
+      const increase = Math.max(0, kept - before.quantity);
       left =
         before.price === left.price
           ? {
@@ -140,6 +144,15 @@ class Standing {
           : { ...before, id: item.id };
     }
     return { left, isInGrace: isInGrace && left === item };
+  }
+
+  /** The fewest that it has had of what a change bought, from then until it last had `item`. */
+  keptSince(invoice, bought, item) {
+    const quantities = this.held
+      .filter(({ at }) => at >= invoice.created)
+      .map(({ items }) => items.find(({ price }) => price === item.price)?.quantity ?? 0);
+    const last = quantities.findLastIndex((quantity) => quantity >= item.quantity);
+    return Math.min(bought.quantity, ...quantities.slice(0, last + 1));
   }
 
   /** What had been billed when the first of the changes on this invoice was made. */

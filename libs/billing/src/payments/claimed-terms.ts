@@ -4,12 +4,12 @@ import type { Claim } from './claims.js';
 
 export interface ItemClaim extends Omit<Claim, 'line'> {
   /** What is left of an item that the payment bought; undefined for one that it did not buy. */
-  leaves: (item: TermItem) => TermItem | null | undefined;
+  leaves: (item: TermItem, moment: number) => TermItem | null | undefined;
 }
 
-function claimed(item: TermItem, claims: ItemClaim[]): TermItem {
+function claimed(item: TermItem, claims: ItemClaim[], moment: number): TermItem {
   const reversals = claims.flatMap(({ kind, from, hasGrace, leaves }): Reversal[] => {
-    const instead = leaves(item);
+    const instead = leaves(item, moment);
     return instead === undefined ? [] : [{ kind, instead, ...(hasGrace && { graceFrom: from }) }];
   });
   // The first that the plan's rules uphold is the one that counts, so the hardest comes first.
@@ -38,7 +38,7 @@ export function withClaims(unordered: Term[], claims: ItemClaim[]): Term[] {
       const term = terms.findLast((earlier) => earlier.startsAt <= startsAt);
       if (!term) return [];
       const standing = claims.filter(({ from, until }) => from <= startsAt && startsAt < until);
-      const mark = (item: TermItem): TermItem => claimed(item, standing);
+      const mark = (item: TermItem): TermItem => claimed(item, standing, startsAt);
       const hasEnded = term.standing === 'canceled' || term.standing === 'expired';
       return {
         ...term,

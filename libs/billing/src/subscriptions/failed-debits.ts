@@ -8,6 +8,8 @@ export interface FailedDebit {
   invoice: Invoice;
   failedAt: number;
   periodEnd: number;
+  /** False where it was paid otherwise, or no event has yet shown what it was for. */
+  isOwed: boolean;
 }
 
 const COLLECTING = new Set(['active', 'trialing', 'incomplete']);
@@ -29,7 +31,11 @@ function wasDunned(steps: Step<SubscriptionFacts>[], from: number, through: numb
   return states.some((state) => state && !COLLECTING.has(state.facts.status));
 }
 
-function isPeriodOwed(invoice: Invoice, states: SubscriptionFacts[], invoices: Invoice[]): boolean {
+function isPeriodOwed(
+  invoice: Invoice,
+  steps: Step<SubscriptionFacts>[],
+  invoices: Invoice[],
+): boolean {
   const lines = periodLines(invoice);
   const periodEnd = Math.max(...lines.map((line) => line.periodEnd));
   const wasReissued = invoices
@@ -44,20 +50,24 @@ function isPeriodOwed(invoice: Invoice, states: SubscriptionFacts[], invoices: I
       ),
     );
   // An update that waited for its payment and lapsed was never the subscription's.
-  const tookEffect = states.some(({ items }) =>
-    items.some((item) =>
-      lines.some((line) => line.price === item.price && line.periodEnd === item.periodEnd),
+  const tookEffect = steps.some(({ evidence }) =>
+    evidence.some(({ facts }) =>
+      facts.items.some((item) =>
+        lines.some((line) => line.price === item.price && line.periodEnd === item.periodEnd),
+      ),
     ),
   );
   return !wasReissued && (tookEffect || invoice.facts.billingReason !== 'subscription_update');
 }
 
 /** While an update waits for its payment, its invoice is the latest and the items are as before. */
-function isChangeOwed(invoice: Invoice, states: SubscriptionFacts[]): boolean {
-  const billed = states.filter(({ latestInvoice }) => latestInvoice === invoice.id);
+function isChangeOwed(invoice: Invoice, steps: Step<SubscriptionFacts>[]): boolean {
+  const isBilled = ({ facts }: { facts: SubscriptionFacts }): boolean =>
+    facts.latestInvoice === invoice.id;
   const isCharged = ({ price, quantity }: SubscriptionItem): boolean =>
     changeLines(invoice).some((line) => line.price === price && line.quantity === quantity);
-  return billed.length === 0 || billed.some(({ items }) => items.some(isCharged));
+  const first = steps.find(({ evidence }) => evidence.some(isBilled));
+  return !!first?.evidence.some((state) => isBilled(state) && state.facts.items.some(isCharged));
 }
 
 /**
@@ -89,12 +99,11 @@ export function failedDebits(
     const byCard = failures.some((payment) => failedMethodOf(payment) === 'card');
     if (byCard || wasDunned(steps, failedAt, closedAt)) return [];
 
-    const states = steps.flatMap(({ evidence }) => evidence.map(({ facts }) => facts));
     const isOwed = isForPeriod
-      ? isPeriodOwed(invoice, states, invoices)
-      : isChangeOwed(invoice, states);
+      ? isPeriodOwed(invoice, steps, invoices)
+      : isChangeOwed(invoice, steps);
     const periodEnd = Math.max(...lines.map((line) => line.periodEnd));
-    return isOwed ? { invoice, failedAt, periodEnd } : [];
+    return { invoice, failedAt, periodEnd, isOwed };
   });
 }
 

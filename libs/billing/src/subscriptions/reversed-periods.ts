@@ -11,6 +11,8 @@ export interface ReversedInvoice {
   newsAt: number;
   /** All that the subscription has had. */
   items: SubscriptionItem[];
+  /** Its states since the invoice was made. */
+  since: Step<SubscriptionFacts>[];
 }
 
 export function reversedInvoice(
@@ -21,7 +23,8 @@ export function reversedInvoice(
 ): ReversedInvoice | null {
   if (claims.length === 0) return null;
   const items = steps.flatMap(({ evidence }) => evidence.flatMap(({ facts }) => facts.items));
-  return { invoice, claims, newsAt, items };
+  const since = steps.filter(({ second }) => second >= invoice.facts.created);
+  return { invoice, claims, newsAt, items, since };
 }
 
 /** From this moment on, no state of the subscription can be touched by these claims. */
@@ -84,11 +87,32 @@ function replacedBy(
   );
 }
 
+/**
+ * How much of what a change put in has stayed until the subscription last had this item. What was
+ * taken off is gone for good: put in again, it is bought anew.
+ */
+function keptOf(
+  bought: InvoiceLine,
+  item: TermItem,
+  { since }: ReversedInvoice,
+  moment: number,
+): number {
+  let [least, kept] = [bought.quantity, bought.quantity];
+  for (const { second, facts } of since) {
+    if (second > moment) break;
+    const quantity = facts.items.find(({ price }) => price === item.price)?.quantity ?? 0;
+    least = Math.min(least, quantity);
+    if (quantity >= item.quantity) kept = least;
+  }
+  return kept;
+}
+
 /** A payment buys a period, or an increase within one. Without the increase, the item is as before. */
 function leftOf(
   item: TermItem,
   lines: InvoiceLine[],
   reversed: ReversedInvoice,
+  moment: number,
 ): TermItem | null | undefined {
   const { invoice, items } = reversed;
   const net = netLines(invoice);
@@ -106,6 +130,9 @@ function leftOf(
   }
 
   const was = replacedBy(bought, net, reversed);
+  const kept = bought.proration ? keptOf(bought, item, reversed, moment) : bought.quantity;
+  const increase = Math.max(0, kept - (was?.price === item.price ? was.quantity : 0));
+  if (bought.proration && increase === 0) return undefined;
   if (!was) return null;
   const through = was.periodEnd ?? item.through;
   if (was.price !== item.price) {
@@ -113,7 +140,6 @@ function leftOf(
     const lookupKey = items.findLast((had) => had.price === price)?.lookupKey ?? null;
     return { ...item, price: price!, product, lookupKey, quantity, through };
   }
-  const increase = Math.max(0, bought.quantity - was.quantity);
   return {
     ...item,
     through,
@@ -124,6 +150,6 @@ function leftOf(
 export function periodClaims(reversed: ReversedInvoice): ItemClaim[] {
   return reversed.claims.map(({ line, ...claim }) => {
     const lines = reversed.invoice.facts.lines.filter(({ id }) => line === null || id === line);
-    return { ...claim, leaves: (item) => leftOf(item, lines, reversed) };
+    return { ...claim, leaves: (item, moment) => leftOf(item, lines, reversed, moment) };
   });
 }

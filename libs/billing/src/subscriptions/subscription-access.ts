@@ -129,7 +129,8 @@ export function subscriptionAccess(evidence: SubscriptionEvidence): Subscription
 
   const billings = billingsOf(steps);
   const invoices = inOrderOfCreation(related.filter(is('invoice')), billings);
-  const debits = subscription ? failedDebits(steps, invoices, paymentsOf) : [];
+  const failed = subscription ? failedDebits(steps, invoices, paymentsOf) : [];
+  const debits = failed.filter(({ isOwed }) => isOwed);
   const ofPeriods = debits.filter(({ invoice }) => periodLines(invoice).length > 0);
   const reversed = [
     ...evidence.reversed,
@@ -150,7 +151,7 @@ export function subscriptionAccess(evidence: SubscriptionEvidence): Subscription
 
   const terms = withClaims(unclaimed, reversed.flatMap(periodClaims));
   const troubled =
-    from === null ? troubledUntil(steps, debits, reversed) : subscription!.troubledUntil;
+    from === null ? troubledUntil(steps, failed, reversed) : subscription!.troubledUntil;
   const replayFrom =
     replayPoint(steps, subscription?.confirmation?.id, troubled ?? -Infinity) ?? from;
   const newsAt = Math.max(

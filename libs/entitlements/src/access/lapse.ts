@@ -6,9 +6,17 @@ export interface Ending {
   reason: Reason;
 }
 
+function endOf(window: Span | undefined, spans: readonly Span[]): Ending | null {
+  if (!window || window.endsAt === null) return null;
+  const { plan, endsAt } = window;
+  const reason =
+    spans.find((span) => span.plan === plan && span.startsAt === endsAt)?.reason ?? 'expired';
+  return { window: { ...window, endsAt }, reason };
+}
+
 /**
  * The last window of a source, if it is going to end. A subscription in good standing is not: its
- * windows run out only because its next renewal has yet to come.
+ * windows run out only because its next renewal has yet to come. Only an unpaid increase may.
  */
 export function endingOf({ type, spans }: Pick<Source, 'type' | 'spans'>): Ending | null {
   let last: Span | undefined;
@@ -16,12 +24,13 @@ export function endingOf({ type, spans }: Pick<Source, 'type' | 'spans'>): Endin
     if (isWindow(span) && (!last || (span.endsAt ?? Infinity) > (last.endsAt ?? Infinity)))
       last = span;
   }
-  if (!last || last.endsAt === null) return null;
-  const { plan, endsAt } = last;
-  const reason =
-    spans.find((span) => span.plan === plan && span.startsAt === endsAt)?.reason ?? 'expired';
-  if (type === 'subscription' && reason === 'expired') return null;
-  return { window: { ...last, endsAt }, reason };
+  const ending = endOf(last, spans);
+  if (type !== 'subscription' || ending?.reason !== 'expired') return ending;
+  const increase = endOf(
+    spans.findLast(({ reason }) => reason === 'grace'),
+    spans,
+  );
+  return increase?.reason === 'payment_failed' ? increase : null;
 }
 
 /** Whether another source goes on giving the same plan. */

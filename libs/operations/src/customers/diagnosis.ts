@@ -136,6 +136,11 @@ function ofSources({ sources, entitlements: { at }, customerKey }: Evidence): Fi
     const about = { kind: span.reason, subject: source.id };
     if (span.allowed || !held.has(holdingOf(source, span)))
       return [{ ...about, severity, remedy, message }];
+    const left = source.spans.find((own) => own.allowed && own.plan === span.plan && holdsNow(own));
+    if (left && left.quantity < span.quantity) {
+      const rest = `That was only an increase: ${left.quantity} of ${span.quantity} are left.`;
+      return [{ ...about, severity, remedy, message: `${message} ${rest}` }];
+    }
     return severity === 'note'
       ? []
       : [

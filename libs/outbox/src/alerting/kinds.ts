@@ -78,7 +78,7 @@ const KINDS = {
   debit_failed: {
     title: 'A bank debit failed',
     advice:
-      'Collect what it was for, or cancel the subscription, which Stripe leaves active, then resolve this alert.',
+      'Bill the period again, or undo an increase without proration and make it again, or cancel the subscription. Then resolve this alert.',
   },
   paid_without_access: {
     title: 'A payment gives no access',

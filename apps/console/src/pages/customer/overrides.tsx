@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { admin, post, postOnce, route } from '../../api.js';
+import { admin, post, postOnce, Refused, route } from '../../api.js';
 import { count, counted, DAY_MS } from '../../format.js';
 import { ActionButton, ActionDialog } from '../../parts/actions.js';
 import { Field, NoteField, type Values } from '../../parts/forms.js';
@@ -13,6 +13,13 @@ const EXTENSION_MS = 7 * DAY_MS;
 interface Props {
   dossier: Dossier;
   style?: 'primary';
+}
+
+function explainRepeat(error: unknown): never {
+  if (!(error instanceof Refused) || error.status !== 422) throw error;
+  throw new Error(
+    'Your earlier request has come through, and this one was not made. Close this, and see “History” below.',
+  );
 }
 
 export function Sync({ dossier: { id: customer }, style }: Props): ReactNode {
@@ -47,6 +54,12 @@ export function Grant({
     ({ source, reason }) => source.id === extending && reason === 'grace',
   );
   const graceEnds = grace?.endsAt ?? undefined;
+  // Where only an increase lapses, the grant adds to what stays.
+  const stays = entitlements.windows.find(
+    ({ source, plan, startsAt }) =>
+      source.id === extending && plan === grace?.plan && startsAt === graceEnds,
+  );
+  const lapsing = Math.max(1, (grace?.quantity ?? 1) - (stays?.quantity ?? 0));
   const utc = (typed: string | undefined): string | undefined =>
     typed && new Date(`${typed}Z`).toISOString();
 
@@ -63,7 +76,7 @@ export function Grant({
       endsAt: utc(endsAt),
       note,
     };
-    await postOnce('grants', wanted, key);
+    await postOnce('grants', wanted, key).catch(explainRepeat);
     return `${plan} is granted.`;
   }
 
@@ -93,13 +106,7 @@ export function Grant({
           )}
         </Field>
         <Field label="Quantity">
-          <input
-            name="quantity"
-            type="number"
-            min={1}
-            required
-            defaultValue={grace?.quantity ?? 1}
-          />
+          <input name="quantity" type="number" min={1} required defaultValue={lapsing} />
         </Field>
         <Field label="From (UTC)" hint="Empty for now.">
           <input
@@ -225,7 +232,7 @@ export function AdjustCredits({ customer, name }: { customer: string; name: stri
       route`customers/${customer}/credits/${name}/adjustments`,
       { amount: Number(amount), note },
       key,
-    );
+    ).catch(explainRepeat);
     return `The balance of ${name} is now ${count(balance)}.`;
   }
   return (
