@@ -23,11 +23,12 @@ export class Reports {
     const span = { from, to, since: startOf(from), until: startOf(to) + DAY_SECONDS, account };
     const activity = this.stripe.readable ? await this.activity(span) : null;
     await this.matcher.catchUp();
-    return reportOf({ from, to }, activity, [
-      ...(await sumPayouts(this.database, span)),
-      ...(await sumPaidOutside(this.database, span)),
-      ...(activity ? [] : await sumMirrored(this.database, span)),
+    const sums = await Promise.all([
+      sumPayouts(this.database, span),
+      sumPaidOutside(this.database, span),
+      activity ? [] : sumMirrored(this.database, span),
     ]);
+    return reportOf({ from, to }, activity, sums.flat());
   }
 
   // Itemised payouts would not do: they lack what is not paid out yet, and all of a manual payout.

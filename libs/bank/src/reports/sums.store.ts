@@ -43,11 +43,13 @@ export function sumPaidOutside(
   { since, until, account }: Span,
 ): Promise<Sum[]> {
   return database.query(
-    summed(`SELECT 'paidOutsideStripe', facts ->> 'currency', (facts ->> 'total')::bigint
-      FROM ledgerhook.stripe_objects AS invoice
+    // Each `->>` would parse the facts anew.
+    summed(`SELECT 'paidOutsideStripe', currency, total
+      FROM ledgerhook.stripe_objects AS invoice,
+        json_to_record(facts) AS fact(currency text, total bigint, "paidAt" bigint, "amountPaid" bigint)
       WHERE type = 'invoice' AND status = 'paid' AND account = $3
-        AND (facts ->> 'paidAt')::bigint BETWEEN $1 AND $2::bigint - 1 AND (facts ->> 'total')::bigint > 0
-        AND ((facts ->> 'amountPaid')::bigint = 0 OR (
+        AND "paidAt" BETWEEN $1 AND $2::bigint - 1 AND total > 0
+        AND ("amountPaid" = 0 OR (
           coalesce(payment_intent_id, charge_id) IS NULL AND NOT EXISTS (
             SELECT FROM ledgerhook.stripe_objects AS payment
             WHERE payment.invoice_id = invoice.id AND payment.status IN ('paid', 'succeeded')
@@ -60,13 +62,14 @@ export function sumPaidOutside(
 export function sumMirrored(database: Queryable, { since, until, account }: Span): Promise<Sum[]> {
   return database.query(
     summed(`SELECT CASE type WHEN 'charge' THEN 'gross' WHEN 'refund' THEN 'refunds' ELSE 'disputes' END,
-        facts ->> 'currency', (facts ->> 'amount')::bigint * CASE type WHEN 'charge' THEN 1 ELSE -1 END
-      FROM ledgerhook.stripe_objects
-      WHERE account = $3 AND CASE type
-          WHEN 'charge' THEN status = 'succeeded' AND (facts ->> 'captured')::boolean
+        currency, amount * CASE type WHEN 'charge' THEN 1 ELSE -1 END
+      FROM ledgerhook.stripe_objects,
+        json_to_record(facts) AS fact(currency text, amount bigint, captured boolean, created bigint)
+      WHERE type IN ('charge', 'refund', 'dispute') AND account = $3 AND CASE type
+          WHEN 'charge' THEN status = 'succeeded' AND captured
           WHEN 'refund' THEN status NOT IN ('failed', 'canceled')
           WHEN 'dispute' THEN status NOT IN ('won', 'prevented') AND status NOT LIKE 'warning%'
-        END AND (facts ->> 'created')::bigint BETWEEN $1 AND $2::bigint - 1`),
+        END AND created BETWEEN $1 AND $2::bigint - 1`),
     [since, until, account],
   );
 }
