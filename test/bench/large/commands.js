@@ -1,10 +1,20 @@
-import { writeFileSync } from 'node:fs';
+import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { lookUp, timed } from '../calls.js';
 import { runCommand } from '../ledgerhook.js';
-import { attempt } from '../outcome.js';
+import { attempt, expectEqual } from '../outcome.js';
 import { formatted } from '../report.js';
-import { expectAccess, policyOf, say, scaled, serve, spread } from './site.js';
+import {
+  checkEveryone,
+  countOf,
+  expectAccess,
+  policyOf,
+  say,
+  scaled,
+  seconds,
+  serve,
+  spread,
+} from './site.js';
 import { DAY } from './stories.js';
 
 const day = (ago) => new Date(Date.now() - ago * DAY * 1000).toISOString().slice(0, 10);
@@ -29,6 +39,7 @@ export function commands(site) {
         ['report', '--from', day(31), '--to', day(0), '--format', 'json'],
         (text) => JSON.parse(text).to === day(0),
       ],
+      replay: [['replay', member.event], (text) => text.includes(member.event)],
       doctor: [['doctor', '--json'], (text) => JSON.parse(text).ok],
       'policy check': [['policy', 'check', 'next.yaml'], (text) => losers(text) >= people.size, 1],
     })) {
@@ -42,6 +53,36 @@ export function commands(site) {
         say(site, `ledgerhook ${label}`, spread(times));
       });
     }
+  });
+}
+
+/** The erasures are made in the restored copy, which leaves a kept database as it was. */
+export async function backup(site) {
+  const { people, postgres, folder } = site;
+  const file = join(folder, `${site.name}.gz`);
+  const time = async (place, port, label, args) => {
+    const { value, ms } = await timed(() => runCommand(place, port, args));
+    say(site, `ledgerhook ${label}`, seconds(ms));
+    return value;
+  };
+  await time(site, 0, 'backup', ['backup', file]);
+  say(site, 'the backup', `${formatted(statSync(file).size / 2 ** 20)} MB`);
+  await postgres.withNewDatabase(async (database) => {
+    const copy = { ...site, database };
+    await time(copy, 0, 'restore', ['restore', file]);
+    expectEqual(
+      'count of events',
+      await countOf(copy, 'stripe_events'),
+      await countOf(site, 'stripe_events'),
+    );
+    await serve(copy, 'restored', async ({ port }) => {
+      for (const [index, label] of ['erase, the first', 'erase, the next'].entries()) {
+        const { customer } = people.member(index);
+        const text = await time(copy, port, label, ['erase', customer, '--note', 'A benchmark.']);
+        if (!text.includes(`personal data of ${customer}`)) throw new Error(`It printed:\n${text}`);
+      }
+      await checkEveryone(port, people, site);
+    });
   });
 }
 

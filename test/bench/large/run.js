@@ -9,7 +9,7 @@ import { formatted, machine } from '../report.js';
 import { batch, client, credits, guard, memory, ofrep, past, uncached } from './asking.js';
 import { browser } from './browser.js';
 import { duplicates, outbox, policyChange, replay, statement } from './bulk.js';
-import { commands, startUp } from './commands.js';
+import { backup, commands, startUp } from './commands.js';
 import { consoleRoutes } from './console.js';
 import { fill, peopleOf } from './fill.js';
 import { backlog, workers } from './roles.js';
@@ -35,6 +35,7 @@ const WIDE = {
   commands,
   'start-up': startUp,
   statement,
+  backup,
   'policy-change': policyChange,
 };
 // These add only their own cost to what other parts compare.
