@@ -259,6 +259,67 @@ const CASES: Case[] = [
     limits: [[20, 'seats', 12]],
   },
   {
+    name: 'an increase that is undone and bought anew in one second counts',
+    buys: items('pro', 2),
+    tell: ({ bill, change, payments }) => {
+      payments('debit_fails');
+      bill(1, items('pro', 5));
+      payments('succeeds');
+      change(6, items('pro', 2));
+      bill(6, items('pro', 6));
+    },
+    limits: [[20, 'seats', 6]],
+  },
+  {
+    name: 'seats whose debit failed do not count as paid when a card for them is declined',
+    buys: items('pro', 2),
+    tell: ({ bill, change, payments }) => {
+      payments('debit_fails');
+      bill(1, items('pro', 5));
+      change(6, items('pro', 2));
+      payments('declines');
+      bill(7, items('pro', 6));
+    },
+    limits: [[20, 'seats', 2]],
+  },
+  {
+    name: 'units that were paid for on top of an add-on whose debit failed stay',
+    buys: items('pro'),
+    tell: ({ at, bill, payments }) => {
+      payments('debit_fails');
+      bill(1, [...items('pro'), ...items('extra')]);
+      payments('succeeds');
+      bill(2, [...items('pro'), ...items('extra', 5)]);
+      at(6);
+    },
+    limits: [[20, 'projects', 90]],
+  },
+  {
+    name: 'an upgrade whose debit failed does not fall back to seats whose debit failed too',
+    buys: items('basic', 2),
+    tell: ({ at, bill, payments }) => {
+      payments('debit_fails');
+      bill(1, items('basic', 5));
+      bill(2, items('pro', 5));
+      at(7);
+    },
+    limits: [[20, 'seats', 2]],
+  },
+  {
+    name: 'a failed debit for a price with no plan leaves no gap before the paid plan returns',
+    buys: items('basic', 2),
+    tell: ({ at, bill, payments }) => {
+      payments('debit_fails');
+      bill(1, items('unnamed', 9));
+      at(6);
+    },
+    limits: [
+      [7, 'seats', 2],
+      [10, 'seats', 2],
+      [20, 'seats', 2],
+    ],
+  },
+  {
     name: 'the seats that were paid for stay when one increase is lost and the next is unpaid',
     buys: items('pro', 2),
     tell: ({ bill, lose, payments }) => {
@@ -414,6 +475,24 @@ describe('a change whose payment failed', () => {
       }),
     );
   });
+});
+
+test('an increase that waited for its payment ends when that is lost', async () => {
+  const { account, customer, bill, lose } = begin(items('pro', 2));
+  const before = account.takeEvents();
+  const { items: unchanged } = ofType(before, 'customer.subscription.created')[0]!.data.object;
+  lose(3, bill(1, items('pro', 50)).charge);
+  const events = account.takeEvents();
+  const [update] = ofType(events, 'customer.subscription.updated');
+  await service().deliver(
+    ...before,
+    edited(update!, { items: unchanged }),
+    ...events.map((event) =>
+      event === update ? { ...event, created: event.created + 30 } : event,
+    ),
+  );
+  expect((await service().check(customer, 'seats', day(2))).limit).toBe(50);
+  expect((await service().check(customer, 'seats', day(4))).limit).toBe(2);
 });
 
 test('two payments for one period each give their credits', async () => {

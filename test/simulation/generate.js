@@ -26,6 +26,7 @@ const PLOTS = [
   ['debitFails', 'wait', 'cardWorks'],
   ['debitFails', 'buy'],
   ['debitFails', 'changeSeats', 'cardWorks'],
+  ['debitFails', 'changeSeats', 'changePlan', 'cardDeclines', 'changeSeats'],
   ['debitFails', 'changeSeats', 'cardWorks', 'changeSeats', 'changeSeats'],
   ['debitFails', 'changePlan', 'cardWorks', 'changeSeats'],
   ['endTrial'],

@@ -81,7 +81,8 @@ class Standing {
   paidItems(owed, troubledSince) {
     const isSettled = (invoice) =>
       isPaidBy(invoice, this.moment) ||
-      ((invoice.voidedAt ?? Infinity) <= troubledSince && this.debitFailedAt(invoice) === null);
+      ((invoice.voidedAt ?? Infinity) <= troubledSince &&
+        this.debitFailedAt(invoice, [...periodLines(invoice), ...changeLines(invoice)]) === null);
     const earlier = owed ? this.invoices.slice(0, this.invoices.indexOf(owed)) : this.invoices;
     const billed = this.billedBy(earlier.findLast(isSettled));
     if (!billed || billed.status === 'trialing') return [];
@@ -92,10 +93,11 @@ class Standing {
   }
 
   /** The item less what payments that were taken back had bought, or why nothing is left of it. */
-  afterReversals(item, plan) {
-    let left = item;
-    let isInGrace = false;
+  afterReversals(item, named) {
+    let [left, isInGrace, isReduced] = [item, false, false];
     for (const invoice of this.invoices.toReversed()) {
+      const { plan, isOver } = left.price === item.price ? named : { plan: planOf(left.price) };
+      if (!plan) break;
       const changes = changeLines(invoice).filter(
         ({ price, period }) => price === left.price && period.end === left.period.end,
       );
@@ -120,7 +122,7 @@ class Standing {
       const kept = isChange ? this.keptSince(invoice, bought, left) : bought?.quantity;
       const had = isChange && this.itemsBefore(invoice).find(({ price }) => price === left.price);
       if (isChange && kept <= (had?.quantity ?? 0)) continue;
-      if (failedAt !== null && this.moment < failedAt + secondsOf(rulesOf(plan).grace)) {
+      if (failedAt !== null && !isOver && this.moment < failedAt + secondsOf(rulesOf(plan).grace)) {
         isInGrace = true;
         continue;
       }
@@ -130,6 +132,12 @@ class Standing {
       if (isPeriod && !(bought && isSwitch)) return { refusal };
 
       const before = this.itemsBefore(invoice).find((was) => isAddOn(was) === isAddOn(bought));
+      isReduced = !before || before.price === left.price;
+      if (!isReduced) isInGrace = false;
+      if (!before && isChange && left.quantity > kept) {
+        left = { ...left, quantity: left.quantity - kept };
+        continue;
+      }
       if (!before) return { refusal };
       const increase = Math.max(0, kept - before.quantity);
       left =
@@ -143,15 +151,18 @@ class Standing {
             }
           : { ...before, id: item.id };
     }
-    return { left, isInGrace: isInGrace && left === item };
+    return { left, isInGrace: isInGrace && !isReduced };
   }
 
   /** The fewest that it has had of what a change bought, from then until it last had `item`. */
   keptSince(invoice, bought, item) {
-    const quantities = this.held
-      .filter(({ at }) => at >= invoice.created)
-      .map(({ items }) => items.find(({ price }) => price === item.price)?.quantity ?? 0);
-    const last = quantities.findLastIndex((quantity) => quantity >= item.quantity);
+    const since = this.states.slice(this.states.findLastIndex(({ at }) => at <= invoice.created));
+    const quantities = since.map(
+      ({ items }) => items.find(({ price }) => price === item.price)?.quantity ?? 0,
+    );
+    const last = since.findLastIndex(
+      (state, index) => this.held.includes(state) && quantities[index] >= item.quantity,
+    );
     return Math.min(bought.quantity, ...quantities.slice(0, last + 1));
   }
 
@@ -218,7 +229,7 @@ class Standing {
         ? this.planAndQuantityOf(item)
         : { plan: planOf(item.price), quantity: item.quantity };
       if (!named.plan) return { isHeld: false };
-      const { left, refusal, isInGrace } = this.afterReversals(item, named.plan);
+      const { left, refusal, isInGrace } = this.afterReversals(item, named);
       if (refusal) return { ...named, isHeld: false, reasons: [refusal] };
       const { plan, quantity, isKept, isOver } =
         left === item ? named : { plan: planOf(left.price), quantity: left.quantity };

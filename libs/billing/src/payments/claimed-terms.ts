@@ -8,9 +8,16 @@ export interface ItemClaim extends Omit<Claim, 'line'> {
 }
 
 function claimed(item: TermItem, claims: ItemClaim[], moment: number): TermItem {
-  const reversals = claims.flatMap(({ kind, from, hasGrace, leaves }): Reversal[] => {
-    const instead = leaves(item, moment);
-    return instead === undefined ? [] : [{ kind, instead, ...(hasGrace && { graceFrom: from }) }];
+  const reversals = claims.flatMap((claim): Reversal[] => {
+    const { kind, from, hasGrace, leaves } = claim;
+    let instead = leaves(item, moment);
+    if (instead === undefined) return [];
+    // The price that it falls back to may not have been paid for either.
+    if (instead && instead.price !== item.price) {
+      const others = claims.filter((other) => other !== claim);
+      instead = claimed(instead, others, moment);
+    }
+    return [{ kind, instead, ...(hasGrace && { graceFrom: from }) }];
   });
   // The first that the plan's rules uphold is the one that counts, so the hardest comes first.
   const keepsPrice = ({ instead }: Reversal): number => Number(instead?.price === item.price);

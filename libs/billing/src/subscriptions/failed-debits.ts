@@ -109,11 +109,13 @@ export function failedDebits(
 
 /** What the debit was to buy within a period ends after a grace, as though its payment had come back. */
 export function claimsOnChanges({ invoice, failedAt }: FailedDebit): Claim[] {
-  return changeLines(invoice).map(({ id }) => ({
-    kind: 'unpaid',
-    from: failedAt,
-    until: Infinity,
-    line: id,
-    hasGrace: true,
-  }));
+  return changeLines(invoice)
+    .filter(({ periodEnd }) => periodEnd > failedAt)
+    .map(({ id }) => ({
+      kind: 'unpaid',
+      from: failedAt,
+      until: Infinity,
+      line: id,
+      hasGrace: true,
+    }));
 }

@@ -11,6 +11,7 @@ export interface ReversedInvoice {
   newsAt: number;
   /** All that the subscription has had. */
   items: SubscriptionItem[];
+  net: ReturnType<typeof netLines>;
   /** Its states since the invoice was made. */
   since: Step<SubscriptionFacts>[];
 }
@@ -24,7 +25,7 @@ export function reversedInvoice(
   if (claims.length === 0) return null;
   const items = steps.flatMap(({ evidence }) => evidence.flatMap(({ facts }) => facts.items));
   const since = steps.filter(({ second }) => second >= invoice.facts.created);
-  return { invoice, claims, newsAt, items, since };
+  return { invoice, claims, newsAt, items, net: netLines(invoice), since };
 }
 
 /** From this moment on, no state of the subscription can be touched by these claims. */
@@ -62,8 +63,7 @@ function netLines({ facts }: Invoice): { charged: InvoiceLine[]; credited: Invoi
 /** The credit for what a charged line took the place of. No credit stands for two lines. */
 function replacedBy(
   bought: InvoiceLine,
-  { charged, credited }: ReturnType<typeof netLines>,
-  { invoice, items }: ReversedInvoice,
+  { invoice, items, net: { charged, credited } }: ReversedInvoice,
 ): InvoiceLine | undefined {
   // A renewal also bills the changes of the period before it, and replaces nothing.
   const isChange =
@@ -97,12 +97,18 @@ function keptOf(
   { since }: ReversedInvoice,
   moment: number,
 ): number {
-  let [least, kept] = [bought.quantity, bought.quantity];
-  for (const { second, facts } of since) {
-    if (second > moment) break;
-    const quantity = facts.items.find(({ price }) => price === item.price)?.quantity ?? 0;
-    least = Math.min(least, quantity);
-    if (quantity >= item.quantity) kept = least;
+  const quantityIn = ({ facts }: { facts: SubscriptionFacts }): number =>
+    facts.items.find(({ price }) => price === item.price)?.quantity ?? 0;
+  let least: number | undefined;
+  let kept = bought.quantity;
+  for (const step of since) {
+    if (step.second > moment) break;
+    const quantities = step.evidence.map(quantityIn);
+    if (least !== undefined) least = Math.min(least, ...quantities);
+    // An update that waits for its payment takes effect later than its invoice was made.
+    else if (Math.max(...quantities) >= bought.quantity)
+      least = Math.min(bought.quantity, quantityIn(step));
+    if (least !== undefined && quantityIn(step) >= item.quantity) kept = least;
   }
   return kept;
 }
@@ -114,9 +120,9 @@ function leftOf(
   reversed: ReversedInvoice,
   moment: number,
 ): TermItem | null | undefined {
-  const { invoice, items } = reversed;
-  const net = netLines(invoice);
+  const { invoice, items, net } = reversed;
   const billed = net.charged.filter((line) => lines.includes(line) && isInPeriod(line, item));
+  if (billed.length === 0) return undefined;
   const bought = billed.find(({ price }) => price === item.price);
   if (!bought) {
     // A period whose whole payment is lost is not saved by a change of plan within it.
@@ -129,11 +135,14 @@ function leftOf(
     return isWholeInvoice && billed.some(isItsPeriod) ? null : undefined;
   }
 
-  const was = replacedBy(bought, net, reversed);
+  const was = replacedBy(bought, reversed);
   const kept = bought.proration ? keptOf(bought, item, reversed, moment) : bought.quantity;
   const increase = Math.max(0, kept - (was?.price === item.price ? was.quantity : 0));
   if (bought.proration && increase === 0) return undefined;
-  if (!was) return null;
+  if (!was) {
+    const quantity = bought.proration ? item.quantity - increase : 0;
+    return quantity > 0 ? { ...item, quantity } : null;
+  }
   const through = was.periodEnd ?? item.through;
   if (was.price !== item.price) {
     const { price, product, quantity } = was;

@@ -7,7 +7,7 @@ import { replayPoint, type Step } from '../order/timeline.js';
 import { withClaims } from '../payments/claimed-terms.js';
 import { billingsOf, inOrderOfCreation } from './billings.js';
 import { claimsOnChanges, failedDebits, type FailedDebit } from './failed-debits.js';
-import { paidAt, periodLines, type Invoice } from './invoices.js';
+import { paidAt, type Invoice } from './invoices.js';
 import {
   lastTroubleOf,
   periodClaims,
@@ -131,7 +131,6 @@ export function subscriptionAccess(evidence: SubscriptionEvidence): Subscription
   const invoices = inOrderOfCreation(related.filter(is('invoice')), billings);
   const failed = subscription ? failedDebits(steps, invoices, paymentsOf) : [];
   const debits = failed.filter(({ isOwed }) => isOwed);
-  const ofPeriods = debits.filter(({ invoice }) => periodLines(invoice).length > 0);
   const reversed = [
     ...evidence.reversed,
     ...debits.flatMap(
@@ -140,13 +139,7 @@ export function subscriptionAccess(evidence: SubscriptionEvidence): Subscription
     ),
   ];
   const unclaimed = subscription
-    ? subscriptionTerms({
-        steps,
-        whole: from === null,
-        invoices,
-        billings,
-        failedDebits: ofPeriods,
-      })
+    ? subscriptionTerms({ steps, whole: from === null, invoices, billings, failedDebits: debits })
     : unseenSubscriptionTerms(invoices, related.filter(is('checkout.session')));
 
   const terms = withClaims(unclaimed, reversed.flatMap(periodClaims));

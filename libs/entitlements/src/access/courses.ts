@@ -77,13 +77,14 @@ export function reversalsAt(
   moment: number,
   term: Term,
   item: TermItem,
-  plan: Plan,
+  { plan, until }: { plan: Plan; until: number },
 ): { upheld: { reason: Reason; instead: TermItem | null }[]; graceEndsAt: number } {
   const upheld = [];
   let graceEndsAt = Infinity;
   for (const { kind, instead, graceFrom = -Infinity } of item.reversals ?? []) {
     const reason = reasonToTakeBack(kind, plan, isRecurring(term));
-    const holdsFrom = graceFrom + plan.access.grace;
+    // A plan that is only kept for a while gives no grace beyond that.
+    const holdsFrom = Math.min(graceFrom + plan.access.grace, until);
     if (holdsFrom > moment) graceEndsAt = Math.min(graceEndsAt, holdsFrom);
     else if (reason) upheld.push({ reason, instead });
   }

@@ -82,7 +82,7 @@ function spansOfItem(
 ): Span[] {
   if (!holding) return [];
   const { plan, quantity, until } = holding;
-  const { upheld, graceEndsAt } = reversalsAt(from, term, item, plan);
+  const { upheld, graceEndsAt } = reversalsAt(from, term, item, holding);
   if (graceEndsAt < to) {
     return [
       ...spansOfItem(term, item, holding, policy, from, graceEndsAt),
