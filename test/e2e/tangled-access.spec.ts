@@ -495,6 +495,15 @@ test('an increase that waited for its payment ends when that is lost', async () 
   expect((await service().check(customer, 'seats', day(4))).limit).toBe(2);
 });
 
+test('the past shows a return to the seats of an old change of plan', async () => {
+  const { account, customer, change } = begin(items('basic'));
+  const seats = [2, 5, 2, 4, 7];
+  seats.forEach((quantity, index) => change(index + 1, items('pro', quantity)));
+  await service().deliver(...account.takeEvents());
+  const answers = seats.map((_, index) => service().check(customer, 'seats', day(index + 1)));
+  expect((await Promise.all(answers)).map(({ limit }) => limit)).toEqual(seats);
+});
+
 test('two payments for one period each give their credits', async () => {
   const { account, customer, bill } = begin(items('metered'));
   bill(0, items('pro_yearly'));

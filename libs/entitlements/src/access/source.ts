@@ -84,11 +84,16 @@ export function updated(
   update: SourceUpdate,
 ): { source: Source; past: Term[] } {
   const { id, type, payer, ownerHints, from, keepFrom, newsAt } = update;
-  const terms = spliceTerms(stored?.terms ?? [], from, update.terms);
+  const earlier = from === null ? undefined : stored;
+  const terms = spliceTerms(
+    earlier?.terms ?? [],
+    from,
+    update.terms,
+    earlier?.completeFrom ?? undefined,
+  );
   // Only a subscription gathers terms without end.
   const recent = type === 'subscription' ? (keepFrom ?? terms.at(-2)?.startsAt) : undefined;
   const { kept, past, completeFrom } = setAsideOldTerms(terms, recent ?? -Infinity);
-  const earlier = from === null ? undefined : stored;
   const source: Source = {
     id,
     type,

@@ -83,15 +83,25 @@ export interface Term {
   provisional?: true;
 }
 
-/** Replaces what `stored` says from `from` on, and joins neighbours that say the same. */
-export function spliceTerms(stored: Term[], from: number | null, incoming: Term[]): Term[] {
+/**
+ * Replaces what `stored` says from `from` on, and joins neighbours that say the same. A term from
+ * before `completeFrom` is no neighbour: others that were set aside may lie between.
+ */
+export function spliceTerms(
+  stored: Term[],
+  from: number | null,
+  incoming: Term[],
+  completeFrom = -Infinity,
+): Term[] {
   const terms = stored.filter((term) => from !== null && term.startsAt < from);
   for (const term of incoming) {
     while ((terms.at(-1)?.startsAt ?? -Infinity) >= term.startsAt) terms.pop();
     const last = terms.at(-1);
-    if (!last || !equal(last, { ...term, startsAt: last.startsAt, estimated: last.estimated })) {
-      terms.push(term);
-    }
+    const isJoined =
+      last &&
+      last.startsAt >= completeFrom &&
+      equal(last, { ...term, startsAt: last.startsAt, estimated: last.estimated });
+    if (!isJoined) terms.push(term);
   }
   return terms;
 }
