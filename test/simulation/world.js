@@ -100,8 +100,13 @@ async function play({ calendar, histories, ...place }) {
   const stuck = await service.sql(
     `SELECT event_id, type, state, reason FROM ledgerhook.inbox WHERE state IN ('pending', 'dead') LIMIT 5`,
   );
-  if (inbox.pending + inbox.dead + outbox.pending + outbox.dead > 0)
-    throw new Error(`Work is left over: ${JSON.stringify({ inbox, outbox, stuck })}`);
+  // The watcher keeps its own time, so an alert's message may have been written just now.
+  const unsent = await service.sql(
+    `SELECT type FROM ledgerhook.deliveries JOIN ledgerhook.outbox_events AS message ON message.id = message_id
+     WHERE state = 'pending' AND type NOT LIKE 'alert.%' LIMIT 5`,
+  );
+  if (inbox.pending + inbox.dead + unsent.length + outbox.dead > 0)
+    throw new Error(`Work is left over: ${JSON.stringify({ inbox, outbox, stuck, unsent })}`);
   count('reconciliations', 'calls to Stripe, reads included', server.requests.length);
   await service.stop();
   await server.close();
