@@ -320,6 +320,17 @@ const CASES: Case[] = [
     ],
   },
   {
+    name: "a refunded period goes by its own plan's rule again when a change of plan lapses",
+    buys: items('basic', 2),
+    tell: ({ account, at, bill, charge, payments }) => {
+      account.refund(charge!);
+      payments('debit_fails');
+      bill(1, items('strict', 9));
+      at(6);
+    },
+    limits: [[20, 'seats', 2]],
+  },
+  {
     name: 'the seats that were paid for stay when one increase is lost and the next is unpaid',
     buys: items('pro', 2),
     tell: ({ bill, lose, payments }) => {

@@ -19,11 +19,13 @@ function claimed(item: TermItem, claims: ItemClaim[], moment: number): TermItem 
     }
     return [{ kind, instead, ...(hasGrace && { graceFrom: from }) }];
   });
-  // The first that the plan's rules uphold is the one that counts, so the hardest comes first.
-  const keepsPrice = ({ instead }: Reversal): number => Number(instead?.price === item.price);
+  // The first that the plan's rules uphold is the one that counts. A return to another price comes
+  // first, since that price's own rules then judge the other claims; after it, the hardest.
+  const changesPrice = ({ instead }: Reversal): number =>
+    Number(!!instead && instead.price !== item.price);
   reversals.sort(
     (a, b) =>
-      keepsPrice(a) - keepsPrice(b) ||
+      changesPrice(b) - changesPrice(a) ||
       (a.instead?.quantity ?? -1) - (b.instead?.quantity ?? -1) ||
       a.kind.localeCompare(b.kind, 'en'),
   );

@@ -62,7 +62,7 @@ function holdingOf(item: TermItem | null, policy: Policy): Holding | null {
   return plan && { plan, quantity: item.quantity, until: Infinity };
 }
 
-/** The hardest reversal comes first, and counts. Those that each take some seats add up. */
+/** The first reversal counts. Those that each take some seats add up. */
 function leftAfter(item: TermItem, upheld: { instead: TermItem | null }[]): TermItem | null {
   const { instead: left } = upheld[0]!;
   const isPaid = left && item.paidThrough !== undefined;
