@@ -325,7 +325,7 @@ test('a long history shows its newest entries first, and the rest on request', a
   page,
   demo,
 }) => {
-  const [{ id }] = (await demo.api('admin/customers/acme')).sources;
+  const [{ id }] = (await demo.api('admin/customers/globex')).sources;
   await page.route(`**/objects/${id}`, async (route) => {
     const json = await (await route.fetch()).json();
     const [entry] = json.history;
