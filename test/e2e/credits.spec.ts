@@ -7,7 +7,7 @@ import { advanceTo, APRIL, DAY, edited, HOUR, items, MAY, START } from '../suppo
 import { until } from '../support/wait.js';
 
 const service = shared({ now: START, policy: SHOP_POLICY });
-const { start, beside, own } = perTest();
+const { start, beside, own, line } = perTest();
 
 let serial = 0;
 const balance = async (on: Ledgerhook, customer: string, name = 'calls') =>
@@ -321,6 +321,24 @@ describe('spending', () => {
     expect(replies.map(({ body }) => body)).toEqual(others.map(() => ({ balance: 99 })));
     await blocker.query('COMMIT');
     expect((await waiting).body).toEqual({ balance: 99 });
+  });
+
+  test('in an outage every spend gets a 503, and its key then spends once', async () => {
+    const buyers = await Promise.all(Array.from({ length: 8 }, () => bought('top_up')));
+    const wire = await line(service().databaseUrl);
+    const api = await beside(service(), { role: 'api', env: { DATABASE_URL: wire.url } });
+    const spendAll = (key: string) =>
+      Promise.all(buyers.map(({ customer }) => spend(api, customer, 1, { key })));
+    await spendAll('before');
+
+    wire.cut();
+    expect((await spendAll('during')).map(({ status }) => status)).toEqual(buyers.map(() => 503));
+    wire.mend();
+    const replies = await until('the spends go through', async () => {
+      const all = await spendAll('during');
+      return all.every(({ status }) => status === 200) && all;
+    });
+    expect(replies.map(({ body }) => body)).toEqual(buyers.map(() => ({ balance: 98 })));
   });
 
   test.each([[0], [-1], [1.5], ['1'], [undefined]])('an amount of %j is a 400', async (amount) => {

@@ -38,7 +38,7 @@ function wrapped(object) {
 }
 
 export function sampleFiles(folder) {
-  return readdirSync(folder, { recursive: true })
+  return readdirSync(folder, { recursive: true, encoding: 'utf8' })
     .filter((name) => name.endsWith('.json'))
     .sort();
 }

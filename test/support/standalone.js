@@ -31,7 +31,7 @@ export async function withService([program, ...args], { cwd, env }, work) {
   let hasEnded = false;
   child.stdout.on('data', (text) => (output += text));
   child.on('close', () => (hasEnded = true));
-  const interrupt = () => hasEnded || process.kill(-child.pid, 'SIGINT');
+  const interrupt = () => hasEnded || process.kill(-Number(child.pid), 'SIGINT');
   process.on('SIGINT', interrupt).on('SIGTERM', interrupt);
 
   try {
