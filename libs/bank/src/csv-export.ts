@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { StreamableFile } from '@nestjs/common';
 import { ApiPropertyOptional } from '@nestjs/swagger';
 import { PageQuery, type Page } from '@ledgerhook/platform';
@@ -22,29 +23,28 @@ function cellOf(value: unknown): unknown {
   return isStructure ? JSON.stringify(value) : value;
 }
 
-export function csvText<Row>(columns: readonly (keyof Row & string)[], rows: Row[]): string {
-  const cells = rows.map((row) => columns.map((column) => cellOf(row[column])));
-  return `${Papa.unparse([[...columns], ...cells], { escapeFormulae: FORMULA })}\r\n`;
+function linesOf(rows: unknown[][]): string {
+  return rows.length === 0 ? '' : `${Papa.unparse(rows, { escapeFormulae: FORMULA })}\r\n`;
 }
 
-export function csvFile<Row>(
+/** A page at a time. A failure after the first breaks the connection, so no cut file looks whole. */
+export async function csvFile<Row>(
   name: string,
   columns: readonly (keyof Row & string)[],
-  rows: Row[],
-): StreamableFile {
-  return new StreamableFile(Buffer.from(csvText(columns, rows)), {
+  load: (page: PageQuery) => Promise<Page<Row>> | Page<Row>,
+): Promise<StreamableFile> {
+  const cellsOf = ({ data }: Page<Row>): unknown[][] =>
+    data.map((row) => columns.map((column) => cellOf(row[column])));
+  let page = await load({ limit: EXPORT_PAGE });
+  async function* text(): AsyncGenerator<string> {
+    yield linesOf([[...columns], ...cellsOf(page)]);
+    while (page.nextCursor) {
+      page = await load({ limit: EXPORT_PAGE, cursor: page.nextCursor });
+      yield linesOf(cellsOf(page));
+    }
+  }
+  return new StreamableFile(Readable.from(text(), { objectMode: false }), {
     type: 'text/csv; charset=utf-8',
     disposition: `attachment; filename="${name}.csv"`,
   });
-}
-
-export async function everyRow<Row>(load: (page: PageQuery) => Promise<Page<Row>>): Promise<Row[]> {
-  const rows: Row[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await load({ limit: EXPORT_PAGE, cursor });
-    rows.push(...page.data);
-    cursor = page.nextCursor ?? undefined;
-  } while (cursor);
-  return rows;
 }

@@ -1,5 +1,5 @@
 export { BankModule } from './bank.module.js';
-export { csvFile, everyRow, ExportQuery } from './csv-export.js';
+export { csvFile, ExportQuery } from './csv-export.js';
 export { Matcher } from './matching/matcher.js';
 export { PayoutsController } from './payouts/payouts.controller.js';
 export { ReportsController } from './reports/reports.controller.js';

@@ -18,7 +18,7 @@ import {
   ApiPropertyOptional,
   ApiTags,
 } from '@nestjs/swagger';
-import { csvFile, everyRow, ExportQuery } from '@ledgerhook/bank';
+import { csvFile, ExportQuery } from '@ledgerhook/bank';
 import { Difference, DIFFERENCE_STATES } from '@ledgerhook/billing';
 import { AccessCache, Policies } from '@ledgerhook/entitlements';
 import { AlertRecord, Alerts, countMessages, type Alert } from '@ledgerhook/outbox';
@@ -146,7 +146,7 @@ export class StatusController {
     };
     if (query.format !== 'csv') return load(query);
     const columns = Object.keys(DIFFERENCE.properties!) as (keyof Difference)[];
-    return csvFile('differences', columns, await everyRow(load));
+    return csvFile('differences', columns, load);
   }
 
   @Post('differences/:id/dismiss')

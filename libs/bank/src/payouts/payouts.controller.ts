@@ -9,7 +9,7 @@ import {
   type Page,
   type PageQuery,
 } from '@ledgerhook/platform';
-import { csvFile, everyRow, ExportQuery } from '../csv-export.js';
+import { csvFile, ExportQuery } from '../csv-export.js';
 import { BANK_MATCHES, type BankMatch } from '../matching/match.js';
 import { Matcher } from '../matching/matcher.js';
 import { decimalText } from '../money.js';
@@ -73,7 +73,10 @@ export class PayoutsController {
     await this.matcher.catchUp();
     const load = (page: PageQuery): Promise<Page<PayoutView>> => this.page(page, query.bankMatch);
     if (query.format !== 'csv') return load(query);
-    return csvFile('payouts', PAYOUT_COLUMNS, (await everyRow(load)).map(payoutRow));
+    return csvFile('payouts', PAYOUT_COLUMNS, async (page: PageQuery) => {
+      const { data, nextCursor } = await load(page);
+      return { data: data.map(payoutRow), nextCursor };
+    });
   }
 
   @Get('unmatched-deposits')
@@ -82,12 +85,18 @@ export class PayoutsController {
   async unmatched(@Query(validInput) query: ExportQuery): Promise<Page<LineView> | StreamableFile> {
     await this.matcher.catchUp();
     if (query.format !== 'csv') return findUnmatched(this.database, query);
-    const lines = await everyRow((page) => findUnmatched(this.database, page));
-    const rows = lines.map((line) => ({
-      ...line,
-      amount: decimalText(line.amount, line.currency),
-    }));
-    return csvFile('unmatched-deposits', ['id', 'day', 'currency', 'amount', 'text'], rows);
+    return csvFile(
+      'unmatched-deposits',
+      ['id', 'day', 'currency', 'amount', 'text'],
+      async (page: PageQuery) => {
+        const { data, nextCursor } = await findUnmatched(this.database, page);
+        const rows = data.map((line) => ({
+          ...line,
+          amount: decimalText(line.amount, line.currency),
+        }));
+        return { data: rows, nextCursor };
+      },
+    );
   }
 
   private async page(page: PageQuery, bankMatch?: BankMatch): Promise<Page<PayoutView>> {

@@ -70,7 +70,10 @@ export class ReportsController {
     }
     const report = await this.reports.report({ from, to }, account).catch(asHttpError);
     return format === 'csv'
-      ? csvFile(`report-${from}-${to}`, REPORT_COLUMNS, reportRows(report))
+      ? csvFile(`report-${from}-${to}`, REPORT_COLUMNS, () => ({
+          data: reportRows(report),
+          nextCursor: null,
+        }))
       : report;
   }
 }
