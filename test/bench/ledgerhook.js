@@ -36,7 +36,33 @@ export function untilApplied(port, patience) {
   return until('no event is pending', async () => (await inbox(port)).pending === 0, patience);
 }
 
-async function checkFinalState(port, checkouts, deadBefore) {
+async function countUntold(database, checkouts) {
+  const untold = async (type, field, ids, isRight = 'true') => {
+    const [{ told }] = await database.query(
+      `SELECT count(DISTINCT data ->> $2) AS told FROM ledgerhook.outbox_events
+       WHERE type = $1 AND data ->> $2 = ANY($3) AND ${isRight}`,
+      [type, field, checkouts.map((checkout) => checkout[ids])],
+    );
+    return checkouts.length - Number(told);
+  };
+  return {
+    'invoices with no message': await untold('invoice.paid', 'id', 'invoice'),
+    'subscriptions with no message': await untold(
+      'subscription.changed',
+      'id',
+      'subscription',
+      `data #>> '{after,status}' = 'active'`,
+    ),
+    'customers with no message': await untold(
+      'entitlements.changed',
+      'customer',
+      'customer',
+      `data #>> '{features,sso,allowed}' = 'true'`,
+    ),
+  };
+}
+
+async function checkFinalState(port, database, checkouts, deadBefore) {
   const countWrong = async (requestFor, isRight) => {
     let wrong = 0;
     await sendEach(port, checkouts.map(requestFor), (body) => {
@@ -59,6 +85,7 @@ async function checkFinalState(port, checkouts, deadBefore) {
       ({ customer }) => lookupRequest(customer),
       (answer) => answer.allowed === true,
     ),
+    ...(await countUntold(database, checkouts)),
   }).flatMap(([what, count]) => (count === 0 ? [] : `${what}: ${count}`));
   if (faults.length > 0) throw new Error(`Ledgerhook ended wrong (${faults.join(', ')})`);
   return { wrongSubscriptions };
@@ -105,13 +132,13 @@ export async function runCommand({ database, folder }, port, args) {
 }
 
 /** What `measure` needs of a running Ledgerhook. */
-export async function measurable({ port, peakRssMb }, { checkouts }) {
+export async function measurable({ port, peakRssMb }, { checkouts }, database) {
   const deadBefore = (await inbox(port)).dead;
   return {
     port,
     peakRssMb,
     untilApplied: () => untilApplied(port),
-    checkFinalState: () => checkFinalState(port, checkouts, deadBefore),
+    checkFinalState: () => checkFinalState(port, database, checkouts, deadBefore),
     measureLookups: () => measureLookups(port, checkouts),
   };
 }
@@ -120,7 +147,7 @@ function sideOn(queue, profile, withQueue) {
   function serve({ load, database, folder, round }, env, work) {
     const name = `${queue.toLowerCase()}-queue-round-${round}`;
     return withLedgerhook({ database, folder, env, profile, name }, async (service) => {
-      const figures = await work(await measurable(service, load));
+      const figures = await work(await measurable(service, load, database));
       const changes = await attempt(`${name}, webhook to changed lookup`, () =>
         measureChanges(service.port, load.checkouts.length, () => untilApplied(service.port)),
       );

@@ -87,7 +87,7 @@ function mainLoad(base, count, load) {
     const run = (_, work) =>
       withWorkers(site, 'workers', count, async (workers) =>
         work({
-          ...(await measurable(api, load)),
+          ...(await measurable(api, load, site.database)),
           measureLookups: () => ({}),
           peakRssMb: () => [api, ...workers].reduce((sum, { peakRssMb }) => sum + peakRssMb(), 0),
         }),

@@ -47,7 +47,9 @@ export const WEBHOOK_FIGURES = [
 
 function mainLoad(site, load) {
   const run = (_, work) =>
-    serve(site, 'same-work', async (service) => work(await measurable(service, load)));
+    serve(site, 'same-work', async (service) =>
+      work(await measurable(service, load, site.database)),
+    );
   return measure({ run }, { load, database: site.database });
 }
 
