@@ -118,32 +118,38 @@ test('a statement is uploaded, after a refusal that names its cause, and an ambi
   await expect(card(page, 'Deposits that match no payout')).toContainText('ST-K4Q7M1X9B2C5');
 });
 
-test('grace is extended from where it ends', async ({ page, demo }) => {
+test('grace is extended by a week from where it ends, and then by another', async ({
+  page,
+  demo,
+}) => {
   const { customer, endsAt } = (await demo.api('admin/lapses')).data.findLast(
     ({ inGrace }) => inGrace,
   );
+  const seats = (query = '') => demo.api(`customers/${customer}/entitlements/seats${query}`);
+  const { limit } = await seats();
   await page.goto(demo.link());
   await card(page, 'In grace, or losing access this week')
     .getByRole('link', { name: customer })
     .click();
-  await button(page, 'Extend grace').click();
-  await page.getByLabel('Note').fill('A new card is on its way');
-  await page.keyboard.press('Enter');
-  await expect(told(page)).toContainText('is granted');
-  const { windows } = await demo.api(`customers/${customer}/entitlements`);
-  const week = 7 * 86_400_000;
-  expect(windows.at(-1)).toMatchObject({
-    reason: 'grant',
-    startsAt: endsAt,
-    endsAt: new Date(Date.parse(endsAt) + week).toISOString(),
-  });
+  for (const weeks of [1, 2]) {
+    const until = new Date(Date.parse(endsAt) + weeks * 7 * 86_400_000).toISOString();
+    await button(page, 'Extend grace').click();
+    await page.getByLabel('Note').fill('A new card is on its way');
+    await page.keyboard.press('Enter');
+    await expect(card(page, 'Why')).toContainText(`extended the grace until ${until.slice(0, 10)}`);
+    expect(await seats(`?at=${endsAt}`)).toMatchObject({
+      limit,
+      reason: 'grant',
+      validUntil: until,
+    });
+  }
 });
 
 test('a refund whose answer is lost, sent again with a double click, is made once', async ({
   page,
   demo,
 }) => {
-  await page.goto(demo.link('/customer?id=soylent'));
+  await page.goto(demo.link('/customer?id=vandelay'));
   await button(page, 'Refund').click();
   const dialog = page.getByRole('dialog');
   await dialog.getByLabel('Amount in USD').fill('12.50');

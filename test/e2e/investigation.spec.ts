@@ -184,7 +184,7 @@ describe('the cause of a lock-out', () => {
     advanceTo(account, APRIL + DAY);
     const ledgerhook = await start({ now: account.now });
     await ledgerhook.deliverTogether(account.takeEvents());
-    expect(await findings(ledgerhook, 'acme')).toEqual([['warning', 'grace', 'grant']]);
+    expect(await findings(ledgerhook, 'acme')).toEqual([['warning', 'grace', 'extend']]);
     ledgerhook.clock.advance(7 * DAY);
     expect(await findings(ledgerhook, 'acme')).toEqual([['problem', 'payment_failed', 'sync']]);
     await ledgerhook.call('/v1/admin/grants', {

@@ -46,6 +46,7 @@ const grant = bodyOf({
   endsAt: fields.moment.nullish(),
   note: fields.note,
 });
+const extension = bodyOf({ endsAt: fields.moment, note: fields.note });
 const suspension = bodyOf({ customer: fields.id, note: fields.note });
 const links = bodyOf({
   links: z
@@ -107,6 +108,33 @@ export class OverridesController {
         metadataOf(stripeCustomer),
       );
       await audit(tx, operator, [{ ...request, subject: id }], this.clock.now());
+      return { id };
+    });
+  }
+
+  @Post('subscriptions/:id/extend-grace')
+  @ApiOperation({ summary: 'Keep what a subscription gives in its grace for longer, by a grant' })
+  @ApiBody({ schema: extension.schema })
+  @ApiCreatedResponse(CREATED)
+  extendGrace(
+    @Operator() operator: string,
+    @Param('id', validId) subscription: string,
+    @Body() body: unknown,
+  ): Promise<{ id: string }> {
+    const { endsAt, note } = extension.read(body);
+    return this.database.transaction(async (tx) => {
+      const { id, customer } = await this.overrides.extendGrace(
+        tx,
+        subscription,
+        secondsOf(endsAt),
+      );
+      const detail = { extends: subscription, endsAt };
+      await audit(
+        tx,
+        operator,
+        [{ action: 'grant', subject: id, customer, note, detail }],
+        this.clock.now(),
+      );
       return { id };
     });
   }

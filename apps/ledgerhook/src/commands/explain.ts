@@ -18,7 +18,8 @@ function remedyFor({ remedy, subject }: Finding): string[] {
     sync: 'ledgerhook reconcile --customer, with this id',
     lift: 'lift it in the console',
     link: 'link it in the console',
-    grant: 'a grant in the console extends it',
+    grant: 'grant the plan in the console',
+    extend: 'extend the grace in the console',
   };
   return remedy ? [`    To mend: ${steps[remedy]}`] : [];
 }

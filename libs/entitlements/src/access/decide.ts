@@ -7,7 +7,7 @@ import { Holdings, presentMoment } from '../lookup/holdings.js';
 import type { Policy } from '../policy/policy.js';
 import type { CustomerAccess, Decision } from './decisions.store.js';
 import type { Source } from './source.js';
-import { isWindow, type Span } from './spans.js';
+import { isWindow, windowsAt, type Span } from './spans.js';
 
 const IMPORT_WAIT_SECONDS = 10;
 
@@ -54,10 +54,7 @@ function defaultDigest(policy: Policy): string {
 
 /** Whether anything that the source gave at this moment is not given by it any more. */
 function mayTakeAway({ before, after }: SourceChange, at: number): boolean {
-  const held = (source: Source | undefined): Span[] =>
-    source?.spans.filter(
-      (span) => isWindow(span) && span.startsAt <= at && at < (span.endsAt ?? Infinity),
-    ) ?? [];
+  const held = (source: Source | undefined): Span[] => (source ? windowsAt(source, at) : []);
   const kept = before?.owner === after.owner ? held(after) : [];
   return !held(before).every(({ plan, quantity }) =>
     kept.some((span) => span.plan === plan && span.quantity >= quantity),

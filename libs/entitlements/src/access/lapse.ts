@@ -1,5 +1,5 @@
 import type { Source } from './source.js';
-import { isWindow, type Reason, type Span } from './spans.js';
+import { isWindow, windowsAt, type Reason, type Span } from './spans.js';
 
 export interface Ending {
   window: Span & { endsAt: number };
@@ -36,14 +36,7 @@ export function endingOf({ type, spans }: Pick<Source, 'type' | 'spans'>): Endin
 /** Whether another source goes on giving the same plan. */
 export function isCovered({ window }: Ending, others: readonly Source[]): boolean {
   const { plan, quantity, endsAt: at } = window;
-  return others.some(({ spans }) =>
-    spans.some(
-      (span) =>
-        isWindow(span) &&
-        span.plan === plan &&
-        span.quantity >= quantity &&
-        span.startsAt <= at &&
-        at < (span.endsAt ?? Infinity),
-    ),
+  return others.some((source) =>
+    windowsAt(source, at).some((span) => span.plan === plan && span.quantity >= quantity),
   );
 }

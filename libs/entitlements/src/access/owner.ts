@@ -7,7 +7,7 @@ type Metadata = Record<string, string>;
 export interface OwnerHints {
   /** Other Stripe ids by which an operator may link it, such as its checkout's. */
   aliases?: string[];
-  /** The subscription on whose invoice it was bought, and whose hints it shares. */
+  /** The subscription whose hints it shares: it was bought on its invoice, or extends its grace. */
   parent?: string | null;
   purchaseLink?: string | null;
   subscription?: Metadata;

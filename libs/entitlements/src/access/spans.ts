@@ -41,6 +41,12 @@ export function isWindow({ reason }: { reason: Reason }): boolean {
   return YES.has(reason);
 }
 
+export function windowsAt({ spans }: { spans: Span[] }, at: number): Span[] {
+  return spans.filter(
+    (span) => isWindow(span) && span.startsAt <= at && at < (span.endsAt ?? Infinity),
+  );
+}
+
 export interface Suspension {
   id: string;
   startsAt: number;

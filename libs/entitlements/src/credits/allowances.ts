@@ -1,6 +1,7 @@
-import { DAY_SECONDS } from '@ledgerhook/platform';
+import { DAY_SECONDS, groupBy } from '@ledgerhook/platform';
+import { extendedBy } from '../access/extensions.js';
 import type { Source } from '../access/source.js';
-import { isWindow } from '../access/spans.js';
+import { windowsAt } from '../access/spans.js';
 import type { Plan, Policy } from '../policy/policy.js';
 import { holderOf } from './earnings.js';
 
@@ -47,21 +48,31 @@ export function allowancesOf(
   policy: Policy,
   at: number,
 ): Allowance[] {
-  const held = sources.flatMap(({ id, since, spans }) =>
-    spans
-      .filter((span) => isWindow(span) && span.startsAt <= at && at < (span.endsAt ?? Infinity))
-      .map((span) => ({ holder: id, anchor: since, plan: policy.plan(span.plan!) })),
-  );
-  held.push({ holder: holderOf(customer), anchor: CALENDAR_ANCHOR, plan: policy.defaultPlan });
-
   const allowances: Allowance[] = [];
-  for (const { holder, anchor, plan } of held) {
-    if (!plan || !Object.hasOwn(plan.allowances, name)) continue;
-    const { amount, every } = plan.allowances[name]!;
-    const same = allowances.find((other) => other.holder === holder && other.every === every);
-    if (same) same.amount += amount;
-    else
-      allowances.push({ holder, every, amount, intervalStart: intervalStart(anchor, every, at) });
+  const add = (holder: string, anchor: number, plans: (Plan | null)[]): void => {
+    const given = plans.flatMap((plan) =>
+      plan && Object.hasOwn(plan.allowances, name) ? plan.allowances[name]! : [],
+    );
+    for (const [every, parts] of groupBy(given, (part) => part.every)) {
+      const amount = parts.reduce((sum, part) => sum + part.amount, 0);
+      const rival = allowances.find((other) => other.holder === holder && other.every === every);
+      if (rival) rival.amount = Math.max(rival.amount, amount);
+      else
+        allowances.push({ holder, every, amount, intervalStart: intervalStart(anchor, every, at) });
+    }
+  };
+  for (const source of sources) {
+    // An extension of grace goes on with the subscription's interval, and what was used of it.
+    const extended = extendedBy(source);
+    const { id, since } = extended
+      ? (sources.find((own) => own.id === extended) ?? source)
+      : source;
+    add(
+      id,
+      since,
+      windowsAt(source, at).map(({ plan }) => policy.plan(plan!)),
+    );
   }
+  add(holderOf(customer), CALENDAR_ANCHOR, [policy.defaultPlan]);
   return allowances;
 }

@@ -2,11 +2,10 @@ import { distinct, groupBy } from '@ledgerhook/platform';
 import { isWindow, type Reason } from '../access/spans.js';
 import type { Plan } from '../policy/policy.js';
 import type { Answer, SourceRef } from './answers.js';
+import { Limit, type Holding } from './limit.js';
 
 /** A span, with its plan and its source. */
-export interface Held {
-  plan: Plan | null;
-  quantity: number;
+export interface Held extends Holding {
   startsAt: number;
   endsAt: number;
   reason: Reason;
@@ -40,33 +39,6 @@ function unbrokenEnds(windows: Held[]): Map<Held, { end: number }> {
   return runs;
 }
 
-/** The running totals of what is held of one feature. */
-class Limit {
-  holdings = 0;
-  private unlimited = 0;
-  private byUnit = 0;
-  private addOns = 0;
-  private readonly flat = new Map<number, number>();
-
-  count(plan: Plan, feature: string, quantity: number, sign: 1 | -1): void {
-    const value = plan.features.get(feature)!;
-    this.holdings += sign;
-    if (value === true || value === 'unlimited') this.unlimited += sign;
-    else if (plan.addOn)
-      this.addOns += sign * (typeof value === 'number' ? value : value.perUnit * quantity);
-    else if (typeof value === 'number') this.flat.set(value, (this.flat.get(value) ?? 0) + sign);
-    else this.byUnit += sign * value.perUnit * quantity;
-  }
-
-  /** The greater of the highest flat limit and the sum of those by unit, plus the add-ons. */
-  get value(): number | null {
-    if (this.unlimited > 0) return null;
-    let highest = this.byUnit;
-    for (const [flat, holders] of this.flat) if (holders > 0) highest = Math.max(highest, flat);
-    return highest + this.addOns;
-  }
-}
-
 /** Walks forward in time over one feature's spans, each of which it takes in and drops once. */
 export class FeatureSweep {
   /** Those after the first at which anything starts or ends, in order. */
@@ -74,7 +46,7 @@ export class FeatureSweep {
   private readonly starting: Held[];
   private readonly ending: Held[];
   private readonly runs: Map<Held, { end: number }>;
-  private readonly limit = new Limit();
+  private readonly limit: Limit;
   private readonly refusals = new Set<Held>();
   private longest: Held | undefined;
   private processing = 0;
@@ -99,7 +71,9 @@ export class FeatureSweep {
     this.moments = distinct(bearing.flatMap(({ startsAt, endsAt }) => [startsAt, endsAt]))
       .filter((moment) => moment > from && moment < Infinity)
       .sort((a, b) => a - b);
-    if (defaultPlan?.features.has(feature)) this.limit.count(defaultPlan, feature, 1, 1);
+    this.limit = new Limit(feature);
+    if (defaultPlan?.features.has(feature))
+      this.limit.count({ plan: defaultPlan, quantity: 1, rival: null }, 1);
   }
 
   /** Each call's moment must be later than the last one's. */
@@ -133,7 +107,7 @@ export class FeatureSweep {
   private count(span: Held, sign: 1 | -1): void {
     if (span.reason === 'processing') this.processing += sign;
     if (isWindow(span)) {
-      this.limit.count(span.plan!, this.feature, span.quantity, sign);
+      this.limit.count(span, sign);
       if (span.underReview) this.underReview += sign;
       if (sign > 0 && (!this.longest || this.outlasts(span, this.longest))) this.longest = span;
     } else if (sign < 0) {

@@ -1,4 +1,5 @@
 import { compareText, distinct, isoFromSeconds, isoOrNull } from '@ledgerhook/platform';
+import { extendedBy } from '../access/extensions.js';
 import type { Source } from '../access/source.js';
 import { isWindow } from '../access/spans.js';
 import type { Policy } from '../policy/policy.js';
@@ -33,12 +34,17 @@ export class Holdings {
     private readonly sources: readonly Source[],
     private readonly policy: Policy,
   ) {
+    const extended = sources.map(extendedBy);
+    const rivalled = new Set(extended);
     this.spans = sources
-      .flatMap(({ id, type, spans }) => {
+      .flatMap(({ id, type, spans }, index) => {
         const source = { type, id };
+        const over = rivalled.has(id) ? id : extended[index];
+        const rival = over ? { over, id } : null;
         return spans.map((span) => ({
           plan: span.plan === null ? null : policy.plan(span.plan),
           quantity: span.quantity,
+          rival,
           startsAt: span.startsAt,
           endsAt: span.endsAt ?? Infinity,
           reason: span.reason,

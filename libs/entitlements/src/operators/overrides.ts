@@ -1,10 +1,18 @@
 import { randomBytes } from 'node:crypto';
-import { BadRequestException, Injectable, NotFoundException } from '@nestjs/common';
-import { Clock, distinct, takeLock, type Transaction } from '@ledgerhook/platform';
+import {
+  BadRequestException,
+  ConflictException,
+  Injectable,
+  NotFoundException,
+} from '@nestjs/common';
+import { Clock, distinct, isoFromSeconds, takeLock, type Transaction } from '@ledgerhook/platform';
 import { AccessWriter, type PayerNews } from '../access/access-writer.js';
+import { extendedBy, graceToExtend } from '../access/extensions.js';
 import type { OwnerHints } from '../access/owner.js';
+import { underPolicy, type SourceUpdate } from '../access/source.js';
 import { loadSource, loadSources } from '../access/sources.store.js';
 import type { Term } from '../access/terms.js';
+import { presentMoment } from '../lookup/holdings.js';
 import { Policies } from '../policy/policies.js';
 import type { Policy } from '../policy/policy.js';
 import { endSuspension, insertSuspension, saveLinks, type Link } from './operators.store.js';
@@ -19,6 +27,23 @@ export interface Grant {
 
 function newId(prefix: string): string {
   return `${prefix}_${randomBytes(12).toString('hex')}`;
+}
+
+function granted(startsAt: number, plans: { plan: string; quantity: number }[]): Term {
+  const items = plans.map(({ plan, quantity }) => ({
+    plan,
+    quantity,
+    price: plan,
+    product: null,
+    lookupKey: null,
+    through: startsAt,
+  }));
+  return { startsAt, estimated: false, standing: 'grant', items, stopsAt: null };
+}
+
+/** It names no plan, so that a refusal after it gives the subscription's own reason. */
+function endOfExtension(at: number): Term {
+  return { ...granted(at, []), standing: 'expired' };
 }
 
 /** What operators decide. None of it is known to Stripe, and no news from Stripe undoes it. */
@@ -38,17 +63,57 @@ export class Overrides {
   ): Promise<string> {
     const policy = await this.lock(tx);
     if (!policy.plan(plan)) throw new BadRequestException('plan must be one that the policy names');
-    const items = [
-      { plan, quantity, price: plan, product: null, lookupKey: null, through: startsAt },
-    ];
-    const granted: Term = { startsAt, estimated: false, standing: 'grant', items, stopsAt: null };
+    const first = granted(startsAt, [{ plan, quantity }]);
     const terms: Term[] =
-      endsAt === null
-        ? [granted]
-        : [granted, { ...granted, startsAt: endsAt, standing: 'expired' }];
+      endsAt === null ? [first] : [first, { ...first, startsAt: endsAt, standing: 'expired' }];
     const id = newId('grant');
-    await this.recordGrant(tx, id, customer, terms, policy, metadata, `grant:${id}`);
+    await this.recordGrants(tx, customer, [{ id, terms }], policy, metadata, `grant:${id}`);
     return id;
+  }
+
+  /**
+   * Makes a grant in the place of any earlier extension. It holds from now, since Stripe may cancel
+   * before the grace is over.
+   */
+  async extendGrace(
+    tx: Transaction,
+    subscriptionId: string,
+    endsAt: number,
+  ): Promise<{ id: string; customer: string }> {
+    const policy = await this.lock(tx);
+    const stored = await loadSource(tx, subscriptionId);
+    if (stored?.type !== 'subscription')
+      throw new NotFoundException('There is no subscription of this id.');
+    const { payer, owner, ownerHints } = stored;
+    const now = presentMoment([stored], this.clock.nowSeconds());
+    const earlier = (await loadSources(tx, [payer])).filter(
+      (source) => extendedBy(source) === subscriptionId && source.terms.at(-1)!.startsAt > now,
+    );
+    const grace = graceToExtend(
+      underPolicy(stored, policy),
+      earlier.map((source) => underPolicy(source, policy)),
+      now,
+    );
+    if (!grace)
+      throw new ConflictException('This subscription is not in grace. Grant its plan instead.');
+    if (endsAt <= grace.endsAt)
+      throw new BadRequestException(`endsAt must be after ${isoFromSeconds(grace.endsAt)}`);
+
+    const id = newId('grant');
+    const plans = grace.windows.map(({ plan, quantity }) => ({ plan: plan!, quantity }));
+    const grants = [
+      ...earlier.map((source) => ({
+        id: source.id,
+        terms: [...source.terms, endOfExtension(now)],
+      })),
+      {
+        id,
+        terms: [granted(now, plans), endOfExtension(endsAt)],
+        ownerHints: { parent: subscriptionId, payer: ownerHints.payer },
+      },
+    ];
+    await this.recordGrants(tx, payer, grants, policy, undefined, `grant:${id}`);
+    return { id, customer: owner ?? payer };
   }
 
   /** What it gave until now stays in the record. Gives the customer that it was for. */
@@ -60,7 +125,7 @@ export class Overrides {
     const last = grant.terms.at(-1)!;
     if (last.standing === 'grant' || last.startsAt > now) {
       const terms: Term[] = [...grant.terms, { ...last, startsAt: now, standing: 'canceled' }];
-      await this.recordGrant(tx, id, grant.payer, terms, policy, undefined, `revoke:${id}`);
+      await this.recordGrants(tx, grant.payer, [{ id, terms }], policy, undefined, `revoke:${id}`);
     }
     return grant.payer;
   }
@@ -99,30 +164,26 @@ export class Overrides {
     return this.policies.inForce(tx);
   }
 
-  private async recordGrant(
+  private async recordGrants(
     tx: Transaction,
-    id: string,
     payer: string,
-    terms: Term[],
+    grants: { id: string; terms: Term[]; ownerHints?: OwnerHints }[],
     policy: Policy,
     metadata: OwnerHints['payer'],
     cause: string,
   ): Promise<void> {
-    const update = {
+    const newsAt = this.clock.nowSeconds();
+    const sources = grants.map(({ id, terms, ownerHints = {} }): SourceUpdate => ({
       id,
       type: 'grant',
       payer,
-      ownerHints: {},
+      ownerHints,
       from: null,
       terms,
       keepFrom: null,
-      newsAt: this.clock.nowSeconds(),
-    } as const;
-    await this.access.record(
-      tx,
-      [{ id: payer, metadata, sources: [update], evidence: [cause] }],
-      policy,
-    );
+      newsAt,
+    }));
+    await this.access.record(tx, [{ id: payer, metadata, sources, evidence: [cause] }], policy);
   }
 
   private async reconsider(

@@ -1,4 +1,5 @@
 import { distinct, isoFromSeconds, isoOrNull, type Queryable } from '@ledgerhook/platform';
+import { extendedBy } from '../access/extensions.js';
 import type { SourceType } from '../access/source.js';
 import { isWindow, type Reason } from '../access/spans.js';
 import type { Entitlements } from '../lookup/answers.js';
@@ -23,6 +24,8 @@ export interface SourceView {
   type: SourceType;
   payer: string;
   owner: string | null;
+  /** For a grant that extends a grace: the subscription. */
+  extends: string | null;
   /** The times in which it gives a plan, and those in which it does not and why. */
   spans: SpanView[];
 }
@@ -56,12 +59,13 @@ export async function loadStanding(
     entitlements: view.entitlements(at),
     sources: view.sources
       .toSorted((a, b) => a.since - b.since)
-      .map(({ id, type, payer, owner, spans }) => ({
-        id,
-        type,
-        payer,
-        owner,
-        spans: spans.map(({ plan, quantity, startsAt, endsAt, reason, estimated }) => ({
+      .map((source) => ({
+        id: source.id,
+        type: source.type,
+        payer: source.payer,
+        owner: source.owner,
+        extends: extendedBy(source),
+        spans: source.spans.map(({ plan, quantity, startsAt, endsAt, reason, estimated }) => ({
           plan,
           quantity,
           startsAt: isoFromSeconds(startsAt),

@@ -2,7 +2,7 @@ import { compareText, distinct, groupBy, type Queryable } from '@ledgerhook/plat
 import { pricesPaidFor } from '../access/derive.js';
 import { rederived, underPolicy, type Source } from '../access/source.js';
 import { loadSources, loadSourcesAfter } from '../access/sources.store.js';
-import { isWindow } from '../access/spans.js';
+import { windowsAt } from '../access/spans.js';
 import type { Answer } from '../lookup/answers.js';
 import { Holdings } from '../lookup/holdings.js';
 import { Policies } from './policies.js';
@@ -39,9 +39,7 @@ function changeOf(
 
 /** What the plans held now give with each payment or interval, in words. */
 function creditsOf(sources: Source[], policy: Policy, at: number): string[] {
-  const held = sources.flatMap(({ spans }) =>
-    spans.filter((span) => isWindow(span) && span.startsAt <= at && at < (span.endsAt ?? Infinity)),
-  );
+  const held = sources.flatMap((source) => windowsAt(source, at));
   const plans = distinct([policy.defaultPlan, ...held.map(({ plan }) => policy.plan(plan!))]);
   return distinct(
     plans.flatMap(({ credits, allowances }) => [

@@ -3,7 +3,7 @@ import type { AlertKind } from '@ledgerhook/outbox';
 import type { StuckEvent } from './dossier.store.js';
 
 export const SEVERITIES = ['problem', 'warning', 'note'] as const;
-export const REMEDIES = ['replay', 'lift', 'sync', 'link', 'grant'] as const;
+export const REMEDIES = ['replay', 'lift', 'sync', 'link', 'grant', 'extend'] as const;
 
 /** One reason why a customer's access is what it is, or may not be what it should be. */
 export interface Finding {
@@ -77,7 +77,7 @@ function readingOf({ type }: SourceView, span: SpanView): Reading | null {
   const until = span.endsAt ? minute(span.endsAt) : 'further notice';
   switch (span.reason) {
     case 'grace':
-      return ['warning', 'grant', `${plan} is in grace until ${until}.`];
+      return ['warning', 'extend', `${plan} is in grace until ${until}.`];
     case 'renewing':
       return [
         'warning',
@@ -129,11 +129,24 @@ function ofSources({ sources, entitlements: { at }, customerKey }: Evidence): Fi
     present.filter(({ span }) => span.allowed).map(({ source, span }) => holdingOf(source, span)),
   );
 
+  const extensionEnds = new Map(
+    sources.flatMap((source) =>
+      source.spans
+        .filter(({ allowed, endsAt }) => source.extends && allowed && endsAt! > at)
+        .map(({ endsAt }) => [source.extends, endsAt!]),
+    ),
+  );
+
   const ofSpans = present.flatMap(({ source, span }): Finding[] => {
     const reading = readingOf(source, span);
     if (!reading) return [];
     const [severity, remedy, message] = reading;
     const about = { kind: span.reason, subject: source.id };
+    const extendedTo = extensionEnds.get(source.id);
+    if (extendedTo && (span.reason === 'grace' || span.reason === 'payment_failed')) {
+      const longer = `${message} An operator has extended the grace until ${minute(extendedTo)}.`;
+      return [{ ...about, severity: 'warning', remedy: 'extend', message: longer }];
+    }
     if (span.allowed || !held.has(holdingOf(source, span)))
       return [{ ...about, severity, remedy, message }];
     const left = source.spans.find((own) => own.allowed && own.plan === span.plan && holdsNow(own));

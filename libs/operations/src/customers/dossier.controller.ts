@@ -55,7 +55,14 @@ const DOSSIER = object({
   ),
   entitlements: described(anything, 'What the application is told now.'),
   sources: listOf(
-    object({ id: text, type: text, payer: text, owner: orNull(text), spans: listOf(SPAN) }),
+    object({
+      id: text,
+      type: text,
+      payer: text,
+      owner: orNull(text),
+      extends: orNull(text),
+      spans: listOf(SPAN),
+    }),
   ),
   suspensions: listOf(object({ id: text, customer: text, startsAt: moment })),
   credits: listOf(object({ name: text, balance: whole, credits: whole, allowance: whole })),

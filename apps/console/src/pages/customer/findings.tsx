@@ -3,7 +3,7 @@ import { Card } from '../../parts/layout.js';
 import { ReplayEvent } from '../../parts/replay.js';
 import { Id, toneOf } from '../../parts/values.js';
 import type { Dossier } from '../../replies.js';
-import { Grant, Lift, LinkIds, Sync } from './overrides.js';
+import { ExtendGrace, Grant, Lift, LinkIds, Sync } from './overrides.js';
 
 type Finding = Dossier['findings'][number];
 
@@ -31,7 +31,9 @@ function Remedy({
         />
       );
     case 'grant':
-      return <Grant dossier={dossier} extending={subject} />;
+      return <Grant dossier={dossier} />;
+    case 'extend':
+      return <ExtendGrace dossier={dossier} subscription={subject} />;
     case null:
       return null;
   }

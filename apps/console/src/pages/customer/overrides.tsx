@@ -15,6 +15,9 @@ interface Props {
   style?: 'primary';
 }
 
+const utc = (typed: string | undefined): string | undefined =>
+  typed && new Date(`${typed}Z`).toISOString();
+
 function explainRepeat(error: unknown): never {
   if (!(error instanceof Refused) || error.status !== 422) throw error;
   throw new Error(
@@ -44,24 +47,8 @@ export function Sync({ dossier: { id: customer }, style }: Props): ReactNode {
   );
 }
 
-/** `extending` is a source in grace: the grant then takes up its plan where the grace ends. */
-export function Grant({
-  dossier: { id: customer, entitlements },
-  extending,
-}: Props & { extending?: string }): ReactNode {
+export function Grant({ dossier: { id: customer } }: Props): ReactNode {
   const plans = useInstallation().data?.plans;
-  const grace = entitlements.windows.find(
-    ({ source, reason }) => source.id === extending && reason === 'grace',
-  );
-  const graceEnds = grace?.endsAt ?? undefined;
-  // Where only an increase lapses, the grant adds to what stays.
-  const stays = entitlements.windows.find(
-    ({ source, plan, startsAt }) =>
-      source.id === extending && plan === grace?.plan && startsAt === graceEnds,
-  );
-  const lapsing = Math.max(1, (grace?.quantity ?? 1) - (stays?.quantity ?? 0));
-  const utc = (typed: string | undefined): string | undefined =>
-    typed && new Date(`${typed}Z`).toISOString();
 
   async function grant(
     { plan, quantity, startsAt, endsAt, note }: Values,
@@ -82,8 +69,8 @@ export function Grant({
 
   return (
     <ActionDialog
-      label={grace ? 'Extend grace' : 'Grant'}
-      title={grace ? 'Extend the grace' : 'Grant a plan'}
+      label="Grant"
+      title="Grant a plan"
       about="A grant runs beside whatever is bought, and nothing from Stripe undoes it. To add seats, grant their plan with the extra quantity."
       confirm="Grant"
       act={grant}
@@ -91,7 +78,7 @@ export function Grant({
       <div className="pair">
         <Field label="Plan">
           {plans ? (
-            <select name="plan" required defaultValue={grace?.plan ?? ''}>
+            <select name="plan" required defaultValue="">
               <option value="" disabled>
                 Choose…
               </option>
@@ -102,31 +89,60 @@ export function Grant({
               ))}
             </select>
           ) : (
-            <input name="plan" required defaultValue={grace?.plan} placeholder="prod_…" />
+            <input name="plan" required placeholder="prod_…" />
           )}
         </Field>
         <Field label="Quantity">
-          <input name="quantity" type="number" min={1} required defaultValue={lapsing} />
+          <input name="quantity" type="number" min={1} required defaultValue={1} />
         </Field>
         <Field label="From (UTC)" hint="Empty for now.">
-          <input
-            name="startsAt"
-            type="datetime-local"
-            step={1}
-            defaultValue={graceEnds?.slice(0, 19)}
-          />
+          <input name="startsAt" type="datetime-local" step={1} />
         </Field>
         <Field label="Until (UTC)" hint="Empty for good.">
-          <input
-            name="endsAt"
-            type="datetime-local"
-            step={1}
-            defaultValue={
-              graceEnds && new Date(Date.parse(graceEnds) + EXTENSION_MS).toISOString().slice(0, 19)
-            }
-          />
+          <input name="endsAt" type="datetime-local" step={1} />
         </Field>
       </div>
+      <NoteField />
+    </ActionDialog>
+  );
+}
+
+export function ExtendGrace({
+  dossier: { sources, entitlements },
+  subscription,
+}: Props & { subscription: string }): ReactNode {
+  const extensions = sources.filter((source) => source.extends === subscription);
+  const ends = entitlements.windows
+    .filter(({ source, reason }) =>
+      source.id === subscription
+        ? reason === 'grace'
+        : extensions.some(({ id }) => id === source.id),
+    )
+    .map(({ endsAt }) => Date.parse(endsAt!));
+  const proposed = new Date(Math.max(Date.parse(entitlements.at), ...ends) + EXTENSION_MS);
+
+  async function extend({ endsAt, note }: Values): Promise<string> {
+    await post(route`subscriptions/${subscription}/extend-grace`, { endsAt: utc(endsAt), note });
+    return 'The grace is extended.';
+  }
+
+  return (
+    <ActionDialog
+      label="Extend grace"
+      title="Extend the grace"
+      about="What the subscription gives in its grace stays until then, whatever Stripe does. If the customer pays, nothing counts twice."
+      confirm="Extend"
+      act={extend}
+    >
+      <Field label="Until (UTC)">
+        <input
+          name="endsAt"
+          type="datetime-local"
+          step={1}
+          required
+          defaultValue={proposed.toISOString().slice(0, 19)}
+        />
+      </Field>
       <NoteField />
     </ActionDialog>
   );

@@ -1,0 +1,23 @@
+import type { Source } from './source.js';
+import { windowsAt, type Span } from './spans.js';
+
+/** The subscription whose grace this grant extends. The two count as one, and never add up. */
+export function extendedBy({ type, ownerHints }: Source): string | null {
+  return type === 'grant' ? (ownerHints.parent ?? null) : null;
+}
+
+/**
+ * What an extension would carry on, and the moment that it must outlast: all that the subscription
+ * gives in its grace, or else what an earlier extension gives now. Null where there is neither.
+ */
+export function graceToExtend(
+  subscription: Source,
+  extensions: readonly Source[],
+  at: number,
+): { endsAt: number; windows: Span[] } | null {
+  const given = windowsAt(subscription, at);
+  const graceEnds = given.flatMap(({ reason, endsAt }) => (reason === 'grace' ? endsAt! : []));
+  if (graceEnds.length > 0) return { endsAt: Math.min(...graceEnds), windows: given };
+  const extended = extensions.flatMap((extension) => windowsAt(extension, at));
+  return extended.length > 0 ? { endsAt: at, windows: extended } : null;
+}
