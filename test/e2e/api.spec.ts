@@ -85,6 +85,26 @@ describe('lookups', () => {
     });
   });
 
+  test('an answer from the cache is the same as any other, and opens nothing more', async () => {
+    const { events, customer } = subscribed();
+    await service().deliverTogether(events);
+    const path = `/v1/customers/${customer}/entitlements/seats`;
+    const reply = async (to: string, options = {}) => {
+      const { status, headers, body } = await service().request(to, { key: APP_KEY, ...options });
+      return { status, body, headers: [...headers].filter(([name]) => name !== 'date') };
+    };
+    const loaded = await reply(path);
+    expect(loaded).toMatchObject({ status: 200, body: { allowed: true, limit: 1 } });
+    expect(await reply(path)).toEqual(loaded);
+    expect(await reply(path.replace('_', '%5F'))).toEqual(loaded);
+
+    for (const key of [null, 'x'.repeat(APP_KEY.length)])
+      expect((await reply(path, { key })).status).toBe(401);
+    expect((await reply(path, { method: 'DELETE' })).status).toBe(404);
+    expect((await reply(`${path}x`)).status).toBe(404);
+    expect((await reply(`${path}?quantity=2`)).body.reason).toBe('over_limit');
+  });
+
   test('access lapses by the clock alone', async () => {
     const ledgerhook = await start({ now: START });
     const { activated, customer } = subscribed();

@@ -2,6 +2,7 @@ import { Module, type DynamicModule } from '@nestjs/common';
 import { BankModule, PayoutsController, ReportsController } from '@ledgerhook/bank';
 import { BillingModule, Difference } from '@ledgerhook/billing';
 import {
+  CachedLookups,
   ChecksController,
   CreditEntry,
   CreditsController,
@@ -99,7 +100,7 @@ export class AppModule {
         ReconciliationModule,
         WatchingModule,
       ],
-      controllers: platform.settings.role === 'worker' ? [] : API,
+      ...(platform.settings.role !== 'worker' && { controllers: API, providers: [CachedLookups] }),
     };
   }
 }

@@ -20,6 +20,7 @@ export { holderOf, type Earning } from './credits/earnings.js';
 export { EntitlementsModule } from './entitlements.module.js';
 export { AccessCache } from './lookup/access-cache.js';
 export type { AccessWindow, Answer, Entitlements } from './lookup/answers.js';
+export { CachedLookups } from './lookup/cached-lookups.js';
 export { ChecksController } from './lookup/checks.controller.js';
 export { LookupsController } from './lookup/lookups.controller.js';
 export { OfrepController } from './ofrep/ofrep.controller.js';

@@ -75,15 +75,21 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
     this.timer = undefined;
   }
 
+  held(customer: string): CustomerView | undefined {
+    const view = this.isTrusted() ? this.views.get(customer) : undefined;
+    if (view) this.reads.hit++;
+    return view;
+  }
+
   view(customer: string): CustomerView | Promise<CustomerView> {
-    if (performance.now() >= this.trustedUntil) {
+    const view = this.held(customer);
+    if (view) return view;
+    if (!this.isTrusted()) {
       this.reads.bypass++;
       return this.loader.load(customer);
     }
-    const view = this.views.get(customer);
-    if (view) this.reads.hit++;
-    else this.reads.miss++;
-    return view ?? this.loading.get(customer) ?? this.load(customer);
+    this.reads.miss++;
+    return this.loading.get(customer) ?? this.load(customer);
   }
 
   /** Called after the commit, by whichever process made the change. */
@@ -95,6 +101,10 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
   /** After this, the process answers with everything that was committed before the call. */
   async catchUp(): Promise<void> {
     await this.poll();
+  }
+
+  private isTrusted(): boolean {
+    return performance.now() < this.trustedUntil;
   }
 
   private load(customer: string): Promise<CustomerView> {

@@ -10,7 +10,8 @@ import {
 } from '@nestjs/swagger';
 import { andThen, checkedId, Direct, OpenTo, shapes } from '@ledgerhook/platform';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import type { Answer, Entitlements } from './answers.js';
+import { JSON_TYPE, jsonOf } from './answer-text.js';
+import type { Entitlements } from './answers.js';
 import { parseLookupQuery } from './lookup-query.js';
 import { ANSWER, ENTITLEMENTS } from './lookup.schemas.js';
 import { Lookups } from './lookups.js';
@@ -21,15 +22,6 @@ type Lookup = FastifyRequest<{
   Params: { id: string; feature: string };
   Querystring: Record<string, unknown>;
 }>;
-
-// A cached answer is the same object each time, and its text lives as long as it does.
-const texts = new WeakMap<Answer, string>();
-
-function jsonOf(answer: Answer): string {
-  let text = texts.get(answer);
-  if (text === undefined) texts.set(answer, (text = JSON.stringify(answer)));
-  return text;
-}
 
 @ApiTags('Entitlements')
 @ApiBearerAuth()
@@ -68,7 +60,7 @@ export class LookupsController {
     const id = checkedId(params.id, 'id');
     const feature = checkedId(params.feature, 'feature');
     const { at, quantity } = parseLookupQuery(query, FEATURE_PARAMETERS);
-    reply.type('application/json; charset=utf-8');
+    reply.type(JSON_TYPE);
     return andThen(this.lookups.feature(id, feature, at, quantity), jsonOf);
   }
 }

@@ -11,8 +11,6 @@ import type { FastifyRequest } from 'fastify';
 import { ApiKeys } from './api-keys.js';
 import { ConsoleSessions, sessionIn, type Session } from './console-sessions.js';
 
-const BEARER = /^Bearer +(\S+)$/i;
-
 type Audience = 'anyone' | 'application';
 
 /** Who may call a controller besides the holder of an admin key. Without it, nobody may. */
@@ -46,7 +44,7 @@ export class ApiKeyGuard implements CanActivate {
     const session = authorization === undefined && sessionIn(request);
     if (session) return this.admitSession(request, session);
 
-    const caller = this.keys.holderOf(BEARER.exec(authorization ?? '')?.[1] ?? '');
+    const caller = this.keys.bearerOf(authorization);
     if (!caller) {
       throw new UnauthorizedException('Send a valid API key as "Authorization: Bearer KEY".');
     }

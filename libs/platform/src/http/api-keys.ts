@@ -2,6 +2,8 @@ import { timingSafeEqual } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { Settings } from '../settings/settings.js';
 
+const BEARER = /^Bearer +(\S+)$/i;
+
 export type Caller = { role: 'admin' | 'application'; operator: string; key: string };
 
 @Injectable()
@@ -14,6 +16,10 @@ export class ApiKeys {
       ...adminKeys.map((adminKey) => ({ role: 'admin', ...adminKey }) as const),
     ];
     this.known = callers.map((caller) => ({ bytes: Buffer.from(caller.key), caller }));
+  }
+
+  bearerOf(authorization = ''): Caller | undefined {
+    return this.holderOf(BEARER.exec(authorization)?.[1] ?? '');
   }
 
   /** Its time may show the length of a key, which is no secret, and nothing of its content. */
