@@ -69,7 +69,7 @@ test('every metric, label and value that the rules and the dashboard name is exp
 
 test('the docs list just the metrics that there are', async () => {
   const text: string = await (await start()).call('/metrics');
-  const docs = readFileSync(new URL('../../docs/monitoring.md', import.meta.url), 'utf8');
+  const docs = readFileSync(new URL('../../docs/reference/monitoring.md', import.meta.url), 'utf8');
   const names = (source: string, pattern: RegExp) =>
     [...source.matchAll(pattern)].map(([, name]) => name!).sort();
   expect(names(docs, /^\| `(\w+)[^|]*\| (?:counter|gauge|histogram) /gm)).toEqual(

@@ -17,7 +17,7 @@ const ROLE_KEYS = {
   finance: 'the-key-of-someone-in-finance',
 };
 
-/** What each role may call, as docs/console.md promises. Every other route must refuse it. */
+/** What each role may call, as docs/reference/console.md promises. Every other route must refuse it. */
 const READS = [
   /^(GET|HEAD) /,
   /^POST \/v1\/entitlements\/check$/,

@@ -21,13 +21,14 @@ import { printable } from '../output.js';
 type Check = (setUp: SetUp) => CheckResult[] | Promise<CheckResult[]>;
 type Result = CheckResult & { check: string };
 
-const IN_SETTINGS = 'Correct it in .env or the environment; docs/running.md lists the settings.';
+const IN_SETTINGS =
+  'Correct it in .env or the environment; docs/reference/running.md lists the settings.';
 const IN_DATABASE = 'See that PostgreSQL is running and not stuck, and that DATABASE_URL is right.';
 
 /** Each with what to do where it throws. */
 const CHECKS: [name: string, Check, fix: string][] = [
   ['settings', checkSettings, IN_SETTINGS],
-  ['policy', checkPolicy, 'Correct it; docs/policy.md describes the file.'],
+  ['policy', checkPolicy, 'Correct it; docs/reference/policy.md describes the file.'],
   ['in force', checkPolicyInForce, IN_DATABASE],
   [
     'database',
