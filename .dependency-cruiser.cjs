@@ -83,9 +83,9 @@ module.exports = {
       { path: '^libs/', pathNot: '^libs/$1/' },
     ),
     forbid(
-      'client-loads-only-http-and-standardwebhooks',
-      { path: libs('client'), pathNot: ['^libs/client/src/nestjs/', SPEC] },
-      { pathNot: ['^libs/client/src/[^/]+$', '^https?$', packages('standardwebhooks')] },
+      'client-loads-only-standardwebhooks',
+      { path: '^libs/client/src/', pathNot: ['^libs/client/src/nestjs/', SPEC] },
+      { pathNot: ['^libs/client/src/[^/]+$', packages('standardwebhooks')] },
     ),
     forbid(
       'guard-loads-only-nestjs-common',
@@ -139,6 +139,7 @@ module.exports = {
     forbid('every-import-resolves', {}, { couldNotResolve: true }),
   ],
   options: {
+    exclude: { path: '^libs/client/(dist/|build\\.js$)' },
     doNotFollow: { path: ['node_modules', '^test/'] },
     tsConfig: { fileName: 'tsconfig.json' },
     tsPreCompilationDeps: true,

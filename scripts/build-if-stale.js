@@ -15,6 +15,7 @@ function digestOfSources() {
   const sources = ['apps', 'libs']
     .flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)))
     .filter((path) => /(?<!\.spec)\.(tsx?|json|css|html|svg)$/.test(path) && existsSync(path))
+    .filter((path) => !path.startsWith(join('libs', 'client', 'dist')))
     .concat('tsconfig.json', 'tsconfig.build.json', 'nest-cli.json', REPLY_SCHEMAS);
   const digest = createHash('sha256');
   for (const path of sources.sort((a, b) => a.localeCompare(b)))

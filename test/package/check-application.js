@@ -24,13 +24,13 @@ export async function checkApplication(tally, tarball, variables) {
     cpSync(fileURLToPath(new URL('application', import.meta.url)), cwd, { recursive: true });
     run('npm', 'install', '--no-audit', '--no-fund', '--omit=optional', tarball);
 
-    await tally.check('the client loads only itself, Node’s HTTP and standardwebhooks', () => {
+    await tally.check('the client loads only itself and standardwebhooks', () => {
       const loaded = loadedBy('ledgerhook/client');
       assert.ok(loaded.some((url) => url.endsWith('/libs/client/src/client.js')));
       const own = /\/libs\/client\/src\/[^/]+$|\/node_modules\/standardwebhooks\//;
       assert.deepEqual(
         loaded.filter((url) => !own.test(url)),
-        ['node:http', 'node:https'],
+        [],
       );
     });
     await tally.check('the guard loads none of the server', () => {

@@ -1,5 +1,3 @@
-import http from 'node:http';
-import https from 'node:https';
 import { baseUrl, headerValue } from './arguments.js';
 import { RequestRefused, ServiceUnreachable } from './errors.js';
 import { fieldsOf } from './reply-shapes.js';
@@ -21,45 +19,36 @@ function parsed(text: string): unknown {
   }
 }
 
-// The application's global agents might queue a lookup, or send the key through a proxy.
-const KEPT_ALIVE = { keepAlive: true, timeout: 4000 };
-const PLAIN = { transport: http, agent: new http.Agent(KEPT_ALIVE) };
-const SECURE = { transport: https, agent: new https.Agent(KEPT_ALIVE) };
-
 const isRefusal = (status: number): boolean => status >= 400 && status < 500;
 
-/** Uses `node:http`, because `fetch` itself takes several times as long as a lookup. */
-function exchange(
+/** Only the code is kept, because an error can hold bytes of the exchange. */
+function causeOf(error: unknown): string {
+  const { code, message } = fieldsOf(fieldsOf(error).cause);
+  if (message === 'bad port') return 'fetch does not connect to this port';
+  return typeof code === 'string' ? code : 'a network error';
+}
+
+async function exchange(
   url: string,
-  headers: Record<string, string>,
-  body: string | undefined,
+  request: RequestInit,
   timeoutMs: number,
-): Promise<{ status: number; text: string }> {
-  return new Promise((resolve, reject) => {
-    const method = body === undefined ? 'GET' : 'POST';
-    const { transport, agent } = url.startsWith('https:') ? SECURE : PLAIN;
-    const request = transport.request(url, { method, headers, agent });
-    const reply = { status: 0, text: '' };
-    const breakOff = (why: string): void => {
-      clearTimeout(deadline);
-      request.destroy();
-      if (isRefusal(reply.status)) resolve(reply);
-      else reject(new ServiceUnreachable(why));
-    };
-    // Only the code is kept: an error can hold bytes of the exchange.
-    const onError = ({ code }: NodeJS.ErrnoException): void => breakOff(code ?? 'a network error');
-    const deadline = setTimeout(() => breakOff(`no reply within ${timeoutMs} ms`), timeoutMs);
-    request.on('error', onError).on('response', (response) => {
-      reply.status = response.statusCode!;
-      response.setEncoding('utf8').on('error', onError);
-      response.on('data', (text: string) => (reply.text += text));
-      response.on('end', () => {
-        clearTimeout(deadline);
-        resolve(reply);
-      });
-    });
-    request.end(body);
-  });
+): Promise<{ response: Response; text: string }> {
+  const abort = new AbortController();
+  const deadline = setTimeout(() => abort.abort(), timeoutMs);
+  // Without `no-store`, Next.js would keep the reply.
+  const init = { ...request, cache: 'no-store', redirect: 'manual', signal: abort.signal } as const;
+  let response: Response | undefined;
+  try {
+    response = await fetch(url, init);
+    return { response, text: await response.text() };
+  } catch (error) {
+    if (response && isRefusal(response.status)) return { response, text: '' };
+    throw new ServiceUnreachable(
+      abort.signal.aborted ? `no reply within ${timeoutMs} ms` : causeOf(error),
+    );
+  } finally {
+    clearTimeout(deadline);
+  }
 }
 
 /** Gives our reply, or throws `RequestRefused` or `ServiceUnreachable`. */
@@ -79,12 +68,9 @@ export class Connection {
       ...(json && { 'content-type': 'application/json' }),
       ...headers,
     };
-    const { status, text } = await exchange(
-      this.url + path,
-      sent,
-      json && JSON.stringify(json),
-      timeoutMs,
-    );
+    const request = { method: json ? 'POST' : 'GET', headers: sent, body: JSON.stringify(json) };
+    const { response, text } = await exchange(this.url + path, request, timeoutMs);
+    const { status } = response;
     const body = parsed(text);
     if (isRefusal(status)) {
       const { balance } = fieldsOf(body) as { balance?: number | null };

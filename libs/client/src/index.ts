@@ -9,7 +9,9 @@ export {
   SettlementFailed,
 } from './errors.js';
 export type { WhenUnreachable } from './fallbacks.js';
+export { requireEntitlement, withEntitlement, type GuardOptions } from './guards.js';
 export type * from './messages.js';
 export type * from './plan-replies.js';
+export type { Refusal } from './refusal.js';
 export type * from './replies.js';
 export { verifyMessage, type MessageHeaders } from './verify-message.js';

@@ -1,5 +1,5 @@
 export { LedgerhookClient } from '../client.js';
 export { LedgerhookModule, type LedgerhookAsyncOptions } from './ledgerhook.module.js';
 export type { LedgerhookOptions } from './options.js';
-export type { Refusal } from './refusal.js';
+export type { Refusal } from '../refusal.js';
 export { RequiresEntitlement } from './requires-entitlement.js';

@@ -1,9 +1,7 @@
 import type { ClientOptions } from '../client.js';
-import type { Refusal } from './refusal.js';
+import type { CustomerId, Refusal } from '../refusal.js';
 
 export const OPTIONS = Symbol('Ledgerhook options');
-
-type CustomerId = string | null | undefined;
 
 // Declared as methods, so that an application may annotate `request` with a type of its own.
 export interface LedgerhookOptions extends ClientOptions {

@@ -1,9 +1,6 @@
-const REQUIREMENTS = 'ledgerhook:requirements';
+import type { Requirement } from '../refusal.js';
 
-export interface Requirement<Request = unknown> {
-  feature: string;
-  quantity?: number | ((request: Request) => number | Promise<number>);
-}
+const REQUIREMENTS = 'ledgerhook:requirements';
 
 /** Avoids `Reflector`, because the application's own copy of NestJS cannot inject our copy's. */
 export function requirementsOf(classOrHandler: object): Requirement[] {

@@ -1,8 +1,9 @@
 import { Injectable, UseFilters, UseGuards, type ExecutionContext } from '@nestjs/common';
 import { GUARDS_METADATA } from '@nestjs/common/constants.js';
+import type { Requirement } from '../refusal.js';
 import { EntitlementGuard } from './entitlement.guard.js';
 import { RefusalFilter } from './refusal.js';
-import { addRequirement, type Requirement } from './requirements.js';
+import { addRequirement } from './requirements.js';
 
 function guardsOf(handler: object): unknown[] {
   return (Reflect.getMetadata(GUARDS_METADATA, handler) as unknown[] | undefined) ?? [];
