@@ -22,7 +22,7 @@ type Check = (setUp: SetUp) => CheckResult[] | Promise<CheckResult[]>;
 type Result = CheckResult & { check: string };
 
 const IN_SETTINGS =
-  'Correct it in .env or the environment; docs/reference/running.md lists the settings.';
+  'Correct it in .env or the environment; docs/reference/settings.md lists the settings.';
 const IN_DATABASE = 'See that PostgreSQL is running and not stuck, and that DATABASE_URL is right.';
 
 /** Each with what to do where it throws. */

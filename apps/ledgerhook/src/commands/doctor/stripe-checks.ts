@@ -21,7 +21,7 @@ export async function checkKey(setUp: SetUp): Promise<CheckResult[]> {
     return [
       warning(
         'STRIPE_SECRET_KEY is not set. Webhooks work, but nothing is reconciled or fetched from Stripe.',
-        "Make a restricted key with read access in Stripe's Dashboard; docs/reference/running.md lists what it needs.",
+        "Make a restricted key with read access in Stripe's Dashboard; docs/reference/settings.md lists what it needs.",
       ),
     ];
   }
