@@ -26,8 +26,11 @@ function signUps(count) {
   });
 }
 
-/** From just before the deciding webhook is sent until a lookup, whose no was cached, says yes. */
-export async function measureChanges(port, customers, untilApplied) {
+/**
+ * From just before the deciding webhook is sent until a lookup, whose no was cached, says yes.
+ * `beside` starts with the first of them.
+ */
+export async function measureChanges({ port, untilApplied }, customers, beside = () => {}) {
   const changes = signUps(Math.min(customers, CHANGES_MAX));
   await sendEach(port, changes.flatMap(({ earlier }) => earlier).map(webhookRequest));
   await untilApplied();
@@ -38,8 +41,9 @@ export async function measureChanges(port, customers, untilApplied) {
   );
 
   // Each is sent at its own time, however slow the ones before it are.
-  const times = await Promise.all(
-    changes.map(async ({ customer, deciding }, index) => {
+  const [, ...times] = await Promise.all([
+    beside(),
+    ...changes.map(async ({ customer, deciding }, index) => {
       await sleep((index * 1000) / EVENTS_PER_SECOND);
       const { ms } = await timed(async () => {
         await deliver(port, deciding);
@@ -51,6 +55,10 @@ export async function measureChanges(port, customers, untilApplied) {
       });
       return ms;
     }),
-  );
-  return { changeP50Ms: percentile(times, 50), changeP99Ms: percentile(times, 99) };
+  ]);
+  return {
+    changeP50Ms: percentile(times, 50),
+    changeP99Ms: percentile(times, 99),
+    changeMaxMs: percentile(times, 100),
+  };
 }

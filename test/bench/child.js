@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
+import { cpuMsOf } from './cpu.js';
 import { until } from './interruption.js';
 
 const STOP_MS_MAX = 20_000;
-const MS_A_TICK = 10;
 
 function memoryMb(pid, field) {
   if (process.platform !== 'linux') return undefined;
@@ -11,14 +11,6 @@ function memoryMb(pid, field) {
     readFileSync(`/proc/${pid}/status`, 'utf8'),
   );
   return (kibibytes * 1024) / 1e6;
-}
-
-/** The CPU time of a process so far: 0 once it has ended, and NaN off Linux. */
-export function cpuMsOf(pid) {
-  if (process.platform !== 'linux') return NaN;
-  if (!existsSync(`/proc/${pid}`)) return 0;
-  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1).split(' ');
-  return (Number(fields[11]) + Number(fields[12])) * MS_A_TICK;
 }
 
 /** Runs `work` while a server runs. `ready` matches its output once it listens, and finds the port. */
@@ -42,6 +34,7 @@ export async function withServer([program, ...args], { cwd, env, ready }, work) 
     return await work({
       port: Number(port),
       pid: child.pid,
+      cpuMs: () => cpuMsOf(child.pid),
       rssMb: () => memoryMb(child.pid, 'VmRSS'),
       peakRssMb: () => memoryMb(child.pid, 'VmHWM'),
     });

@@ -6,13 +6,12 @@ import { promisify } from 'node:util';
 import { admin } from './calls.js';
 import { measureChanges } from './changes.js';
 import { withServer } from './child.js';
-import { sendEach } from './client.js';
+import { checkFinalState } from './final-state.js';
 import { interrupted, until } from './interruption.js';
-import { PRICE } from './load.js';
+import { CREDITS, PRICE } from './load.js';
 import { lookupsPerSecond } from './lookups.js';
-import { attempt } from './outcome.js';
-import { REDIS_VERSION, withRedis } from './redis.js';
-import { getRequest, KEYS, lookupRequest } from './requests.js';
+import { withRedis } from './redis.js';
+import { KEYS, lookupRequest } from './requests.js';
 
 export const MAIN = fileURLToPath(
   new URL('../../dist/apps/ledgerhook/src/main.js', import.meta.url),
@@ -28,6 +27,7 @@ plans:
   pro:
     stripe: [${PRICE}]
     features: { sso: true, projects: 50, seats: { perUnit: 1 } }
+    credits: { api_calls: ${CREDITS} }
 `;
 
 export const inbox = async (port) => (await admin(port, 'status')).inbox;
@@ -36,64 +36,9 @@ export function untilApplied(port, patience) {
   return until('no event is pending', async () => (await inbox(port)).pending === 0, patience);
 }
 
-async function countUntold(database, checkouts) {
-  const untold = async (type, field, ids, isRight = 'true') => {
-    const [{ told }] = await database.query(
-      `SELECT count(DISTINCT data ->> $2) AS told FROM ledgerhook.outbox_events
-       WHERE type = $1 AND data ->> $2 = ANY($3) AND ${isRight}`,
-      [type, field, checkouts.map((checkout) => checkout[ids])],
-    );
-    return checkouts.length - Number(told);
-  };
-  return {
-    'invoices with no message': await untold('invoice.paid', 'id', 'invoice'),
-    'subscriptions with no message': await untold(
-      'subscription.changed',
-      'id',
-      'subscription',
-      `data #>> '{after,status}' = 'active'`,
-    ),
-    'customers with no message': await untold(
-      'entitlements.changed',
-      'customer',
-      'customer',
-      `data #>> '{features,sso,allowed}' = 'true'`,
-    ),
-  };
-}
-
-async function checkFinalState(port, database, checkouts, deadBefore) {
-  const countWrong = async (requestFor, isRight) => {
-    let wrong = 0;
-    await sendEach(port, checkouts.map(requestFor), (body) => {
-      if (!isRight(JSON.parse(body))) wrong++;
-    });
-    return wrong;
-  };
-  const countWithout = (status, kind) =>
-    countWrong(
-      (checkout) => getRequest(`/v1/admin/objects/${checkout[kind]}`, KEYS.ADMIN_API_KEY),
-      (object) => object.status === status,
-    );
-
-  const wrongSubscriptions = await countWithout('active', 'subscription');
-  const faults = Object.entries({
-    'subscriptions not active': wrongSubscriptions,
-    'invoices not paid': await countWithout('paid', 'invoice'),
-    'dead events': (await inbox(port)).dead - deadBefore,
-    'customers not allowed': await countWrong(
-      ({ customer }) => lookupRequest(customer),
-      (answer) => answer.allowed === true,
-    ),
-    ...(await countUntold(database, checkouts)),
-  }).flatMap(([what, count]) => (count === 0 ? [] : `${what}: ${count}`));
-  if (faults.length > 0) throw new Error(`Ledgerhook ended wrong (${faults.join(', ')})`);
-  return { wrongSubscriptions };
-}
-
-async function measureLookups(port, checkouts) {
-  const requests = checkouts.map(({ customer }) => lookupRequest(customer));
-  const expected = checkouts.map(({ customer }) => ({ customer, allowed: true }));
+async function measureLookups(port, members) {
+  const requests = members.map(({ customer }) => lookupRequest(customer));
+  const expected = members.map(({ customer }) => ({ customer, allowed: true }));
   return { lookupsPerSecond: await lookupsPerSecond(port, requests, expected) };
 }
 
@@ -131,39 +76,44 @@ export async function runCommand({ database, folder }, port, args) {
   return stdout;
 }
 
-/** What `measure` needs of a running Ledgerhook. */
-export async function measurable({ port, peakRssMb }, { checkouts }, database) {
+/** What `measure` needs of a running Ledgerhook. The first of its processes has the API. */
+export async function measurable(processes, { members }, database) {
+  const [{ port }] = processes;
+  const sumOf = (figure) => () => processes.reduce((sum, each) => sum + each[figure](), 0);
   const deadBefore = (await inbox(port)).dead;
   return {
     port,
-    peakRssMb,
+    cpuMs: sumOf('cpuMs'),
+    peakRssMb: sumOf('peakRssMb'),
     untilApplied: () => untilApplied(port),
-    checkFinalState: () => checkFinalState(port, database, checkouts, deadBefore),
-    measureLookups: () => measureLookups(port, checkouts),
+    checkFinalState: async () =>
+      checkFinalState(port, database, members, (await inbox(port)).dead - deadBefore),
+    measureLookups: () => measureLookups(port, members),
   };
 }
 
-function sideOn(queue, profile, withQueue) {
-  function serve({ load, database, folder, round }, env, work) {
-    const name = `${queue.toLowerCase()}-queue-round-${round}`;
-    return withLedgerhook({ database, folder, env, profile, name }, async (service) => {
-      const figures = await work(await measurable(service, load, database));
-      const changes = await attempt(`${name}, webhook to changed lookup`, () =>
-        measureChanges(service.port, load.checkouts.length, () => untilApplied(service.port)),
-      );
-      return { ...figures, ...changes };
-    });
+async function serve(turn, roles, work, processes = []) {
+  if (processes.length < roles.length) {
+    const role = roles[processes.length];
+    const name = roles.length > 1 ? `${turn.name}-${role}` : turn.name;
+    return withLedgerhook({ ...turn, name, role }, (started) =>
+      serve(turn, roles, work, [...processes, started]),
+    );
   }
-  return {
-    name: `Ledgerhook, ${queue} queue`,
-    run: (turn, work) => withQueue(turn.folder, (settings) => serve(turn, settings, work)),
-  };
+  const service = await measurable(processes, turn.load, turn.database);
+  const figures = await work({ ...service, redisCpuMs: turn.redis?.cpuMs });
+  if (!turn.withLookups) return figures;
+  return { ...figures, ...(await measureChanges(service, turn.load.members.length)) };
 }
 
-export function ledgerhookSides(profile) {
-  const onPostgres = sideOn('PostgreSQL', profile, (_, serve) => serve({}));
-  const onRedis = sideOn('Redis', profile, (folder, serve) =>
-    withRedis(folder, (url) => serve({ REDIS_URL: url })),
-  );
-  return REDIS_VERSION ? [onPostgres, onRedis] : [onPostgres];
-}
+export const LEDGERHOOK_SIDES = {
+  default: { title: 'default role', run: (turn, work) => serve(turn, ['all'], work) },
+  split: { title: 'API and worker', run: (turn, work) => serve(turn, ['api', 'worker'], work) },
+  redis: {
+    title: 'Redis queue',
+    run: (turn, work) =>
+      withRedis(turn.folder, (redis) =>
+        serve({ ...turn, redis, env: { REDIS_URL: redis.url } }, ['all'], work),
+      ),
+  },
+};

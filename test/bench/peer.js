@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { withServer } from './child.js';
+import { subscriptionStatusOf } from './final-state.js';
 import { lookupsPerSecond } from './lookups.js';
 import { getRequest, KEYS, lookupRequest } from './requests.js';
 import { withStripeStub } from './stripe-stub.js';
@@ -29,23 +30,25 @@ async function rowsOf(database, table, ids) {
   throw new Error(`The peer stored ${rows.length} of ${ids.length} ${table}`);
 }
 
-async function checkFinalState(database, checkouts) {
+async function checkFinalState(database, members) {
   const stored = (table, kind) =>
     rowsOf(
       database,
       table,
-      checkouts.map((checkout) => checkout[kind]),
+      members.flatMap((member) => member[kind] ?? []),
     );
   await stored('customers', 'customer');
   await stored('checkout_sessions', 'checkout');
   await stored('invoices', 'invoice');
   await stored('payment_intents', 'paymentIntent');
   await stored('charges', 'charge');
-  const subscriptions = await stored('subscriptions', 'subscription');
-  return { wrongSubscriptions: subscriptions.filter(({ status }) => status !== 'active').length };
+  const rows = await stored('subscriptions', 'subscription');
+  const statuses = new Map(rows.map(({ id, status }) => [id, status]));
+  const isWrong = (member) => statuses.get(member.subscription) !== subscriptionStatusOf(member);
+  return { wrongSubscriptions: members.filter(isWrong).length };
 }
 
-async function measureLookups(port, database, checkouts) {
+async function measureLookups(port, database, members) {
   // The peer comes without this index. It is made only now, so that it slows no write.
   await database.query('CREATE INDEX ON stripe.subscriptions (customer)');
   await database.query('ANALYZE stripe.subscriptions');
@@ -56,8 +59,8 @@ async function measureLookups(port, database, checkouts) {
   return {
     lookupsPerSecond: await lookupsPerSecond(
       port,
-      checkouts.map(({ customer }) => lookupRequest(customer)),
-      checkouts.map(({ customer }) => ({ customer, allowed: active.has(customer) })),
+      members.map(({ customer }) => lookupRequest(customer)),
+      members.map(({ customer }) => ({ customer, allowed: active.has(customer) })),
     ),
     constantsPerSecond: await lookupsPerSecond(
       port,
@@ -80,17 +83,18 @@ async function run({ load, database, folder }, work) {
     return withServer(
       [process.execPath, join(HERE, 'peer-server.js')],
       { cwd: folder, env, ready: /Listening on \S+:(\d+)\./ },
-      ({ port, peakRssMb }) =>
+      ({ port, cpuMs, peakRssMb }) =>
         work({
           port,
+          cpuMs,
           peakRssMb,
           // It answers a webhook only after it has written it.
           untilApplied() {},
-          checkFinalState: () => checkFinalState(database, load.checkouts),
-          measureLookups: () => measureLookups(port, database, load.checkouts),
+          checkFinalState: () => checkFinalState(database, load.members),
+          measureLookups: () => measureLookups(port, database, load.members),
         }),
     );
   });
 }
 
-export const peerSide = { name: 'Stripe Sync Engine', run };
+export const peerSide = { title: 'Stripe Sync Engine', run };

@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { startEmbeddedPostgres } from '../../dist/libs/embedded-postgres/src/embedded-postgres.js';
+import { serverCpuMs } from './cpu.js';
 
 async function query(connectionString, sql, values) {
   const client = new pg.Client({ connectionString });
@@ -11,9 +12,11 @@ async function query(connectionString, sql, values) {
   }
 }
 
-function databaseAt(url) {
+function databaseAt(url, cpuMs) {
   return {
     url,
+    /** Of the whole server. */
+    cpuMs,
     query: (sql, values) => query(url, sql, values),
     async bytes() {
       const [{ bytes }] = await query(url, 'SELECT pg_database_size(current_database()) AS bytes');
@@ -26,8 +29,14 @@ export async function startPostgres(folder) {
   // The driver reads PG* by itself, whatever the URL says.
   for (const name of Object.keys(process.env)) if (name.startsWith('PG')) delete process.env[name];
   const server = await startEmbeddedPostgres(folder);
+  const [{ pid }] = await query(
+    server.url,
+    `SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'`,
+  );
   const named = (name) =>
-    databaseAt(Object.assign(new URL(server.url), { pathname: `/${name}` }).href);
+    databaseAt(Object.assign(new URL(server.url), { pathname: `/${name}` }).href, () =>
+      serverCpuMs(pid),
+    );
   const drop = (name) => query(server.url, `DROP DATABASE IF EXISTS ${name} WITH (FORCE)`);
   const create = async (name) => {
     await drop(name);

@@ -19,6 +19,6 @@ export async function withRedis(cwd, work) {
   return withServer(
     ['redis-server', '--port', port, '--bind', '127.0.0.1', '--save', ''],
     { cwd, ready: /Ready to accept connections/ },
-    () => work(`redis://127.0.0.1:${port}`),
+    ({ cpuMs }) => work({ url: `redis://127.0.0.1:${port}`, cpuMs }),
   );
 }

@@ -1,17 +1,21 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { VERSION } from '../../dist/apps/ledgerhook/src/version.js';
 import { CONNECTIONS } from './client.js';
-import { API_VERSION } from './load.js';
-import { PEER_PACKAGES, peerSide } from './peer.js';
+import { PEER_PACKAGES } from './peer.js';
 import { REDIS_VERSION } from './redis.js';
 import { median } from './statistics.js';
 
 const FIGURES = [
   ['events applied a second', 'eventsPerSecond', 0],
+  ['CPU µs an event, Node', 'nodeMicros', 0],
+  ['CPU µs an event, PostgreSQL', 'postgresMicros', 0],
+  ['CPU µs an event, Redis', 'redisMicros', 0],
   ['webhook answer p50, ms', 'p50Ms', 1],
   ['webhook answer p99, ms', 'p99Ms', 1],
   ['webhook to changed lookup p50, ms', 'changeP50Ms', 1],
   ['webhook to changed lookup p99, ms', 'changeP99Ms', 1],
+  ['webhook to changed lookup, worst, ms', 'changeMaxMs', 1],
+  ['the flood is applied in, ms', 'floodMs', 0],
   ['peak RSS, MB', 'peakRssMb', 0],
   ['bytes stored an event', 'bytesPerEvent', 0],
   ['subscriptions ended wrong', 'wrongSubscriptions', 0],
@@ -36,7 +40,7 @@ export function formatted(value, digits = 0) {
 
 /** One turn's figures, on one line. */
 export function summary(result) {
-  return FIGURES.filter(([, figure]) => result[figure] !== undefined)
+  return FIGURES.filter(([, figure]) => Number.isFinite(result[figure]))
     .map(([label, figure, digits]) => `${label}: ${formatted(result[figure], digits)}`)
     .join('; ');
 }
@@ -52,45 +56,65 @@ export function aligned(rows) {
   return rows.map((row) => row.map(pad).join('   '));
 }
 
-function table(results) {
-  const peerRounds = results.get(peerSide);
+const middle = (values) => median(values.filter(Number.isFinite));
+
+/** Each ratio is taken within a round. */
+const ratio = (rounds, peerRounds, ours, theirs = ours) =>
+  middle(rounds.map((result, round) => result[ours] / peerRounds?.[round][theirs]));
+
+export function table({ name, load: { bodies, members, apiVersion }, rounds }, results, sides) {
   const row = (label, digits, valueOf) => [
     label,
-    ...[...results.values()].map((rounds) =>
-      formatted(median(rounds.map(valueOf).filter(Number.isFinite)), digits),
-    ),
+    ...Object.values(results).map((side) => formatted(valueOf(side), digits)),
   ];
-  const ratioRow = ([label, ours, theirs]) =>
-    row(label, 2, (result, round) =>
-      result === peerRounds[round] ? NaN : result[ours] / peerRounds[round][theirs],
-    );
-  return aligned([
-    ['', ...[...results.keys()].map(({ name }) => name)],
-    ...FIGURES.map(([label, figure, digits]) => row(label, digits, (result) => result[figure])),
-    ...(peerRounds ? RATIOS.map(ratioRow) : []),
-  ]);
+  const rows = [
+    ...FIGURES.map(([label, figure, digits]) =>
+      row(label, digits, (side) => middle(side.map((result) => result[figure]))),
+    ),
+    ...RATIOS.map(([label, ours, theirs]) =>
+      row(label, 2, (side) =>
+        side === results.peer ? NaN : ratio(side, results.peer, ours, theirs),
+      ),
+    ),
+  ].filter(([, ...cells]) => cells.some((cell) => cell !== '-'));
+  const meanBytes = bodies.reduce((sum, body) => sum + body.length, 0) / bodies.length;
+  const whose = members
+    ? `${formatted(members.length)} customers, ${apiVersion}`
+    : 'one customer, while others sign up';
+  return [
+    `${name}: ${formatted(bodies.length)} events of ${formatted(meanBytes)} bytes on average (${whose}), ${rounds === 1 ? 'one round' : `medians of ${rounds} rounds`}`,
+    ...aligned([['', ...Object.keys(results).map((side) => sides[side].title)], ...rows]),
+  ].join('\n');
 }
 
-function peerNotes() {
+export function setting(postgres) {
+  const redis = REDIS_VERSION ? `Redis ${REDIS_VERSION}` : 'no redis-server on PATH';
+  return `${machine()}, ${CONNECTIONS} connections\nLedgerhook ${VERSION}, Node ${process.versions.node}, ${postgres}, ${redis}`;
+}
+
+/** The worst ratios of the default role, if it was measured beside the peer. */
+export function headline(measured) {
+  const compared = [...measured].filter(([, results]) => results.default && results.peer);
+  if (compared.length === 0) return [];
+  const worst = (figure, sign) => {
+    const ratios = compared.map(([name, results]) => [
+      name,
+      ratio(results.default, results.peer, figure),
+    ]);
+    if (ratios.some(([, value]) => Number.isNaN(value))) return 'unknown, since a side failed';
+    const [[name, value]] = ratios.sort((a, b) => sign * (a[1] - b[1]));
+    return `${formatted(value, 2)} times the peer's (${name})`;
+  };
   const packages = Object.entries(PEER_PACKAGES).map((entry) => entry.join(' '));
   return [
-    `The peer: ${packages.join(', ')}. Each ratio is taken within a round.`,
-    "It asks Stripe for each checkout's line items; a stub on loopback answers at once, with none.",
-    'Its lookup is one prepared query on an added index. That and the constant check no key.',
+    [
+      `The peer: ${packages.join(', ')}. Each ratio is taken within a round.`,
+      "It asks Stripe for each checkout's line items; a stub on loopback answers at once, with none.",
+      'Its lookup is one prepared query on an added index. That and the constant check no key.',
+    ].join('\n'),
+    [
+      `The default role at its worst: events applied a second, ${worst('eventsPerSecond', 1)};`,
+      `a webhook's p99, ${worst('p99Ms', -1)}.`,
+    ].join('\n'),
   ];
-}
-
-export function report({ results, load: { bodies, checkouts }, rounds, postgres }) {
-  const meanBytes = bodies.reduce((sum, body) => sum + body.length, 0) / bodies.length;
-  const redis = REDIS_VERSION ? `Redis ${REDIS_VERSION}` : 'no redis-server on PATH';
-  return [
-    '',
-    machine(),
-    `Ledgerhook ${VERSION}, Node ${process.versions.node}, ${postgres}, ${redis}`,
-    `${formatted(checkouts.length)} customers, ${formatted(bodies.length)} events of ${formatted(meanBytes)} bytes on average (${API_VERSION}), ${CONNECTIONS} connections`,
-    rounds === 1 ? 'One round' : `Medians of ${rounds} rounds`,
-    '',
-    ...table(results),
-    ...(results.has(peerSide) ? ['', ...peerNotes()] : []),
-  ].join('\n');
 }

@@ -1,10 +1,10 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { cpuMsOf, withServer } from './child.js';
+import { withServer } from './child.js';
 import { CONNECTIONS, sendConversations, sendEach } from './client.js';
 import { untilApplied, withLedgerhook } from './ledgerhook.js';
-import { buildLoad, PRICE } from './load.js';
+import { checkouts, PRICE } from './load.js';
 import { attempt, expectEqual } from './outcome.js';
 import { aligned, formatted, machine } from './report.js';
 import { KEYS, webhookRequest } from './requests.js';
@@ -42,17 +42,6 @@ function* reserveAndSettle(customer) {
   yield post(`/v1/reservations/${JSON.parse(reply).id}/settle`, '{"used":1}');
 }
 
-/** The CPU time so far of the service and of each of PostgreSQL's processes, by process id. */
-async function cpuTimes(service, database) {
-  const backends = await database.query('SELECT pid FROM pg_stat_activity');
-  return new Map([service, ...backends].map(({ pid }) => [pid, cpuMsOf(pid)]));
-}
-
-/** A process that has ended in between, as an idle connection does, is left out. */
-function cpuMsBetween(before, after) {
-  return [...after].reduce((sum, [pid, ms]) => sum + Math.max(0, ms - (before.get(pid) ?? 0)), 0);
-}
-
 /** Each conversation uses one credit. `charged` gives how many the database has taken in all. */
 async function measureSide(service, database, customers, charged, hasReservations) {
   let total = 0;
@@ -66,9 +55,9 @@ async function measureSide(service, database, customers, charged, hasReservation
     };
     do await run(WARM_UP_MS);
     while (total < WARM_UP_SPENDS_MIN);
-    const before = await cpuTimes(service, database);
+    const before = service.cpuMs() + database.cpuMs();
     const { count, perSecond, p50Ms } = await run(MEASURED_MS);
-    const cpuMs = cpuMsBetween(before, await cpuTimes(service, database));
+    const cpuMs = service.cpuMs() + database.cpuMs() - before;
     return { perSecond, p50Ms, cpuMicros: (cpuMs * 1000) / count };
   }
 
@@ -154,8 +143,8 @@ function report(rounds, postgres) {
 }
 
 export async function compareSpends({ rounds, profile }, postgres, scratch) {
-  const load = buildLoad(BALANCES);
-  const customers = load.checkouts.map(({ customer }) => customer);
+  const load = checkouts(BALANCES);
+  const customers = load.members.map(({ customer }) => customer);
   const results = [];
   for (let round = 1; round <= rounds; round++) {
     const result = {};

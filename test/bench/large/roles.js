@@ -86,11 +86,7 @@ function mainLoad(base, count, load) {
   return withApi(base, 'workers', (site, api) => {
     const run = (_, work) =>
       withWorkers(site, 'workers', count, async (workers) =>
-        work({
-          ...(await measurable(api, load, site.database)),
-          measureLookups: () => ({}),
-          peakRssMb: () => [api, ...workers].reduce((sum, { peakRssMb }) => sum + peakRssMb(), 0),
-        }),
+        work(await measurable([api, ...workers], load, site.database)),
       );
     return measure({ run }, { load, database: site.database });
   });

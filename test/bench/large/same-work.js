@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { admin, deliver, lookUp, timed } from '../calls.js';
 import { until } from '../interruption.js';
 import { measurable, untilApplied } from '../ledgerhook.js';
-import { buildLoad, nowSeconds } from '../load.js';
+import { checkouts, nowSeconds } from '../load.js';
 import { measure } from '../measure.js';
 import { attempt, expectEqual } from '../outcome.js';
 import { formatted, summary } from '../report.js';
@@ -20,7 +20,7 @@ const WARM_UP_CHANGES = 10;
 export async function compareSides(site, part, sides, figures) {
   const rounds = [];
   for (let round = 1; round <= site.rounds; round++) {
-    const load = buildLoad(scaled(site, 2000), randomUUID());
+    const load = checkouts(scaled(site, 2000), randomUUID());
     const results = new Map();
     for (const [name, run] of round % 2 === 1 ? sides : sides.toReversed()) {
       const label = `${part}: round ${round}, ${name}`;
@@ -48,9 +48,9 @@ export const WEBHOOK_FIGURES = [
 function mainLoad(site, load) {
   const run = (_, work) =>
     serve(site, 'same-work', async (service) =>
-      work(await measurable(service, load, site.database)),
+      work(await measurable([service], load, site.database)),
     );
-  return measure({ run }, { load, database: site.database });
+  return measure({ run }, { load, database: site.database, withLookups: true });
 }
 
 async function changeSeats(port, { customer, setSeats }, seats) {

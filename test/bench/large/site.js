@@ -4,15 +4,15 @@ import { callJson } from '../calls.js';
 import { sendEach } from '../client.js';
 import { interrupted, until } from '../interruption.js';
 import { untilApplied, withLedgerhook } from '../ledgerhook.js';
-import { nowSeconds, PRICE } from '../load.js';
+import { CREDITS, nowSeconds, PRICE } from '../load.js';
 import { expectEqual } from '../outcome.js';
 import { formatted } from '../report.js';
 import { webhookRequest } from '../requests.js';
 import { median } from '../statistics.js';
 import { population } from './stories.js';
 
+export { CREDITS };
 export const FULL_SIZE = 1_000_000;
-export const CREDITS = 1000;
 export const BATCH = 1000;
 export const PATIENTLY = { pollMs: 200, waitMs: 1_800_000 };
 
