@@ -597,7 +597,7 @@ test('a change in mid-period that only a fetch shows holds from that fetch', () 
       evidence: { ...evidence, kind: 'read', second: evidence.second - 1, previous: null, read },
     };
   });
-  const held = replay(fetched, policy).sources[0]!.spans.filter(
+  const held = replay(fetched, policy).sources[0]!.windows.filter(
     ({ reason }) => reason === 'subscribed',
   );
   expect(held).toMatchObject([

@@ -1,10 +1,4 @@
-import {
-  type Database,
-  type Page,
-  type PageQuery,
-  type Queryable,
-  type Transaction,
-} from '@ledgerhook/platform';
+import type { Database, Page, PageQuery, Queryable, Transaction } from '@ledgerhook/platform';
 import { Column, Entity, In, IsNull, PrimaryColumn } from 'typeorm';
 import type { Group, Summary } from './digest.js';
 import { DELIVERY_KINDS, URGENT_KINDS, type AlertKind } from './kinds.js';
@@ -32,8 +26,8 @@ export class AlertRecord implements Alert {
   @Column('text') subject!: string;
   @Column('text', { nullable: true }) customer!: string | null;
   @Column('text') message!: string;
-  @Column('timestamptz', { name: 'raised_at' }) raisedAt!: Date;
-  @Column('timestamptz', { name: 'resolved_at', nullable: true }) resolvedAt!: Date | null;
+  @Column('timestamptz') raisedAt!: Date;
+  @Column('timestamptz', { nullable: true }) resolvedAt!: Date | null;
 }
 
 /**
@@ -85,13 +79,11 @@ export function closeAlerts(
 }
 
 export function findOpenAlerts(database: Queryable, kinds: readonly AlertKind[]): Promise<Alert[]> {
-  return database.read((manager) =>
-    manager.find(AlertRecord, {
-      select: { kind: true, subject: true, customer: true, message: true },
-      where: { kind: In(kinds), resolvedAt: IsNull() },
-      order: { subject: 'ASC' },
-    }),
-  );
+  return database.repository(AlertRecord).find({
+    select: { kind: true, subject: true, customer: true, message: true },
+    where: { kind: In(kinds), resolvedAt: IsNull() },
+    order: { subject: 'ASC' },
+  });
 }
 
 // An alert's rank is its id, plus this if it is urgent. So one number serves as the cursor.
@@ -115,7 +107,7 @@ export async function pageOfOpenAlerts(
 }
 
 export function findAlert(tx: Transaction, id: number): Promise<AlertRecord | null> {
-  return tx.manager.findOneBy(AlertRecord, { id });
+  return tx.repository(AlertRecord).findOneBy({ id });
 }
 
 export function countOpenAlerts(

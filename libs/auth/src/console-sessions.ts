@@ -37,7 +37,7 @@ function proofOf({ cookie, csrfToken }: Session, key: string): string {
 @Entity('console_sessions')
 class StoredSession {
   @PrimaryColumn('text') proof!: string;
-  @Column('timestamptz', { name: 'expires_at' }) expiresAt!: Date;
+  @Column('timestamptz') expiresAt!: Date;
 }
 
 @Injectable()
@@ -51,8 +51,8 @@ export class ConsoleSessions {
   async open(tx: Transaction, key: string): Promise<Session> {
     const secret = (): string => randomBytes(32).toString('base64url');
     const session = { cookie: secret(), csrfToken: secret() };
-    await tx.manager.delete(StoredSession, { expiresAt: LessThanOrEqual(this.clock.now()) });
-    await tx.manager.insert(StoredSession, {
+    await tx.repository(StoredSession).delete({ expiresAt: LessThanOrEqual(this.clock.now()) });
+    await tx.repository(StoredSession).insert({
       proof: proofOf(session, key),
       expiresAt: new Date(this.clock.nowMs() + SESSION_SECONDS * 1000),
     });
@@ -61,18 +61,16 @@ export class ConsoleSessions {
 
   async holderOf(session: Session): Promise<OperatorKey> {
     const proofs = this.proofsOf(session);
-    const row = await this.database.read((manager) =>
-      manager.findOneBy(StoredSession, {
-        proof: In(proofs),
-        expiresAt: MoreThan(this.clock.now()),
-      }),
-    );
+    const row = await this.database.repository(StoredSession).findOneBy({
+      proof: In(proofs),
+      expiresAt: MoreThan(this.clock.now()),
+    });
     if (!row) throw new UnauthorizedException('Sign in again.');
     return this.settings.operatorKeys[proofs.indexOf(row.proof)]!;
   }
 
   async close(tx: Transaction, session: Session): Promise<void> {
-    await tx.manager.delete(StoredSession, { proof: In(this.proofsOf(session)) });
+    await tx.repository(StoredSession).delete({ proof: In(this.proofsOf(session)) });
   }
 
   private proofsOf(session: Session): string[] {

@@ -48,10 +48,10 @@ export async function onceForKey<Reply extends object>(
   const identity = { key: validIdempotencyKey(requestKey), customer, action };
   // A repeat that arrives while the first request is still running waits for it here.
   await takeLock(tx, `request ${identity.key}`);
-  const earlier = await tx.manager.findOneBy(IdempotencyKey, identity);
+  const earlier = await tx.repository(IdempotencyKey).findOneBy(identity);
   if (!earlier) {
     const done = await work();
-    await tx.manager.insert(IdempotencyKey, { ...identity, ...done, request: detail });
+    await tx.repository(IdempotencyKey).insert({ ...identity, ...done, request: detail });
     return done;
   }
   const isSame =

@@ -24,7 +24,7 @@ export async function isWithinLimit(
   now: Date,
 ): Promise<boolean> {
   await takeLock(tx, `rate limit ${action}`);
-  const calls = tx.manager.getRepository(RateLimitedCall);
+  const calls = tx.repository(RateLimitedCall);
   await calls.delete({ action, at: LessThanOrEqual(new Date(now.getTime() - windowMs)) });
   const recent = await calls.findBy({ action });
   const ofSubject = recent.filter((call) => call.subject === subject);

@@ -4,7 +4,7 @@ import { Any, Column, Entity, PrimaryColumn } from 'typeorm';
 /** An operator's statement that a Stripe customer or purchase belongs to an application's own id. */
 @Entity('links')
 class Link {
-  @PrimaryColumn('text', { name: 'stripe_id' }) stripeId!: string;
+  @PrimaryColumn('text') stripeId!: string;
   @Column('text') customer!: string;
 }
 
@@ -30,19 +30,14 @@ export async function stripeIdsLinkedTo(
   database: Queryable,
   customers: string[],
 ): Promise<string[]> {
-  const links = await database.read((manager) =>
-    manager.findBy(Link, { customer: Any(customers) }),
-  );
+  const links = await database.repository(Link).findBy({ customer: Any(customers) });
   return links.map(({ stripeId }) => stripeId);
 }
 
 /** The caller must recompute the access of the payers behind these ids, in the same transaction. */
-export async function saveLinks(
-  { manager }: Transaction,
-  changes: readonly LinkChange[],
-): Promise<void> {
+export async function saveLinks(tx: Transaction, changes: readonly LinkChange[]): Promise<void> {
   const removed = changes.filter(({ customer }) => customer === null);
-  await manager.delete(Link, { stripeId: Any(removed.map(({ stripeId }) => stripeId)) });
+  await tx.repository(Link).delete({ stripeId: Any(removed.map(({ stripeId }) => stripeId)) });
   const added = changes.filter((change): change is Link => change.customer !== null);
-  if (added.length > 0) await manager.upsert(Link, added, ['stripeId']);
+  if (added.length > 0) await tx.repository(Link).upsert(added, ['stripeId']);
 }

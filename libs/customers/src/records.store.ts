@@ -10,15 +10,15 @@ export class CustomerRecord {
   /** Null until Stripe has shown the customer itself. */
   @Column('json', { nullable: true }) metadata!: Metadata | null;
   /** The application's id that the metadata gives under the policy's `customerKey`. */
-  @Column('text', { name: 'named_id', nullable: true }) namedId!: string | null;
+  @Column('text', { nullable: true }) namedId!: string | null;
   /** Keyed hashes of the e-mail address and the names. */
-  @Column('text', { name: 'search_hashes', array: true }) searchHashes!: string[];
+  @Column('text', { array: true }) searchHashes!: string[];
   /** The Stripe object that showed them. */
-  @Column('text', { name: 'contact_from', nullable: true }) contactFrom!: string | null;
+  @Column('text', { nullable: true }) contactFrom!: string | null;
   /** A sighting replaces the hashes unless its rank is lower than this. */
-  @Column('bigint', { name: 'contact_rank' }) contactRank!: number;
+  @Column('bigint') contactRank!: number;
   /** The hashes must be made again, from what `contactFrom` shows. */
-  @Column('boolean', { name: 'is_due_for_search' }) isDueForSearch!: boolean;
+  @Column('boolean') isDueForSearch!: boolean;
 }
 
 export const DUE_FOR_SEARCH =
@@ -29,9 +29,7 @@ export function loadCustomerRecords(
   database: Queryable,
   ids: readonly string[],
 ): Promise<CustomerRecord[]> {
-  return database.read((manager) =>
-    manager.findBy(CustomerRecord, [{ id: Any(ids) }, { namedId: Any(ids) }]),
-  );
+  return database.repository(CustomerRecord).findBy([{ id: Any(ids) }, { namedId: Any(ids) }]);
 }
 
 export async function saveCustomerMetadata(
@@ -79,9 +77,9 @@ export async function findBySearchHash(
   hash: string,
   limit: number,
 ): Promise<string[]> {
-  const records = await database.read((manager) =>
-    manager.findBy(CustomerRecord, { searchHashes: ArrayContains([hash]) }),
-  );
+  const records = await database
+    .repository(CustomerRecord)
+    .findBy({ searchHashes: ArrayContains([hash]) });
   // A LIMIT in the query would tempt PostgreSQL to scan the table, instead of the index of hashes.
   return records
     .map(({ id }) => id)
@@ -90,22 +88,23 @@ export async function findBySearchHash(
 }
 
 /** For a new search key, under which the stored hashes find nothing. */
-export async function resetSearchHashes({ manager }: Transaction): Promise<void> {
-  await manager.update(
-    CustomerRecord,
-    { contactFrom: Not(IsNull()) },
-    { searchHashes: [], contactRank: 0, isDueForSearch: true },
-  );
+export async function resetSearchHashes(tx: Transaction): Promise<void> {
+  await tx
+    .repository(CustomerRecord)
+    .update(
+      { contactFrom: Not(IsNull()) },
+      { searchHashes: [], contactRank: 0, isDueForSearch: true },
+    );
 }
 
 /** Those of the ids that no other worker has taken meanwhile, and that have not been erased. */
 export async function takeDueForSearch(
-  { manager }: Transaction,
+  tx: Transaction,
   ids: readonly string[],
 ): Promise<CustomerRecord[]> {
   const due = { id: Any(ids), isDueForSearch: true };
-  const records = await manager.findBy(CustomerRecord, due);
-  await manager.update(CustomerRecord, due, { isDueForSearch: false });
+  const records = await tx.repository(CustomerRecord).findBy(due);
+  await tx.repository(CustomerRecord).update(due, { isDueForSearch: false });
   return records;
 }
 

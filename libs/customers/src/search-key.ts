@@ -42,16 +42,16 @@ export async function openSearchKey(tx: Transaction, settings: Settings): Promis
     ...settings.payloadKeys.filter((key) => key !== null),
   ];
   await takeLock(tx, 'search key');
-  const [stored] = await tx.manager.find(StoredKey);
+  const [stored] = await tx.repository(StoredKey).find();
   const kept = stored && opened(stored, secrets);
   const key = kept ?? randomBytes(32);
   if (stored && !kept) {
-    await tx.manager.delete(StoredKey, { fingerprint: stored.fingerprint });
+    await tx.repository(StoredKey).delete({ fingerprint: stored.fingerprint });
     await resetSearchHashes(tx);
   }
   const fingerprint = fingerprintOf(key);
   const copies = secrets.map((secret) => masked(key, fingerprint, secret).toString('hex')).sort();
   if (!equal(copies, stored?.copies))
-    await tx.manager.upsert(StoredKey, { fingerprint, copies }, ['fingerprint']);
+    await tx.repository(StoredKey).upsert({ fingerprint, copies }, ['fingerprint']);
   return key;
 }

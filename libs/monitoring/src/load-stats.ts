@@ -15,6 +15,6 @@ export async function loadStats(tx: Transaction): Promise<Stats> {
     differences: await loadDifferenceStats(tx),
     alerts: await countOpenAlerts(tx),
     installedAt: await installedAt(tx),
-    lastReconciledAt: await lastReconciledAt(tx.manager),
+    lastReconciledAt: await lastReconciledAt(tx),
   };
 }

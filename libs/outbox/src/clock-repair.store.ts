@@ -6,10 +6,8 @@ import { DestinationRecord, Route } from './outbox.entity.js';
 /** After a clock was ahead: a removed destination would stay open, and a failing one look healthy. */
 export async function repairOutboxTimes(tx: Transaction, now: Date): Promise<void> {
   const closesAt = new Date(now.getTime() + ROUTE_GRACE_MS);
-  await tx.manager.update(Route, { closesAt: MoreThan(closesAt) }, { closesAt });
-  await tx.manager.update(
-    DestinationRecord,
-    { failingSince: MoreThan(now) },
-    { failingSince: now },
-  );
+  await tx.repository(Route).update({ closesAt: MoreThan(closesAt) }, { closesAt });
+  await tx
+    .repository(DestinationRecord)
+    .update({ failingSince: MoreThan(now) }, { failingSince: now });
 }

@@ -108,7 +108,7 @@ export class MessagesController {
         destinationId: In(ids),
         ...(cause && { reason: cause }),
       };
-      if (dryRun === 'true') return { count: await tx.manager.countBy(Delivery, dead) };
+      if (dryRun === 'true') return { count: await tx.repository(Delivery).countBy(dead) };
       const count = await replay(tx, this.clock, dead, { bulkReplayAt: this.clock.now() });
       await this.audit(tx, { operator, note }, 'replay_deliveries', 'dead', {
         destination,
@@ -150,7 +150,7 @@ export class MessagesController {
     @Body(validInput) { note }: OptionalNote,
   ): Promise<DeliveryCount> {
     return this.database.transaction(async (tx) => {
-      const { affected } = await tx.manager.delete(Delivery, {
+      const { affected } = await tx.repository(Delivery).delete({
         state: 'dead',
         destinationId: destination,
       });

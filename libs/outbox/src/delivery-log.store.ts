@@ -45,7 +45,7 @@ export interface DeliveryGroup {
 
 async function viewsOf(database: Queryable, deliveries: Delivery[]): Promise<DeliveryView[]> {
   const id = In(deliveries.map(({ messageId }) => messageId));
-  const messages = byId(await database.read((manager) => manager.findBy(MessageRecord, { id })));
+  const messages = byId(await database.repository(MessageRecord).findBy({ id }));
   const destinations = byId(await findDestinations(database));
   return deliveries.flatMap(
     ({
@@ -77,7 +77,7 @@ export async function listDeliveries(
 }
 
 export async function findDelivery(tx: Transaction, id: number): Promise<DeliveryView | undefined> {
-  return (await viewsOf(tx, await tx.manager.findBy(Delivery, { id })))[0];
+  return (await viewsOf(tx, await tx.repository(Delivery).findBy({ id })))[0];
 }
 
 /** Makes these deliveries pending again, with all their attempts, and returns how many there were. */
@@ -87,19 +87,15 @@ export async function replay(
   where: FindOptionsWhere<Delivery> | FindOptionsWhere<Delivery>[],
   marks: Pick<Delivery, 'bulkReplayAt'> = {},
 ): Promise<number> {
-  const { affected } = await tx.manager
-    .createQueryBuilder()
-    .update(Delivery, {
-      ...marks,
-      state: 'pending',
-      failures: 0,
-      reason: null,
-      nextAttemptAt: () => clock.inSql(),
-      finishedAt: null,
-      lease: null,
-    })
-    .where(where)
-    .execute();
+  const { affected } = await tx.repository(Delivery).update(where, {
+    ...marks,
+    state: 'pending',
+    failures: 0,
+    reason: null,
+    nextAttemptAt: () => clock.inSql(),
+    finishedAt: null,
+    lease: null,
+  });
   return affected!;
 }
 

@@ -12,34 +12,33 @@ export class MessageRecord {
   @Column('text') type!: MessageType;
   /** Null once a once-only message is pruned, by which time it has no deliveries. */
   @Column('json') data!: object;
-  @Column('timestamptz', { name: 'created_at' }) createdAt!: Date;
+  @Column('timestamptz') createdAt!: Date;
 }
 
 /** One message for one destination. */
 @Entity('deliveries')
 export class Delivery {
   @PrimaryColumn('bigint') id!: number;
-  @Column('bigint', { name: 'message_id' }) messageId!: number;
-  @Column('integer', { name: 'destination_id' }) destinationId!: number;
+  @Column('bigint') messageId!: number;
+  @Column('integer') destinationId!: number;
   @Column('text') state!: DeliveryState;
   @Column('text', { nullable: true }) reason!: string | null;
   @Column('integer') failures!: number;
   @Column('jsonb') attempts!: DeliveryAttempt[];
-  @Column('timestamptz', { name: 'next_attempt_at', nullable: true }) nextAttemptAt!: Date | null;
+  @Column('timestamptz', { nullable: true }) nextAttemptAt!: Date | null;
   @Column('uuid', { nullable: true }) lease!: string | null;
-  @Column('timestamptz', { name: 'finished_at', nullable: true }) finishedAt!: Date | null;
+  @Column('timestamptz', { nullable: true }) finishedAt!: Date | null;
   /** When the last bulk replay that included it began. */
-  @Column('timestamptz', { name: 'bulk_replay_at', nullable: true, select: false })
-  bulkReplayAt?: Date;
+  @Column('timestamptz', { nullable: true, select: false }) bulkReplayAt?: Date;
 }
 
 @Entity('destinations')
 export class DestinationRecord {
   @PrimaryColumn('integer') id!: number;
-  @Column('text', { name: 'redacted_url' }) redactedUrl!: string;
-  @Column('text', { name: 'secret_env' }) secretEnv!: string;
+  @Column('text') redactedUrl!: string;
+  @Column('text') secretEnv!: string;
   /** The first failure since it last accepted a message. */
-  @Column('timestamptz', { name: 'failing_since', nullable: true }) failingSince!: Date | null;
+  @Column('timestamptz', { nullable: true }) failingSince!: Date | null;
 }
 
 /**
@@ -49,7 +48,7 @@ export class DestinationRecord {
 @Entity('routes')
 export class Route {
   @PrimaryColumn('text') type!: MessageType;
-  @PrimaryColumn('integer', { name: 'destination_id' }) destinationId!: number;
-  @Column('boolean', { name: 'is_open' }) isOpen!: boolean;
-  @Column('timestamptz', { name: 'closes_at', nullable: true }) closesAt!: Date | null;
+  @PrimaryColumn('integer') destinationId!: number;
+  @Column('boolean') isOpen!: boolean;
+  @Column('timestamptz', { nullable: true }) closesAt!: Date | null;
 }

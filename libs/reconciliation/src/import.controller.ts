@@ -27,9 +27,7 @@ export class ImportController {
   @Get()
   @ApiOperation({ summary: 'How the import stands, and its cutoff' })
   async status(): Promise<ImportStatus> {
-    const id = await this.database.read((manager) =>
-      manager.maximum(Reconciliation, 'id', { scope: 'import' }),
-    );
+    const id = await this.database.repository(Reconciliation).maximum('id', { scope: 'import' });
     const run = id === null ? undefined : await this.reconciliations.find(id);
     const { importCutoff, importing } = await this.policies.inForce(this.database);
     return { cutoff: isoOrNull(importCutoff), importing, run: run ?? null };

@@ -44,7 +44,7 @@ export class Nightly implements OnModuleInit {
       // An install that seems to lie in the future was made under a wrong clock.
       const isBeforeInstall = night <= installed && installed <= this.clock.now();
       if (!(await takeNight(tx, night)) || isBeforeInstall) return { id: null };
-      const lastFull = await lastFullAt(tx.manager);
+      const lastFull = await lastFullAt(tx);
       const isFull = isFullDue(lastFull && lastFull.getTime() / 1000, this.clock.nowSeconds());
       const scope = isFull ? 'full' : 'recent';
       return {

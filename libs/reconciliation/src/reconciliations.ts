@@ -50,7 +50,7 @@ export class Reconciliations {
     // During the first import, lookups say `processing`, even if a nightly run has set the cutoff.
     if (
       request.scope === 'import' &&
-      !(await tx.manager.existsBy(Reconciliation, { scope: 'import' }))
+      !(await tx.repository(Reconciliation).existsBy({ scope: 'import' }))
     )
       await this.setCutoffOnce(tx, this.clock.nowSeconds(), { importing: true });
     // Any other first run must not give credits or send messages for what was paid before the install.
@@ -72,7 +72,7 @@ export class Reconciliations {
   }
 
   async find(id: number): Promise<RunView | undefined> {
-    const runs = await this.database.read((manager) => manager.findBy(Reconciliation, { id }));
+    const runs = await this.database.repository(Reconciliation).findBy({ id });
     if (runs[0] && runs[0].state !== 'running') await this.cache.catchUp();
     return (await this.viewsOf(runs))[0];
   }

@@ -14,7 +14,6 @@ import {
   LessThan,
   PrimaryColumn,
   PrimaryGeneratedColumn,
-  type EntityManager,
 } from 'typeorm';
 import type { Cursor, Scope } from './plan.js';
 import type { Progress } from './progress.js';
@@ -23,13 +22,13 @@ import type { Progress } from './progress.js';
 export class Reconciliation {
   @PrimaryGeneratedColumn('identity', { type: 'bigint' }) id!: number;
   @Column('text') scope!: Scope;
-  @Column('boolean', { name: 'dry_run' }) dryRun!: boolean;
+  @Column('boolean') dryRun!: boolean;
   @Column('text', { nullable: true }) customer!: string | null;
   @Column('text') state!: 'running' | 'completed' | 'partial' | 'failed' | 'canceled';
   /** Null until its turn comes. */
   @Column('json', { nullable: true }) progress!: Progress | null;
-  @Column('timestamptz', { name: 'requested_at' }) requestedAt!: Date;
-  @Column('timestamptz', { name: 'finished_at', nullable: true }) finishedAt!: Date | null;
+  @Column('timestamptz') requestedAt!: Date;
+  @Column('timestamptz', { nullable: true }) finishedAt!: Date | null;
 }
 
 /** How far one of an account's lists has been read. */
@@ -43,9 +42,9 @@ class StoredCursor {
 
 @Entity('reconciliation_schedule')
 class Schedule {
-  @PrimaryColumn('boolean', { name: 'only_row' }) onlyRow!: boolean;
+  @PrimaryColumn('boolean') onlyRow!: boolean;
   /** The latest night for which a run was started. */
-  @Column('timestamptz', { name: 'scheduled_through' }) scheduledThrough!: Date;
+  @Column('timestamptz') scheduledThrough!: Date;
 }
 
 export type RunRequest = Pick<Reconciliation, 'scope' | 'dryRun' | 'customer'>;
@@ -74,7 +73,7 @@ export async function insertRun(
   { scope, dryRun, customer }: RunRequest,
   now: Date,
 ): Promise<number> {
-  const runs = tx.manager.getRepository(Reconciliation);
+  const runs = tx.repository(Reconciliation);
   const same = await runs.findBy({
     state: 'running',
     scope,
@@ -124,7 +123,7 @@ export async function saveRun(
   changes: Partial<Reconciliation>,
 ): Promise<void> {
   if ((await RUNS.release(tx, clock, [release])).length === 0) throw new LeaseLost();
-  await tx.manager.update(Reconciliation, { id: release.id }, changes);
+  await tx.repository(Reconciliation).update({ id: release.id }, changes);
 }
 
 /** Ends a run where it stands. A worker that has one of its pages in hand loses its lease. */
@@ -138,12 +137,12 @@ export async function cancelRun(tx: Transaction, id: number, now: Date): Promise
 }
 
 async function lastEnded(
-  manager: EntityManager,
+  database: Queryable,
   scopes: Scope[],
   states: Reconciliation['state'][],
 ): Promise<Date | null> {
   const where = { state: In(states), scope: In(scopes), dryRun: false, customer: IsNull() };
-  const run = await manager.findOne(Reconciliation, {
+  const run = await database.repository(Reconciliation).findOne({
     select: { id: true, finishedAt: true },
     where,
     order: { id: 'DESC' },
@@ -151,20 +150,20 @@ async function lastEnded(
   return run?.finishedAt ?? null;
 }
 
-export function lastReconciledAt(manager: EntityManager): Promise<Date | null> {
-  return lastEnded(manager, ['recent', 'full', 'import'], ['completed']);
+export function lastReconciledAt(database: Queryable): Promise<Date | null> {
+  return lastEnded(database, ['recent', 'full', 'import'], ['completed']);
 }
 
 /** A partial run counts too. Otherwise one missing permission would make every night's run a full one. */
-export function lastFullAt(manager: EntityManager): Promise<Date | null> {
-  return lastEnded(manager, ['full', 'import'], ['completed', 'partial']);
+export function lastFullAt(database: Queryable): Promise<Date | null> {
+  return lastEnded(database, ['full', 'import'], ['completed', 'partial']);
 }
 
 export async function loadCursors(
   database: Queryable,
   account: string,
 ): Promise<Map<string, Cursor>> {
-  const cursors = await database.read((manager) => manager.findBy(StoredCursor, { account }));
+  const cursors = await database.repository(StoredCursor).findBy({ account });
   return new Map(cursors.map((cursor) => [cursor.name, cursor]));
 }
 
@@ -174,7 +173,7 @@ export async function saveCursor(
   name: string,
   cursor: Cursor,
 ): Promise<void> {
-  await tx.manager.upsert(StoredCursor, { account, name, ...cursor }, ['account', 'name']);
+  await tx.repository(StoredCursor).upsert({ account, name, ...cursor }, ['account', 'name']);
 }
 
 /** SQL for a job's `due`. It gives a row if no run has been started for this night. */
@@ -185,10 +184,8 @@ export function dueNightSql(night: Date): string {
 
 /** Returns true to the one caller that gets this night. */
 export async function takeNight(tx: Transaction, night: Date): Promise<boolean> {
-  const { affected } = await tx.manager.update(
-    Schedule,
-    { scheduledThrough: LessThan(night) },
-    { scheduledThrough: night },
-  );
+  const { affected } = await tx
+    .repository(Schedule)
+    .update({ scheduledThrough: LessThan(night) }, { scheduledThrough: night });
   return affected === 1;
 }

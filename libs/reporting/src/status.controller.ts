@@ -57,14 +57,13 @@ export class StatusController {
     // other counts, and in this process's lookups.
     const inbox = await this.inbox.counts();
     if (inbox.pending === 0) await this.cache.catchUp();
-    const outbox = await countMessages(this.database);
-    const differences = await countDifferences(this.database, { states: ['open'] });
-    return this.database.read(async (manager) => ({
+    const { database } = this;
+    return {
       inbox,
-      outbox,
-      differences: { open: differences },
-      alerts: { open: await manager.countBy(AlertRecord, { resolvedAt: IsNull() }) },
-      lastReconciledAt: await lastReconciledAt(manager),
-    }));
+      outbox: await countMessages(database),
+      differences: { open: await countDifferences(database, { states: ['open'] }) },
+      alerts: { open: await database.repository(AlertRecord).countBy({ resolvedAt: IsNull() }) },
+      lastReconciledAt: await lastReconciledAt(database),
+    };
   }
 }

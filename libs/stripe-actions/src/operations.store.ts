@@ -22,10 +22,9 @@ export type OperationRequest = { objectId: string; note: string } & (
 @Entity('stripe_operations')
 export class StripeOperation {
   @PrimaryColumn('bigint') id!: number;
-  @Column('text', { name: 'request_key' }) requestKey!: string;
+  @Column('text') requestKey!: string;
   @Column('json') request!: OperationRequest;
-  @Column('text', { name: 'object_type' }) objectType!:
-    'subscription' | 'charge' | 'payment_intent';
+  @Column('text') objectType!: 'subscription' | 'charge' | 'payment_intent';
   /** A payment, or a subscription and when to cancel it. A target has one pending operation at most. */
   @Column('text') target!: string;
   @Column('text') account!: string;
@@ -33,14 +32,14 @@ export class StripeOperation {
   @Column('bigint', { nullable: true }) amount!: number | null;
   @Column('text', { nullable: true }) currency!: string | null;
   @Column('text') operator!: string;
-  @Column('uuid', { name: 'idempotency_key' }) idempotencyKey!: string;
+  @Column('uuid') idempotencyKey!: string;
   @Column('text') state!: OperationState;
   /** From this time on, Stripe may have carried it out. */
-  @Column('timestamptz', { name: 'first_sent_at', nullable: true }) firstSentAt!: Date | null;
-  @Column('text', { name: 'result_id', nullable: true }) resultId!: string | null;
+  @Column('timestamptz', { nullable: true }) firstSentAt!: Date | null;
+  @Column('text', { nullable: true }) resultId!: string | null;
   @Column('text', { nullable: true }) error!: string | null;
-  @Column('timestamptz', { name: 'requested_at' }) requestedAt!: Date;
-  @Column('timestamptz', { name: 'finished_at', nullable: true }) finishedAt!: Date | null;
+  @Column('timestamptz') requestedAt!: Date;
+  @Column('timestamptz', { nullable: true }) finishedAt!: Date | null;
 }
 
 export type NewOperation = Pick<
@@ -82,9 +81,9 @@ export async function claimOperations(
   ids: readonly number[],
 ): Promise<ClaimedOperation[]> {
   const claims = byId(await OPERATIONS.claim(database, clock, ids));
-  const operations = await database.read((manager) =>
-    manager.findBy(StripeOperation, { id: In([...claims.keys()]), state: 'pending' }),
-  );
+  const operations = await database
+    .repository(StripeOperation)
+    .findBy({ id: In([...claims.keys()]), state: 'pending' });
   return operations.map((operation) => Object.assign(operation, claims.get(operation.id)!));
 }
 
@@ -111,12 +110,12 @@ export function findOperation(
   database: Queryable,
   where: { id: number } | { requestKey: string },
 ): Promise<StripeOperation | null> {
-  return database.read((manager) => manager.findOneBy(StripeOperation, where));
+  return database.repository(StripeOperation).findOneBy(where);
 }
 
 /** Oldest first. */
 export function loadPendingOperations(tx: Transaction): Promise<StripeOperation[]> {
-  return tx.manager.find(StripeOperation, {
+  return tx.repository(StripeOperation).find({
     where: { state: 'pending' },
     order: { requestedAt: 'ASC', id: 'ASC' },
   });
@@ -129,11 +128,9 @@ export async function markSending(
   operation: ClaimedOperation,
 ): Promise<boolean> {
   if (!(await OPERATIONS.renew(tx, clock, operation))) return false;
-  await tx.manager.update(
-    StripeOperation,
-    { id: operation.id, firstSentAt: IsNull() },
-    { firstSentAt: clock.now() },
-  );
+  await tx
+    .repository(StripeOperation)
+    .update({ id: operation.id, firstSentAt: IsNull() }, { firstSentAt: clock.now() });
   return true;
 }
 

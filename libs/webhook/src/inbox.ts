@@ -84,8 +84,6 @@ export class Inbox {
 
   stored(eventId: string, account: string | undefined): Promise<StoredEvent | null> {
     const where = { eventId, ...(account !== undefined && { account }) };
-    return this.database.read((manager) =>
-      manager.findOne(StoredEvent, { where, order: { account: 'ASC' } }),
-    );
+    return this.database.repository(StoredEvent).findOne({ where, order: { account: 'ASC' } });
   }
 }

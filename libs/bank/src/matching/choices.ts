@@ -23,7 +23,7 @@ export class Choices {
   async candidates(id: string, onDay: Day | undefined): Promise<ImportedLine[]> {
     await this.matcher.catchUp();
     const { amount, currency, arrivalDate, created } = found(
-      await this.database.read((manager) => manager.findOneBy(Payout, { id })),
+      await this.database.repository(Payout).findOneBy({ id }),
     );
     if (amount === null || currency === null) return [];
     const day = arrivalDate ?? dayAt(created);
@@ -64,7 +64,7 @@ export class Choices {
 
   private async current(tx: Transaction, id: string): Promise<Payout> {
     await this.matcher.match(tx);
-    return found(await tx.manager.findOneBy(Payout, { id }));
+    return found(await tx.repository(Payout).findOneBy({ id }));
   }
 
   private async save(
@@ -72,7 +72,7 @@ export class Choices {
     id: string,
     choice: Partial<Pick<Payout, 'settledLineId' | 'rejectedLineIds'>>,
   ): Promise<void> {
-    await tx.manager.update(Payout, { id }, choice);
+    await tx.repository(Payout).update({ id }, choice);
     await this.matcher.match(tx);
   }
 }

@@ -157,7 +157,7 @@ export class Matcher implements OnModuleInit {
       await savePayouts(tx, this.clock, changed);
       tx.afterCommit(() => this.jobs.enqueueDue(ITEMISING_JOB));
     }
-    return tx.manager.find(Payout, { order: { created: 'ASC', seq: 'ASC' } });
+    return tx.repository(Payout).find({ order: { created: 'ASC', seq: 'ASC' } });
   }
 
   private async ofDeletedLines(tx: Transaction): Promise<DifferenceKey[]> {

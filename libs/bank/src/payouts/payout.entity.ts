@@ -16,17 +16,17 @@ export class Payout {
   @Column('bigint', { nullable: true }) amount!: number | null;
   @Column('text', { nullable: true }) currency!: string | null;
   @Column('bigint') created!: number;
-  @Column('date', { name: 'arrival_date', nullable: true }) arrivalDate!: Day | null;
+  @Column('date', { nullable: true }) arrivalDate!: Day | null;
   @Column('boolean') automatic!: boolean;
-  @Column('text', { name: 'failure_code', nullable: true }) failureCode!: string | null;
-  @Column('text', { name: 'trace_id', nullable: true }) traceId!: string | null;
-  @Column('bigint', { name: 'settled_line_id', nullable: true }) settledLineId!: number | null;
+  @Column('text', { nullable: true }) failureCode!: string | null;
+  @Column('text', { nullable: true }) traceId!: string | null;
+  @Column('bigint', { nullable: true }) settledLineId!: number | null;
   @Column('text', { nullable: true }) descriptor!: string | null;
-  @Column('json', { name: 'rejected_line_ids' }) rejectedLineIds!: number[];
-  @Column('text', { name: 'bank_match' }) bankMatch!: BankMatch;
-  @Column('text', { name: 'matched_by', nullable: true }) matchedBy!: Match['matchedBy'];
-  @Column('json', { name: 'line_ids' }) lineIds!: number[];
+  @Column('json') rejectedLineIds!: number[];
+  @Column('text') bankMatch!: BankMatch;
+  @Column('text', { nullable: true }) matchedBy!: Match['matchedBy'];
+  @Column('json') lineIds!: number[];
   @Column('text') itemisation!: Itemisation;
-  @Column('text', { name: 'itemisation_note', nullable: true }) itemisationNote!: string | null;
+  @Column('text', { nullable: true }) itemisationNote!: string | null;
   @Column('json', { nullable: true }) totals!: Totals | null;
 }

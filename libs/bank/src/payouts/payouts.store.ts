@@ -7,6 +7,7 @@ import {
   type Queryable,
   type Transaction,
 } from '@ledgerhook/platform';
+import { Raw } from 'typeorm';
 import type { BankMatch, Match } from '../matching/match.js';
 import { Payout } from './payout.entity.js';
 
@@ -64,17 +65,15 @@ export async function findPayouts(
   { limit, cursor }: PageQuery,
   bankMatch?: BankMatch,
 ): Promise<Page<Payout>> {
-  const afterCursor =
-    '(created, seq) < (SELECT created, seq FROM ledgerhook.payouts WHERE seq = :cursor)';
-  const rows = await database.read((manager) =>
-    manager
-      .createQueryBuilder(Payout, 'payout')
-      .where(bankMatch ? { bankMatch } : {})
-      .andWhere(cursor ? afterCursor : 'true', { cursor })
-      .orderBy({ 'payout.created': 'DESC', 'payout.seq': 'DESC' })
-      .limit(limit + 1)
-      .getMany(),
+  const afterCursor = Raw(
+    () => '(created, seq) < (SELECT created, seq FROM ledgerhook.payouts WHERE seq = :cursor)',
+    { cursor },
   );
+  const rows = await database.repository(Payout).find({
+    where: { ...(bankMatch && { bankMatch }), ...(cursor && { seq: afterCursor }) },
+    order: { created: 'DESC', seq: 'DESC' },
+    take: limit + 1,
+  });
   return {
     data: rows.slice(0, limit),
     nextCursor: rows.length > limit ? String(rows[limit - 1]!.seq) : null,

@@ -69,7 +69,7 @@ export async function insertCopies(tx: Transaction, copies: Copy[]): Promise<voi
 }
 
 export async function loadCoverage(tx: Transaction): Promise<StatementCoverage[]> {
-  const statements = await tx.manager.find(ImportedStatement);
+  const statements = await tx.repository(ImportedStatement).find();
   return statements.flatMap(({ covers, accounts, stripePaysHere, importedAt }) =>
     covers.flatMap(({ account, ...cover }) => {
       if (account !== undefined) return { ...cover, account, stripePaysHere };
@@ -99,9 +99,7 @@ export function loadLinesToMatch(tx: Transaction): Promise<BankLine[]> {
 
 /** Newest first. */
 export function loadLines(database: Queryable, ids: number[]): Promise<ImportedLine[]> {
-  return database.read((manager) =>
-    manager.find(ImportedLine, { where: { id: Any(ids) }, order: { id: 'DESC' } }),
-  );
+  return database.repository(ImportedLine).find({ where: { id: Any(ids) }, order: { id: 'DESC' } });
 }
 
 /** The lines that no payout is matched to: first those of this amount or from Stripe, then the nearest. */

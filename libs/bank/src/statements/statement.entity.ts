@@ -24,10 +24,10 @@ export class ImportedStatement {
   /** The mapping options that were given, which later files of this layout are read with. */
   @Column('json', { nullable: true }) correction!: Correction | null;
   /** What the bookkeeper said of its account. With null, its lines decide. */
-  @Column('boolean', { name: 'stripe_pays_here', nullable: true }) stripePaysHere!: boolean | null;
+  @Column('boolean', { nullable: true }) stripePaysHere!: boolean | null;
   /** True if release 0.1.0 imported it, and it is not certain which earlier lines it repeats. */
-  @Column('boolean', { name: 'has_guessed_copies' }) hasGuessedCopies!: boolean;
-  @Column('timestamptz', { name: 'imported_at' }) importedAt!: Date;
+  @Column('boolean') hasGuessedCopies!: boolean;
+  @Column('timestamptz') importedAt!: Date;
 }
 
 /** Lines are only read through this entity. An import writes them in bulk, with SQL. */

@@ -77,13 +77,11 @@ export class Statements {
   ) {}
 
   async read(bytes: Uint8Array, options: ReadOptions): Promise<StatementFile> {
-    const corrected = await this.database.read((manager) =>
-      manager.find(ImportedStatement, {
-        select: { id: true, correction: true },
-        where: { correction: Not(IsNull()) },
-        order: { id: 'ASC' },
-      }),
-    );
+    const corrected = await this.database.repository(ImportedStatement).find({
+      select: { id: true, correction: true },
+      where: { correction: Not(IsNull()) },
+      order: { id: 'ASC' },
+    });
     const corrections = corrected.map(({ correction }) => correction!);
     const remembered = rememberedMappings(corrections, options.account ?? '');
     const today = dayAt(this.clock.nowSeconds());
@@ -111,7 +109,7 @@ export class Statements {
     const lines = file.lines.length;
     // Without the lock, two imports of one file at the same time would both add its lines.
     await takeLock(tx, 'bank');
-    const { id } = await tx.manager.save(ImportedStatement, {
+    const { id } = await tx.repository(ImportedStatement).save({
       name: options.name ?? null,
       format,
       accounts: distinct(file.covers.map(({ account }) => account)),
@@ -137,7 +135,7 @@ export class Statements {
       );
       imported += added.length;
     }
-    await tx.manager.update(ImportedStatement, { id }, { imported });
+    await tx.repository(ImportedStatement).update({ id }, { imported });
     return {
       id,
       format,
@@ -155,7 +153,7 @@ export class Statements {
   /** Leaves the lines, matches and differences as they would be if the statement had never come. */
   async takeBack(tx: Transaction, id: number): Promise<TakenBack> {
     await takeLock(tx, 'bank');
-    const all = await tx.manager.find(ImportedStatement, { select: { id: true, format: true } });
+    const all = await tx.repository(ImportedStatement).find({ select: { id: true, format: true } });
     const formats = new Map(all.map((statement) => [statement.id, statement.format]));
     if (!formats.has(id)) throw new NotFoundException('There is no such statement.');
     const uncertainStatements = await findGuessedHolders(tx, id);

@@ -188,7 +188,7 @@ export function subscriptionCoverage(
       payer,
       ownerHints: ownerHints(history),
       from,
-      terms: phases,
+      phases,
       keepFrom: replayFrom,
       lastEventAt,
     },

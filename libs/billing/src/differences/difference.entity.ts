@@ -7,7 +7,7 @@ export const DIFFERENCE_STATES = ['open', 'repaired', 'dismissed'] as const;
 export class Difference {
   @PrimaryGeneratedColumn('identity', { type: 'bigint' }) id!: number;
   @Column('text') kind!: string;
-  @Column('text', { name: 'object_id' }) objectId!: string;
+  @Column('text') objectId!: string;
   /** The Stripe customer that the object belongs to. */
   @Column('text', { nullable: true }) customer!: string | null;
   /** Our facts when the difference was found. */
@@ -16,10 +16,10 @@ export class Difference {
   @Column('json', { nullable: true }) provider!: object | null;
   @Column('text') detail!: string;
   /** The run that first found it. */
-  @Column('bigint', { name: 'reconciliation_id', nullable: true }) reconciliationId!: number | null;
+  @Column('bigint', { nullable: true }) reconciliationId!: number | null;
   @Column('text') state!: (typeof DIFFERENCE_STATES)[number];
-  @Column('timestamptz', { name: 'opened_at' }) openedAt!: Date;
-  @Column('timestamptz', { name: 'closed_at', nullable: true }) closedAt!: Date | null;
+  @Column('timestamptz') openedAt!: Date;
+  @Column('timestamptz', { nullable: true }) closedAt!: Date | null;
   /** Why it was dismissed. */
   @Column('text', { nullable: true }) note!: string | null;
 }

@@ -113,7 +113,7 @@ export class DifferencesController {
       await takeLock(tx, 'apply');
       const difference =
         ROW_ID.test(id) &&
-        (await tx.manager.findOne(Difference, {
+        (await tx.repository(Difference).findOne({
           where: { id: Number(id) },
           lock: { mode: 'pessimistic_write' },
         }));

@@ -30,13 +30,11 @@ export function findDifferences(
   database: Queryable,
   filter: DifferenceFilter,
 ): Promise<Difference[]> {
-  return database.read((manager) =>
-    manager.find(Difference, { where: whereOf(filter), order: { id: 'ASC' } }),
-  );
+  return database.repository(Difference).find({ where: whereOf(filter), order: { id: 'ASC' } });
 }
 
 export function countDifferences(database: Queryable, filter: DifferenceFilter): Promise<number> {
-  return database.read((manager) => manager.countBy(Difference, whereOf(filter)));
+  return database.repository(Difference).countBy(whereOf(filter));
 }
 
 /** A filter for the differences that this run found, whether or not an earlier run had found them. */
@@ -71,11 +69,9 @@ export async function dismissDifference(
   note: string,
   now: Date,
 ): Promise<void> {
-  await tx.manager.update(
-    Difference,
-    { kind, objectId, state: 'open' },
-    { state: 'dismissed', note, closedAt: now },
-  );
+  await tx
+    .repository(Difference)
+    .update({ kind, objectId, state: 'open' }, { state: 'dismissed', note, closedAt: now });
 }
 
 /** Replaces the facts that are stored with these objects' differences, and erases their notes. */
@@ -85,8 +81,7 @@ export async function rewriteDifferences(
   rewrite: (facts: object) => object,
 ): Promise<void> {
   for (const { id, local, provider, note } of await findDifferences(tx, { objectIds })) {
-    await tx.manager.update(
-      Difference,
+    await tx.repository(Difference).update(
       { id },
       {
         local: local && rewrite(local),

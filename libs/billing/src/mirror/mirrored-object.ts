@@ -232,7 +232,7 @@ export function absorb(
     rule: last.rule,
     confirmation: read ? { id: read.id, second: read.second, read: read.read } : null,
     failedAt: firstFailure(before?.failedAt ?? null, observations),
-    // A subscription's point also depends on its invoices, and moves when its terms are derived.
+    // A subscription's point also depends on its invoices, and moves when its phases are derived.
     replayFrom:
       type === 'subscription'
         ? (before?.replayFrom ?? null)

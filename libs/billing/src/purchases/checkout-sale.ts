@@ -132,7 +132,7 @@ export function checkoutSale(checkout: Checkout, context: SaleContext): SaleOutc
         clientReference: facts.clientReference,
       },
       from: null,
-      terms: withReversals(phases, reversals),
+      phases: withReversals(phases, reversals),
       keepFrom: null,
       lastEventAt: Math.max(checkout.asOf, paidAt ?? 0, lastReversalAt(related)),
     },

@@ -14,14 +14,14 @@ export function checkoutState(
     [id, links.subscription, links.invoice].includes(source.id),
   );
   const isPaid = facts.status === 'complete' && facts.paymentStatus !== 'unpaid';
-  const isLost = own.some(({ terms }) =>
-    ['payment_failed', 'expired'].includes(terms.at(-1)?.standing ?? ''),
+  const isLost = own.some(({ phases }) =>
+    ['payment_failed', 'expired'].includes(phases.at(-1)?.standing ?? ''),
   );
   if (facts.status === 'expired' || (!isPaid && (failedAt !== null || isLost))) return 'failed';
 
-  const hasGiven = ({ spans, completeFrom, lastEventAt }: Source): boolean =>
+  const hasGiven = ({ windows, completeFrom, lastEventAt }: Source): boolean =>
     completeFrom !== null ||
-    spans.some((span) => isWindow(span) && span.startsAt <= Math.max(now, lastEventAt));
+    windows.some((window) => isWindow(window) && window.startsAt <= Math.max(now, lastEventAt));
   return own.some(hasGiven) || (facts.mode === 'setup' && facts.status === 'complete')
     ? 'ready'
     : 'processing';

@@ -43,7 +43,7 @@ function purchaseOf(
       }),
     },
     from: null,
-    terms: startsAt === Infinity ? [] : withReversals([bought], reversals),
+    phases: startsAt === Infinity ? [] : withReversals([bought], reversals),
     keepFrom: null,
     lastEventAt: Math.max(invoice.asOf, lastReversalAt(context.related)),
   };

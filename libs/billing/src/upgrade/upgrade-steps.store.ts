@@ -6,7 +6,7 @@ import { Any, Column, Entity, PrimaryGeneratedColumn } from 'typeorm';
 export class UpgradeStep {
   @PrimaryGeneratedColumn('identity', { type: 'bigint' }) seq!: number;
   @Column('text') step!: 'read_again' | 'project_again' | 'merge_price_alerts';
-  @Column('text', { name: 'object_id', nullable: true }) objectId!: string | null;
+  @Column('text', { nullable: true }) objectId!: string | null;
 }
 
 /** SQL for a job's `due`. The batch is small, because webhooks wait while it holds the apply lock. */
@@ -16,7 +16,7 @@ export function loadUpgradeSteps(
   database: Queryable,
   seqs: readonly number[],
 ): Promise<UpgradeStep[]> {
-  return database.read((manager) => manager.findBy(UpgradeStep, { seq: Any(seqs) }));
+  return database.repository(UpgradeStep).findBy({ seq: Any(seqs) });
 }
 
 /** Deletes and returns those that no other worker has done meanwhile. Needs the apply lock. */
@@ -25,10 +25,10 @@ export async function takeUpgradeSteps(
   seqs: readonly number[],
 ): Promise<UpgradeStep[]> {
   const steps = await loadUpgradeSteps(tx, seqs);
-  await tx.manager.delete(UpgradeStep, { seq: Any(seqs) });
+  await tx.repository(UpgradeStep).delete({ seq: Any(seqs) });
   return steps;
 }
 
 export async function requestProjection(tx: Transaction, objectId: string): Promise<void> {
-  await tx.manager.insert(UpgradeStep, { step: 'project_again', objectId });
+  await tx.repository(UpgradeStep).insert({ step: 'project_again', objectId });
 }

@@ -160,7 +160,8 @@ function withHistoryForRollover(
   view: CustomerView,
 ): CustomerView | Promise<CustomerView> {
   // A custom allowance may roll over although no plan's does.
-  const mayRollOver = view.policy.hasRollover || view.sources.some(({ terms }) => terms[0]?.limits);
+  const mayRollOver =
+    view.policy.hasRollover || view.sources.some(({ phases }) => phases[0]?.limits);
   const needsPast = mayRollOver && view.sources.some(({ completeFrom }) => completeFrom !== null);
   return needsPast ? withPast(database, view) : view;
 }

@@ -19,7 +19,7 @@ import { holderOf } from './ownership.js';
 const CALENDAR_ANCHOR = Date.UTC(1973, 0, 1) / 1000;
 
 type Holdings = Pick<Account, 'customer' | 'sources' | 'policy'>;
-type Window = Source['spans'][number];
+type Window = Source['windows'][number];
 
 /** What a source, or the default plan, allows in each interval. Infinity stands for unlimited. */
 export interface Allowance {
@@ -67,16 +67,16 @@ function amountsOf(
 }
 
 /** The leeway after a trial is still that trial. */
-function isTrialWindow({ reason, startsAt }: Window, { spans }: Source): boolean {
+function isTrialWindow({ reason, startsAt }: Window, { windows }: Source): boolean {
   return (
     reason === 'trial' ||
     (reason === 'renewing' &&
-      spans.some((span) => span.reason === 'trial' && span.endsAt === startsAt))
+      windows.some((window) => window.reason === 'trial' && window.endsAt === startsAt))
   );
 }
 
-function endOfAccess({ spans }: Source): number {
-  return spans.filter(isWindow).reduce((end, { endsAt }) => Math.max(end, endsAt ?? Infinity), 0);
+function endOfAccess({ windows }: Source): number {
+  return windows.filter(isWindow).reduce((end, { endsAt }) => Math.max(end, endsAt ?? Infinity), 0);
 }
 
 /** Whether the use that a trial under this holder makes counts against the allowance. */

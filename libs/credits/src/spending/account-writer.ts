@@ -85,7 +85,7 @@ export class AccountWriter {
   private readonly copies = new LRUCache<string, Copy>({
     maxSize: COPIES_SIZE,
     sizeCalculation: ({ account: { sources, lots } }) =>
-      sources.reduce((size, { spans }) => size + spans.length, 1 + lots.length),
+      sources.reduce((size, { windows }) => size + windows.length, 1 + lots.length),
     ttl: COPY_LIFETIME_MS,
     ttlResolution: 1000,
   });

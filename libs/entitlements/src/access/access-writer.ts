@@ -179,7 +179,7 @@ export class AccessWriter {
     ]);
     const keys = await loadLookupKeys(
       tx,
-      pricesIn([...drafts.values()].flatMap(({ terms }) => terms)),
+      pricesIn([...drafts.values()].flatMap(({ phases }) => phases)),
     );
     const owned = withOwners(drafts, updateOf, { links, keys }, policy);
     const suspensions = await loadSuspensions(tx, distinct(owned.flatMap(customerIdsOf)));

@@ -26,9 +26,9 @@ export function customAllowanceAt(
   name: string,
   at: number,
 ): CustomAllowance | undefined {
-  const inForce = sources.flatMap(({ type, spans }) =>
+  const inForce = sources.flatMap(({ type, windows }) =>
     type === 'grant'
-      ? spans.flatMap(({ limits, reason, startsAt, endsAt }) =>
+      ? windows.flatMap(({ limits, reason, startsAt, endsAt }) =>
           limits &&
           Object.hasOwn(limits.allowances, name) &&
           isWindow({ reason }) &&
@@ -45,7 +45,7 @@ export function customAllowanceAt(
 /** Those that have not ended by `at`, in the order in which they were made. */
 export function customLimitsFrom(sources: readonly Source[], at: number): CustomLimitsView[] {
   return sources
-    .flatMap(({ id, terms: [first, end] }) =>
+    .flatMap(({ id, phases: [first, end] }) =>
       first?.limits && first.standing === 'grant' && (end?.startsAt ?? Infinity) > at
         ? { id, limits: first.limits, startsAt: first.startsAt, endsAt: end?.startsAt ?? null }
         : [],

@@ -23,7 +23,8 @@ export interface SourceChange {
 export function changesAccess({ before, after }: SourceChange): boolean {
   const from = Math.max(before?.completeFrom ?? -Infinity, after.completeFrom ?? -Infinity);
   const windows = (source: Source | undefined): SourceWindow[] =>
-    source?.spans.filter((window) => isWindow(window) && (window.endsAt ?? Infinity) > from) ?? [];
+    source?.windows.filter((window) => isWindow(window) && (window.endsAt ?? Infinity) > from) ??
+    [];
   const given = windows(after);
   if (!equal(windows(before), given)) return true;
   // A new policy may give other features for the same windows.
@@ -75,7 +76,7 @@ function givesTheSameNow({ before, after }: SourceChange, at: number): boolean {
     before.generation !== after.generation
   )
     return false;
-  if (after.terms.some(({ limits }) => limits)) return false;
+  if (after.phases.some(({ limits }) => limits)) return false;
   const held = (source: Source): Set<string> =>
     new Set(windowsAt(source, at).map(({ plan, quantity }) => `${quantity} ${plan}`));
   return equal(held(before), held(after));

@@ -6,11 +6,11 @@ export interface Ending {
   reason: Reason;
 }
 
-function endOf(window: SourceWindow | undefined, spans: readonly SourceWindow[]): Ending | null {
+function endOf(window: SourceWindow | undefined, windows: readonly SourceWindow[]): Ending | null {
   if (!window || window.endsAt === null) return null;
   const { plan, endsAt } = window;
   const reason =
-    spans.find((span) => span.plan === plan && span.startsAt === endsAt)?.reason ?? 'expired';
+    windows.find((next) => next.plan === plan && next.startsAt === endsAt)?.reason ?? 'expired';
   return { window: { ...window, endsAt }, reason };
 }
 
@@ -18,17 +18,17 @@ function endOf(window: SourceWindow | undefined, spans: readonly SourceWindow[])
  * The last window of a source, if it is going to end. A subscription in good standing is not: its
  * windows run out only because its next renewal has yet to come. Only an unpaid increase may.
  */
-export function endingOf({ type, spans }: Pick<Source, 'type' | 'spans'>): Ending | null {
+export function endingOf({ type, windows }: Pick<Source, 'type' | 'windows'>): Ending | null {
   let last: SourceWindow | undefined;
-  for (const span of spans) {
-    if (givesPlan(span) && (!last || (span.endsAt ?? Infinity) > (last.endsAt ?? Infinity)))
-      last = span;
+  for (const window of windows) {
+    if (givesPlan(window) && (!last || (window.endsAt ?? Infinity) > (last.endsAt ?? Infinity)))
+      last = window;
   }
-  const ending = endOf(last, spans);
+  const ending = endOf(last, windows);
   if (type !== 'subscription' || ending?.reason !== 'expired') return ending;
   const increase = endOf(
-    spans.findLast(({ reason }) => reason === 'grace'),
-    spans,
+    windows.findLast(({ reason }) => reason === 'grace'),
+    windows,
   );
   return increase?.reason === 'payment_failed' ? increase : null;
 }

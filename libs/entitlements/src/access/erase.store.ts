@@ -39,28 +39,28 @@ export async function eraseFromAccess(
 ): Promise<string[]> {
   const sources = await loadSources(tx, customers);
   const ids = sources.map(({ id }) => id);
-  const erased = sources.map(({ id, ownerHints, terms }) => ({
+  const erased = sources.map(({ id, ownerHints, phases }) => ({
     id,
     hints: erasedHints(ownerHints, eraseMetadata),
-    terms: terms.map(withoutPayUrl),
+    phases: phases.map(withoutPayUrl),
   }));
   const past = (await loadPastPhases(tx, ids))
-    .filter(({ term }) => term.overdue)
-    .map(({ sourceId, term }) => ({
+    .filter(({ phase }) => phase.overdue)
+    .map(({ sourceId, phase }) => ({
       id: sourceId,
-      start: term.startsAt,
-      term: withoutPayUrl(term),
+      start: phase.startsAt,
+      phase: withoutPayUrl(phase),
     }));
   const known = distinct(sources.flatMap(({ payer, owner }) => [payer, owner]));
   // The new stamp makes every process drop the answers that it has cached.
   await tx.query(
     `WITH sources AS (
-       UPDATE ledgerhook.access_sources source SET owner_hints = new.hints, terms = new.terms
-       FROM json_to_recordset($2) AS new(id text, hints json, terms json)
+       UPDATE ledgerhook.access_sources source SET owner_hints = new.hints, terms = new.phases
+       FROM json_to_recordset($2) AS new(id text, hints json, phases json)
        WHERE source.id = ANY($1) AND source.id = new.id
      ), past AS (
-       UPDATE ledgerhook.past_terms SET term = new.term
-       FROM json_to_recordset($3) AS new(id text, start bigint, term json)
+       UPDATE ledgerhook.past_terms SET term = new.phase
+       FROM json_to_recordset($3) AS new(id text, start bigint, phase json)
        WHERE source_id = ANY($1) AND source_id = new.id AND starts_at = new.start
      )
      UPDATE ledgerhook.customer_access SET stamp = DEFAULT WHERE customer = ANY($4)`,

@@ -48,9 +48,9 @@ export function withUpdates(
     const before = stored.get(update.id);
     const { source, past } = updated(before, update);
     // A checkout that has yet to show what it sold is no source until it does.
-    if (!before && source.terms.length === 0) continue;
+    if (!before && source.phases.length === 0) continue;
     result.drafts.set(update.id, source);
-    result.past.push(...past.map((term) => ({ sourceId: update.id, term })));
+    result.past.push(...past.map((phase) => ({ sourceId: update.id, phase })));
     if (update.from === null && before?.completeFrom != null) result.rewritten.push(update.id);
   }
   return result;
@@ -100,13 +100,13 @@ export function withOwners(
     };
     const ownerHints = withContext({ ...draft, ownerHints: hints }, payer, parent, links);
     const owner = ownerOf(ownerHints, policy);
-    const terms = draft.terms.map((phase) => withLookupKeys(phase, keys));
+    const phases = draft.phases.map((phase) => withLookupKeys(phase, keys));
     const isAsStored =
       draft.generation === policy.generation &&
       draft.owner === owner &&
       equal(draft.ownerHints, ownerHints) &&
-      equal(draft.terms, terms);
-    return isAsStored ? draft : { ...draft, ownerHints, owner, terms, generation: NOT_DERIVED };
+      equal(draft.phases, phases);
+    return isAsStored ? draft : { ...draft, ownerHints, owner, phases, generation: NOT_DERIVED };
   };
   const sources = [...drafts.values()].map((draft) => withOwner(draft, draft.ownerHints));
   if (!sources.some(isPlainGrant)) return sources;

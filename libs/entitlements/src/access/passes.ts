@@ -8,9 +8,9 @@ import { rederived, type Source } from './source.js';
 import { isWindow } from './windows.js';
 
 /** What a purchase bought. All its paid phases have the same items. */
-function boughtBy({ type, terms }: Source): PhaseItem[] {
+function boughtBy({ type, phases }: Source): PhaseItem[] {
   if (type !== 'purchase') return [];
-  return terms.findLast(({ standing }) => standing === 'purchase')?.items ?? [];
+  return phases.findLast(({ standing }) => standing === 'purchase')?.items ?? [];
 }
 
 export function hasPass(source: Source, policy: Policy): boolean {
@@ -55,16 +55,16 @@ export function requeuedPasses(sources: Iterable<Source>, policy: Policy): Sourc
     let freeFrom = -Infinity;
     for (const { source, item } of queue) {
       starts.set(`${source.id} ${item.line}`, freeFrom);
-      freeFrom = Math.max(freeFrom, endOfPass(source.terms, item, freeFrom, policy));
+      freeFrom = Math.max(freeFrom, endOfPass(source.phases, item, freeFrom, policy));
     }
   }
 
   return purchases.flatMap((source) => {
     const queued = (item: PhaseItem): PhaseItem =>
       startingAt(starts.get(`${source.id} ${item.line}`), item);
-    const terms = source.terms.map((phase) =>
+    const phases = source.phases.map((phase) =>
       phase.standing === 'purchase' ? { ...phase, items: phase.items.map(queued) } : phase,
     );
-    return equal(terms, source.terms) ? [] : rederived({ ...source, terms }, policy);
+    return equal(phases, source.phases) ? [] : rederived({ ...source, phases }, policy);
   });
 }

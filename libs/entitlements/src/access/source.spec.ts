@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { updated } from './source.js';
 
 test('the present phase is not set aside where later ones start in the future', () => {
-  const terms = [100, 200, 300, 400, 500].map((startsAt, index) => ({
+  const phases = [100, 200, 300, 400, 500].map((startsAt, index) => ({
     startsAt,
     estimated: false,
     standing: 'overdue' as const,
@@ -23,11 +23,11 @@ test('the present phase is not set aside where later ones start in the future', 
     payer: 'cus_1',
     ownerHints: {},
     from: null,
-    terms,
+    phases,
     keepFrom: null,
     lastEventAt: 250,
   });
 
-  expect(source.terms.map(({ startsAt }) => startsAt)).toEqual([200, 300, 400, 500]);
+  expect(source.phases.map(({ startsAt }) => startsAt)).toEqual([200, 300, 400, 500]);
   expect(past.map(({ startsAt }) => startsAt)).toEqual([100]);
 });

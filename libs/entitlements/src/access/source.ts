@@ -31,10 +31,10 @@ export interface Source {
   completeFrom: number | null;
   /** The second of the newest evidence, by Stripe's clock. */
   lastEventAt: number;
-  /** Its phases, and the windows that they give. Both keep the names of their columns. */
-  terms: Phase[];
-  spans: SourceWindow[];
-  /** Of the policy that gave `owner` and `spans`. */
+  phases: Phase[];
+  /** What its phases give under the policy. */
+  windows: SourceWindow[];
+  /** Of the policy that gave `owner` and `windows`. */
   generation: number;
 }
 
@@ -44,9 +44,9 @@ export interface SourceUpdate {
   payer: string;
   /** Hints that are left out stay as they are. */
   ownerHints: OwnerHints;
-  /** `terms` replace those from this moment on; null replaces them all. */
+  /** `phases` replace those from this moment on; null replaces them all. */
   from: number | null;
-  terms: Phase[];
+  phases: Phase[];
   /** The next update starts no earlier than this, unless it replaces everything. */
   keepFrom: number | null;
   lastEventAt: number;
@@ -70,27 +70,27 @@ export function sourcesByCustomer(sources: Iterable<Source>): Map<string, Source
   return byCustomer;
 }
 
-function withLastPlans(term: Phase, policy: Policy): Phase {
+function withLastPlans(phase: Phase, policy: Policy): Phase {
   const remembered = (item: PhaseItem): PhaseItem =>
     item.unkeyed ? { ...item, unkeyed: { lastPlan: policy.planFor(item)?.name ?? null } } : item;
-  return { ...term, items: term.items.map(remembered) };
+  return { ...phase, items: phase.items.map(remembered) };
 }
 
 /** Gives the source its owner and its windows. */
 export function rederived(source: Source, policy: Policy): Source {
-  const terms =
+  const phases =
     source.type === 'purchase'
-      ? source.terms.map((term) => withLastPlans(term, policy))
-      : source.terms;
-  const spans = source.suspensions.reduce(
+      ? source.phases.map((phase) => withLastPlans(phase, policy))
+      : source.phases;
+  const windows = source.suspensions.reduce(
     suspended,
-    deriveWindows(terms, policy, source.completeFrom),
+    deriveWindows(phases, policy, source.completeFrom),
   );
   return {
     ...source,
-    terms,
+    phases,
     owner: ownerOf(source.ownerHints, policy),
-    spans,
+    windows,
     generation: policy.generation,
   };
 }
@@ -106,17 +106,17 @@ export function updated(
 ): { source: Source; past: Phase[] } {
   const { id, type, payer, ownerHints, from, keepFrom, lastEventAt } = update;
   const earlier = from === null ? undefined : stored;
-  const terms = splicePhases(
-    earlier?.terms ?? [],
+  const phases = splicePhases(
+    earlier?.phases ?? [],
     from,
-    update.terms,
+    update.phases,
     earlier?.completeFrom ?? undefined,
   );
   // Only a subscription's list of phases can grow without limit.
-  const recent = type === 'subscription' ? (keepFrom ?? terms.at(-2)?.startsAt) : undefined;
+  const recent = type === 'subscription' ? (keepFrom ?? phases.at(-2)?.startsAt) : undefined;
   // The last phases may start in the future, at an invoice's due date. The present one must stay.
   const { kept, past, completeFrom } = setAsideOldPhases(
-    terms,
+    phases,
     Math.min(recent ?? -Infinity, lastEventAt),
   );
   const source: Source = {
@@ -126,11 +126,11 @@ export function updated(
     owner: null,
     ownerHints: { ...stored?.ownerHints, ...ownerHints },
     suspensions: [],
-    since: earlier?.since ?? terms[0]?.startsAt ?? lastEventAt,
+    since: earlier?.since ?? phases[0]?.startsAt ?? lastEventAt,
     completeFrom: completeFrom ?? earlier?.completeFrom ?? null,
     lastEventAt,
-    terms: kept,
-    spans: [],
+    phases: kept,
+    windows: [],
     generation: NOT_DERIVED,
   };
   return { source, past };
@@ -140,8 +140,8 @@ export function updated(
  * When to ask Stripe about a source. For a renewal that has not shown: an hour into the leeway, or
  * halfway through a short one. For a purchase: now, if the policy has come to need its lookup key.
  */
-export function reviewMoment({ terms }: Source, policy: Policy, now: number): number | null {
-  const last = terms.at(-1);
+export function reviewMoment({ phases }: Source, policy: Policy, now: number): number | null {
+  const last = phases.at(-1);
   if (last?.standing === 'purchase') {
     return !last.provisional &&
       last.items.some(({ unkeyed, price }) => unkeyed && policy.needsLookupKey(price))

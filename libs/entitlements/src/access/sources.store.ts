@@ -7,7 +7,7 @@ import type { SourceWindow } from './windows.js';
 import type { Phase } from './phases.js';
 
 export const SOURCE_COLUMNS = `id, type, payer, owner, owner_hints AS "ownerHints", suspensions, since,
-  complete_from AS "completeFrom", news_at AS "lastEventAt", terms, spans, generation`;
+  complete_from AS "completeFrom", news_at AS "lastEventAt", terms AS phases, spans AS windows, generation`;
 
 /** Matches the sources of the customer ids in `$1`. */
 export const OF_CUSTOMERS = 'payer = ANY($1) OR owner = ANY($1) OR payer_account = ANY($1)';
@@ -80,8 +80,8 @@ const SOURCES = new Columns<ReviewedSource & { lastWindow: SourceWindow | undefi
   since: ['bigint', ({ source }) => source.since],
   complete_from: ['bigint', ({ source }) => source.completeFrom],
   news_at: ['bigint', ({ source }) => source.lastEventAt],
-  terms: ['json', ({ source }) => source.terms],
-  spans: ['json', ({ source }) => source.spans],
+  terms: ['json', ({ source }) => source.phases],
+  spans: ['json', ({ source }) => source.windows],
   generation: ['int', ({ source }) => source.generation],
   review_at: ['bigint', ({ reviewAt }) => reviewAt],
   ends_at: ['bigint', ({ lastWindow }) => lastWindow?.endsAt],
@@ -127,7 +127,7 @@ export async function takeDueReviews(
 
 export interface PastPhase {
   sourceId: string;
-  term: Phase;
+  phase: Phase;
 }
 
 /** With a `limit`, only the newest. They are never rewritten, so they get today's lookup keys here. */
@@ -137,29 +137,29 @@ export async function loadPastPhases(
   limit?: number,
 ): Promise<PastPhase[]> {
   const rows = await database.query<PastPhase>(
-    `SELECT source_id AS "sourceId", term FROM ledgerhook.past_terms WHERE source_id = ANY($1)
+    `SELECT source_id AS "sourceId", term AS phase FROM ledgerhook.past_terms WHERE source_id = ANY($1)
      ORDER BY starts_at DESC LIMIT $2`,
     [sourceIds, limit],
   );
-  const keys = await loadLookupKeys(database, pricesIn(rows.map(({ term }) => term)));
-  return rows.map(({ sourceId, term }) => ({ sourceId, term: withLookupKeys(term, keys) }));
+  const keys = await loadLookupKeys(database, pricesIn(rows.map(({ phase }) => phase)));
+  return rows.map(({ sourceId, phase }) => ({ sourceId, phase: withLookupKeys(phase, keys) }));
 }
 
 export async function savePastPhases(
   tx: Transaction,
   rewrittenSourceIds: readonly string[],
-  terms: readonly PastPhase[],
+  phases: readonly PastPhase[],
 ): Promise<void> {
   if (rewrittenSourceIds.length > 0) {
     await tx.query('DELETE FROM ledgerhook.past_terms WHERE source_id = ANY($1)', [
       rewrittenSourceIds,
     ]);
   }
-  if (terms.length === 0) return;
+  if (phases.length === 0) return;
   await tx.query(
     `INSERT INTO ledgerhook.past_terms (source_id, starts_at, term)
-     SELECT "sourceId", (term ->> 'startsAt')::bigint, term
-     FROM json_to_recordset($1) AS past("sourceId" text, term json)`,
-    [JSON.stringify(terms)],
+     SELECT "sourceId", (phase ->> 'startsAt')::bigint, phase
+     FROM json_to_recordset($1) AS past("sourceId" text, phase json)`,
+    [JSON.stringify(phases)],
   );
 }

@@ -10,8 +10,8 @@ import { isWindow, windowsAt } from './windows.js';
 export function strangersIn(sources: readonly Source[], policy: Policy): Source[] {
   const referring = referringPayers(sources, policy);
   const purchases = sources.filter(({ type }) => type !== 'grant');
-  const wasPayingAt = ({ since, spans }: Source, at: number): boolean =>
-    since <= at && spans.some((span) => isWindow(span) && (span.endsAt ?? Infinity) > at);
+  const wasPayingAt = ({ since, windows }: Source, at: number): boolean =>
+    since <= at && windows.some((window) => isWindow(window) && (window.endsAt ?? Infinity) > at);
   return purchases.filter(
     ({ payer, since }) =>
       referring.has(payer) &&

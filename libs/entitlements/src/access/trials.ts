@@ -34,15 +34,15 @@ export function trialPhases(
   return [first, { ...first, startsAt: endsAt, standing: 'expired' }];
 }
 
-export interface TrialTerms {
+export interface TrialOffer {
   plan: string;
   quantity: number;
   endsAt: number;
 }
 
 /** Its end is the present one, which a purchase or an operator may have brought forward. */
-export function trialOf({ terms }: Source): TrialTerms {
-  const { items, startsAt } = terms.at(-1)!;
+export function trialOf({ phases }: Source): TrialOffer {
+  const { items, startsAt } = phases.at(-1)!;
   return { plan: items[0]!.plan!, quantity: items[0]!.quantity, endsAt: startsAt };
 }
 
@@ -52,9 +52,9 @@ function limitOf({ features }: Plan, feature: string, quantity: number): number 
   return typeof value === 'number' ? value : Infinity;
 }
 
-function paidWindows({ spans, lastEventAt }: Source): SourceWindow[] {
-  const freeUntil = spans.findLast(({ reason }) => reason === 'trial')?.endsAt ?? -Infinity;
-  return spans.filter(
+function paidWindows({ windows, lastEventAt }: Source): SourceWindow[] {
+  const freeUntil = windows.findLast(({ reason }) => reason === 'trial')?.endsAt ?? -Infinity;
+  return windows.filter(
     ({ reason, endsAt }) =>
       (reason === 'subscribed' || reason === 'purchase') &&
       Math.min(endsAt ?? Infinity, lastEventAt) > freeUntil + FIRST_CHARGE_SECONDS_MAX,
@@ -62,7 +62,7 @@ function paidWindows({ spans, lastEventAt }: Source): SourceWindow[] {
 }
 
 /** Whether the window gives all that the trial does until the trial's end. */
-function makesUpFor(window: SourceWindow, trial: TrialTerms, policy: Policy): boolean {
+function makesUpFor(window: SourceWindow, trial: TrialOffer, policy: Policy): boolean {
   const [bought, tried] = [window.plan, trial.plan].map((name) => name && policy.plan(name));
   if (!bought || !tried || (window.endsAt ?? Infinity) < trial.endsAt) return false;
   return (
@@ -84,7 +84,7 @@ function makesUpFor(window: SourceWindow, trial: TrialTerms, policy: Policy): bo
 export function boughtWindows(
   sources: readonly Source[],
   holder: string,
-  trial: TrialTerms,
+  trial: TrialOffer,
   policy: Policy,
 ): SourceWindow[] {
   const purchases = sources
@@ -95,7 +95,7 @@ export function boughtWindows(
     .flatMap((source) =>
       referring.has(source.payer) && source.payer !== holder
         ? paidWindows(source).filter((window) => makesUpFor(window, trial, policy))
-        : source.spans,
+        : source.windows,
     )
     .filter((window) => {
       const plan = window.plan === null ? null : policy.plan(window.plan);
@@ -110,15 +110,15 @@ export function boughtWindows(
  */
 export function trialsToEnd(sources: readonly Source[], policy: Policy): SourceUpdate[] {
   return sources.filter(isTrial).flatMap((trial) => {
-    const { id, type, payer, owner, since, terms, lastEventAt } = trial;
+    const { id, type, payer, owner, since, phases, lastEventAt } = trial;
     const own = sources.filter((source) => customerIdsOf(source).includes(owner ?? payer));
     const boughtAt = boughtWindows(own, payer, trialOf(trial), policy)
       .filter(({ endsAt }) => (endsAt ?? Infinity) > since)
       .reduce((first, { startsAt }) => Math.min(first, Math.max(since, startsAt)), Infinity);
     if (boughtAt >= trialOf(trial).endsAt) return [];
     const ended: Phase[] = [
-      ...terms,
-      { ...terms.at(-1)!, startsAt: boughtAt, standing: 'expired' },
+      ...phases,
+      { ...phases.at(-1)!, startsAt: boughtAt, standing: 'expired' },
     ];
     return {
       id,
@@ -126,7 +126,7 @@ export function trialsToEnd(sources: readonly Source[], policy: Policy): SourceU
       payer,
       ownerHints: {},
       from: null,
-      terms: ended,
+      phases: ended,
       keepFrom: null,
       lastEventAt,
     };

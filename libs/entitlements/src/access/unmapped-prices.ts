@@ -12,7 +12,9 @@ export const ONE_TIME_PRICES = 'one_time_prices';
 
 /** Whether a source gives a plan that it did not give before. */
 function gainsPlan(before: Source, after: Source): boolean {
-  return after.spans.some(({ plan }) => plan && !before.spans.some((span) => span.plan === plan));
+  return after.windows.some(
+    ({ plan }) => plan && !before.windows.some((window) => window.plan === plan),
+  );
 }
 
 /** The alerts about prices that customers pay for and that no plan names. */
@@ -26,10 +28,10 @@ export function unmappedPriceAlerts(
   for (const { before, after } of changes) {
     const isOneTime = after.type === 'purchase';
     const isNewPolicy = before !== undefined && before.generation !== after.generation;
-    for (const item of pricesPaidFor(after.terms)) {
+    for (const item of pricesPaidFor(after.phases)) {
       const subject = isOneTime ? ONE_TIME_PRICES : item.price;
-      const wasUnmapped = ({ terms }: Source): boolean =>
-        pricesPaidFor(terms).some((was) => was.price === item.price && !policy.planFor(was));
+      const wasUnmapped = ({ phases }: Source): boolean =>
+        pricesPaidFor(phases).some((was) => was.price === item.price && !policy.planFor(was));
       if (!policy.planFor(item)) {
         const message = `No plan names ${item.price}, which ${after.id} pays for.`;
         raised.set(subject, {

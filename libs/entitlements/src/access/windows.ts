@@ -39,8 +39,8 @@ export function givesPlan(window: SourceWindow): boolean {
 }
 
 /** The windows that give a plan at this moment. */
-export function windowsAt({ spans }: { spans: SourceWindow[] }, at: number): SourceWindow[] {
-  return spans.filter(
+export function windowsAt({ windows }: { windows: SourceWindow[] }, at: number): SourceWindow[] {
+  return windows.filter(
     (window) => givesPlan(window) && window.startsAt <= at && at < (window.endsAt ?? Infinity),
   );
 }
@@ -53,10 +53,10 @@ export interface Suspension {
 
 /** Turns the part of each window that a suspension covers into a refusal. */
 export function suspended(
-  spans: SourceWindow[],
+  windows: SourceWindow[],
   { id, startsAt, endsAt }: Suspension,
 ): SourceWindow[] {
-  return spans.flatMap((window) => {
+  return windows.flatMap((window) => {
     const from = Math.max(window.startsAt, startsAt);
     const to = Math.min(window.endsAt ?? Infinity, endsAt ?? Infinity);
     if (!isWindow(window) || to <= from) return [window];

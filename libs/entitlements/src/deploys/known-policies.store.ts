@@ -13,7 +13,7 @@ export class KnownPolicy implements PolicyFile {
   @Column('json') destinations!: RoutedDestination[];
   /** Orders the introductions, which their times would not do after a jump of the clock. */
   @Column('int') rank!: number;
-  @Column('timestamptz', { name: 'introduced_at' }) introducedAt!: Date;
+  @Column('timestamptz') introducedAt!: Date;
 }
 
 /** One row for each time that a policy was put in force. The last names the one in force now. */
@@ -42,25 +42,25 @@ export function findKnownPolicy(
   database: Queryable,
   fingerprint: string,
 ): Promise<KnownPolicy | null> {
-  return database.read((manager) => manager.findOneBy(KnownPolicy, { fingerprint }));
+  return database.repository(KnownPolicy).findOneBy({ fingerprint });
 }
 
 /** Makes it the latest policy, whether or not it was known. Needs the apply lock. */
 export async function introducePolicy(tx: Transaction, file: PolicyFile, now: Date): Promise<void> {
-  const rank = ((await tx.manager.maximum(KnownPolicy, 'rank')) ?? 0) + 1;
-  await tx.manager.save(KnownPolicy, { ...file, rank, introducedAt: now });
+  const rank = ((await tx.repository(KnownPolicy).maximum('rank')) ?? 0) + 1;
+  await tx.repository(KnownPolicy).save({ ...file, rank, introducedAt: now });
 }
 
 /** Newest first. */
 export function loadPolicyChanges(database: Queryable, take: number): Promise<PolicyChange[]> {
-  return database.read((manager) => manager.find(PolicyChange, { order: { id: 'DESC' }, take }));
+  return database.repository(PolicyChange).find({ order: { id: 'DESC' }, take });
 }
 
 export async function insertPolicyChange(
   tx: Transaction,
   change: Omit<PolicyChange, 'id'>,
 ): Promise<void> {
-  await tx.manager.insert(PolicyChange, { ...change });
+  await tx.repository(PolicyChange).insert({ ...change });
 }
 
 /** Names the change that release 0.1.0 made to this generation. Says whether there was one. */
@@ -69,10 +69,8 @@ export async function nameEarlierChange(
   generation: number,
   fingerprint: string,
 ): Promise<boolean> {
-  const { affected } = await tx.manager.update(
-    PolicyChange,
-    { generation, fingerprint: IsNull() },
-    { fingerprint },
-  );
+  const { affected } = await tx
+    .repository(PolicyChange)
+    .update({ generation, fingerprint: IsNull() }, { fingerprint });
   return affected === 1;
 }

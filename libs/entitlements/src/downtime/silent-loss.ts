@@ -11,7 +11,7 @@ export function lastSilentLoss(sources: readonly Source[], at: number): number {
   for (const source of sources) {
     if (source.type !== 'subscription') continue;
     const held = windowsAt(source, at);
-    for (const { plan, quantity, endsAt } of source.spans.filter(isWindow)) {
+    for (const { plan, quantity, endsAt } of source.windows.filter(isWindow)) {
       if (endsAt === null || endsAt > at || endsAt <= source.lastEventAt) continue;
       const isKept = held.some((window) => window.plan === plan && window.quantity >= quantity);
       const isSuspended = source.suspensions.some(({ startsAt }) => startsAt === endsAt);

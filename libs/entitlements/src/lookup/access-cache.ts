@@ -23,7 +23,8 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly views = new LRUCache<string, CustomerView>({
     max: CACHE_SIZE,
     maxSize: CACHE_SIZE,
-    sizeCalculation: ({ sources }) => sources.reduce((size, { spans }) => size + spans.length, 1),
+    sizeCalculation: ({ sources }) =>
+      sources.reduce((size, { windows }) => size + windows.length, 1),
   });
   private readonly loading = new Map<string, Promise<CustomerView>>();
   private readonly loader: DataLoader<string, CustomerView>;

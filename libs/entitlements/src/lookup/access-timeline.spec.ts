@@ -26,7 +26,7 @@ function timelineOf(
   const sources = held.map(([plan, quantity = 1, startsAt = 0, endsAt = 100], index) => ({
     id: `sub_${index}`,
     type: 'subscription',
-    spans: [{ plan, quantity, startsAt, endsAt, reason: 'subscribed' }],
+    windows: [{ plan, quantity, startsAt, endsAt, reason: 'subscribed' }],
   }));
   return new AccessTimeline('c', sources as never, policy);
 }

@@ -56,11 +56,11 @@ export class AccessTimeline {
     const extended = sources.map(extendedBy);
     const withExtensions = new Set(extended);
     this.intervals = sources
-      .flatMap(({ id, type, spans }, index) => {
+      .flatMap(({ id, type, windows }, index) => {
         const source = { type, id };
         const subscriptionId = withExtensions.has(id) ? id : extended[index];
         const graceGroup = subscriptionId ? { subscriptionId, sourceId: id } : null;
-        return spans.map((interval) => ({
+        return windows.map((interval) => ({
           plan: interval.plan === null ? null : policy.plan(interval.plan),
           quantity: interval.quantity,
           limits: interval.limits,
@@ -155,8 +155,8 @@ export class AccessTimeline {
   overdue(at: number): OverdueBill | null {
     const strangers = strangersAt(this.customer, this.sources, this.policy, at);
     const own = this.sources.filter((source) => !strangers.includes(source));
-    const bills = own.flatMap(({ id, type, terms }) => {
-      const phase = terms.findLast(({ startsAt }) => startsAt <= at);
+    const bills = own.flatMap(({ id, type, phases }) => {
+      const phase = phases.findLast(({ startsAt }) => startsAt <= at);
       return phase?.overdue && at < (phase.stopsAt ?? Infinity)
         ? [{ ...phase.overdue.bill, source: { type, id } }]
         : [];

@@ -36,9 +36,9 @@ export async function withPast(
     (row) => row.sourceId,
   );
   const whole = sources.map((source) => {
-    const past = pastOf.get(source.id)?.map((row) => row.term) ?? [];
-    const terms = [...past, ...source.terms].sort((a, b) => a.startsAt - b.startsAt);
-    return rederived({ ...source, terms, completeFrom: null }, policy);
+    const past = pastOf.get(source.id)?.map((row) => row.phase) ?? [];
+    const phases = [...past, ...source.phases].sort((a, b) => a.startsAt - b.startsAt);
+    return rederived({ ...source, phases, completeFrom: null }, policy);
   });
   return new CustomerView(customer, version, whole, policy);
 }

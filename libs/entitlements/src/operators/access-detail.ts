@@ -71,8 +71,8 @@ export async function loadAccessDetail(
         payer: source.payer,
         owner: source.owner,
         extends: extendedBy(source),
-        kind: isTrial(source) ? 'trial' : source.terms[0]?.limits ? 'custom_limits' : source.type,
-        spans: source.spans.map(({ plan, quantity, startsAt, endsAt, reason, estimated }) => ({
+        kind: isTrial(source) ? 'trial' : source.phases[0]?.limits ? 'custom_limits' : source.type,
+        spans: source.windows.map(({ plan, quantity, startsAt, endsAt, reason, estimated }) => ({
           plan,
           quantity,
           startsAt: isoFromSeconds(startsAt),

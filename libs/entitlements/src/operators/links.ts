@@ -35,9 +35,10 @@ function purchasesByStripeId(sources: readonly Source[]): Map<string, Source[]> 
   return purchases;
 }
 
-export function hasTimeLeft({ spans }: Source, now: number): boolean {
-  return spans.some(
-    (span) => (isWindow(span) || span.reason === 'suspended') && (span.endsAt ?? Infinity) > now,
+export function hasTimeLeft({ windows }: Source, now: number): boolean {
+  return windows.some(
+    (window) =>
+      (isWindow(window) || window.reason === 'suspended') && (window.endsAt ?? Infinity) > now,
   );
 }
 

@@ -77,10 +77,10 @@ export class Overrides {
             limits: limitsOf(contents, await this.nextOrder(tx, [payer, ...owners])),
           }
         : granted(startsAt, [{ plan, quantity }]);
-    const terms: Phase[] =
+    const phases: Phase[] =
       endsAt === null ? [first] : [first, { ...first, startsAt: endsAt, standing: 'expired' }];
     const id = newSourceId('grant');
-    await this.recordGrants(tx, payer, [{ id, terms }], policy, metadata, `grant:${id}`);
+    await this.recordGrants(tx, payer, [{ id, phases }], policy, metadata, `grant:${id}`);
     return id;
   }
 
@@ -100,7 +100,7 @@ export class Overrides {
     const { payer, owner, ownerHints } = stored;
     const now = presentMoment([stored], this.clock.nowSeconds());
     const earlier = (await loadSources(tx, [payer])).filter(
-      (source) => extendedBy(source) === subscriptionId && source.terms.at(-1)!.startsAt > now,
+      (source) => extendedBy(source) === subscriptionId && source.phases.at(-1)!.startsAt > now,
     );
     const grace = graceToExtend(
       underPolicy(stored, policy),
@@ -109,8 +109,8 @@ export class Overrides {
     );
     if (!grace)
       throw new ConflictException('This subscription is not in grace. Grant its plan instead.');
-    for (const { id, terms } of earlier) {
-      const extendedTo = terms.at(-1)!.startsAt;
+    for (const { id, phases } of earlier) {
+      const extendedTo = phases.at(-1)!.startsAt;
       if (endsAt === extendedTo) return { id, customer: owner ?? payer, isNew: false };
       if (endsAt < extendedTo)
         throw new InvalidFields({
@@ -129,11 +129,11 @@ export class Overrides {
     const grants = [
       ...earlier.map((source) => ({
         id: source.id,
-        terms: [...source.terms, endOfExtension(now)],
+        phases: [...source.phases, endOfExtension(now)],
       })),
       {
         id,
-        terms: [granted(now, plans), endOfExtension(endsAt)],
+        phases: [granted(now, plans), endOfExtension(endsAt)],
         ownerHints: { parent: subscriptionId, payer: ownerHints.payer },
       },
     ];
@@ -147,10 +147,10 @@ export class Overrides {
     const grant = await loadSource(tx, id);
     if (grant?.type !== 'grant') throw new NotFoundException('There is no grant of this id.');
     const now = this.clock.nowSeconds();
-    const last = grant.terms.at(-1)!;
+    const last = grant.phases.at(-1)!;
     if (last.standing === 'grant' || last.startsAt > now) {
-      const terms: Phase[] = [...grant.terms, { ...last, startsAt: now, standing: 'canceled' }];
-      await this.recordGrants(tx, grant.payer, [{ id, terms }], policy, undefined, `revoke:${id}`);
+      const phases: Phase[] = [...grant.phases, { ...last, startsAt: now, standing: 'canceled' }];
+      await this.recordGrants(tx, grant.payer, [{ id, phases }], policy, undefined, `revoke:${id}`);
     }
     return grant.payer;
   }
@@ -162,7 +162,7 @@ export class Overrides {
     const running = (await loadSuspensions(tx, [customer])).find(({ endsAt }) => endsAt === null);
     if (running) return { id: running.id, isNew: false };
     const id = newSourceId('suspension');
-    await tx.manager.insert(CustomerSuspension, {
+    await tx.repository(CustomerSuspension).insert({
       id,
       customer,
       startsAt: this.clock.nowSeconds(),
@@ -199,14 +199,14 @@ export class Overrides {
         (hasTimeLeft(source, now) || isTrial(source)),
     );
     const evidence = grants.map(({ id }) => `merge:${id}`);
-    const sources = grants.map(({ id, terms }): SourceUpdate => ({
+    const sources = grants.map(({ id, phases }): SourceUpdate => ({
       id,
       type: 'grant',
       payer: into.id,
       // What the old payer's hints said must not decide the new owner.
       ownerHints: { payer: {}, payerAccount: undefined },
       from: null,
-      terms,
+      phases,
       keepFrom: null,
       lastEventAt: now,
     }));
@@ -231,7 +231,7 @@ export class Overrides {
 
   /** The time keeps custom limits in order after a merge, and the customer's others do if a clock is behind. */
   private async nextOrder(tx: Transaction, ids: string[]): Promise<number> {
-    const earlier = (await loadSources(tx, ids)).map(({ terms }) => terms[0]?.limits?.order ?? 0);
+    const earlier = (await loadSources(tx, ids)).map(({ phases }) => phases[0]?.limits?.order ?? 0);
     return nextVersion(Math.max(0, ...earlier), this.clock.now());
   }
 
@@ -243,19 +243,19 @@ export class Overrides {
   private async recordGrants(
     tx: Transaction,
     payer: string,
-    grants: { id: string; terms: Phase[]; ownerHints?: OwnerHints }[],
+    grants: { id: string; phases: Phase[]; ownerHints?: OwnerHints }[],
     policy: Policy,
     metadata: OwnerHints['payer'],
     cause: string,
   ): Promise<void> {
     const lastEventAt = this.clock.nowSeconds();
-    const sources = grants.map(({ id, terms, ownerHints = {} }): SourceUpdate => ({
+    const sources = grants.map(({ id, phases, ownerHints = {} }): SourceUpdate => ({
       id,
       type: 'grant',
       payer,
       ownerHints,
       from: null,
-      terms,
+      phases,
       keepFrom: null,
       lastEventAt,
     }));

@@ -6,8 +6,8 @@ import { Column, Entity, PrimaryColumn } from 'typeorm';
 export class CustomerSuspension {
   @PrimaryColumn('text') id!: string;
   @Column('text') customer!: string;
-  @Column('bigint', { name: 'starts_at' }) startsAt!: number;
-  @Column('bigint', { name: 'ends_at', nullable: true }) endsAt!: number | null;
+  @Column('bigint') startsAt!: number;
+  @Column('bigint', { nullable: true }) endsAt!: number | null;
 }
 
 /** Plain SQL and plain objects, because every batch of events loads them and copies them to JSON. */
@@ -22,11 +22,8 @@ export function loadSuspensions(
   );
 }
 
-export function loadSuspension(
-  { manager }: Transaction,
-  id: string,
-): Promise<CustomerSuspension | null> {
-  return manager.findOneBy(CustomerSuspension, { id });
+export function loadSuspension(tx: Transaction, id: string): Promise<CustomerSuspension | null> {
+  return tx.repository(CustomerSuspension).findOneBy({ id });
 }
 
 /** Needs the apply lock. A suspension that was lifted earlier keeps its end. */
@@ -37,10 +34,8 @@ export async function endSuspension(
 ): Promise<CustomerSuspension | null> {
   const suspension = await loadSuspension(tx, id);
   if (suspension?.endsAt === null)
-    await tx.manager.update(
-      CustomerSuspension,
-      { id },
-      { endsAt: Math.max(suspension.startsAt, at) },
-    );
+    await tx
+      .repository(CustomerSuspension)
+      .update({ id }, { endsAt: Math.max(suspension.startsAt, at) });
   return suspension;
 }

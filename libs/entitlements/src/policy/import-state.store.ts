@@ -4,7 +4,7 @@ import { Column, Entity, PrimaryColumn } from 'typeorm';
 /** How far the import of an existing Stripe account has come. There is no row until a cutoff is set. */
 @Entity('import_state')
 export class ImportState {
-  @PrimaryColumn('boolean', { name: 'only_row' }) onlyRow!: boolean;
+  @PrimaryColumn('boolean') onlyRow!: boolean;
   /** What was paid before this second sends no message and gives no credits. */
   @Column('bigint') cutoff!: number;
   /** The first import is under way, so an object that we lack may only not have come yet. */
@@ -16,5 +16,5 @@ export async function saveImportState(
   tx: Transaction,
   state: Omit<ImportState, 'onlyRow'>,
 ): Promise<void> {
-  await tx.manager.upsert(ImportState, { onlyRow: true, ...state }, ['onlyRow']);
+  await tx.repository(ImportState).upsert({ onlyRow: true, ...state }, ['onlyRow']);
 }

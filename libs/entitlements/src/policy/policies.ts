@@ -40,9 +40,7 @@ export class Policies {
   async ofVersion(database: Queryable, version: PolicyVersion): Promise<Policy> {
     if (isSameVersion(version, this.known)) return this.known;
     const { history, generation, importCutoff, importing } = version;
-    const stored = await database.read((manager) =>
-      manager.findOneBy(StoredPolicy, { generation }),
-    );
+    const stored = await database.repository(StoredPolicy).findOneBy({ generation });
     this.known = new Policy(generation, stored?.document ?? null, importCutoff, importing, history);
     return this.known;
   }
@@ -62,7 +60,7 @@ export class Policies {
       before.importing,
       before.history,
     );
-    await tx.manager.insert(StoredPolicy, {
+    await tx.repository(StoredPolicy).insert({
       generation: after.generation,
       document,
       installedAt: now,
@@ -73,8 +71,8 @@ export class Policies {
 
 /** Reads only the table of policies, so it also works on a database that awaits its migrations. */
 export async function loadPolicyDocument(database: Queryable): Promise<PolicyDocument | null> {
-  const [newest] = await database.read((manager) =>
-    manager.find(StoredPolicy, { order: { generation: 'DESC' }, take: 1 }),
-  );
+  const [newest] = await database
+    .repository(StoredPolicy)
+    .find({ order: { generation: 'DESC' }, take: 1 });
   return newest?.document ?? null;
 }

@@ -119,7 +119,7 @@ export async function policyImpact(
     const moved = changed.find(({ owner, payer }) => (owner ?? payer) !== customer);
     if (moved) note(loss('be known by another id'), `${customer} -> ${moved.owner ?? moved.payer}`);
     const unnamed = changed
-      .flatMap(({ terms }) => pricesPaidFor(terms))
+      .flatMap(({ phases }) => pricesPaidFor(phases))
       .filter((item) => !proposed.planFor(item));
     for (const price of distinct(unnamed.map((item) => item.price)))
       note(noLoss(`pay for ${price}, which no plan names`), customer);

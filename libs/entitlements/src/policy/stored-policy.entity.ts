@@ -6,5 +6,5 @@ import type { PolicyDocument } from './policy-schema.js';
 export class StoredPolicy {
   @PrimaryColumn('int') generation!: number;
   @Column('json', { name: 'policy' }) document!: PolicyDocument | null;
-  @Column('timestamptz', { name: 'installed_at' }) installedAt!: Date;
+  @Column('timestamptz') installedAt!: Date;
 }

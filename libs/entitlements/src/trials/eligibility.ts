@@ -1,5 +1,5 @@
 import type { Source } from '../access/source.js';
-import { boughtWindows, isTrial, trialOf, type TrialTerms } from '../access/trials.js';
+import { boughtWindows, isTrial, trialOf, type TrialOffer } from '../access/trials.js';
 import type { Policy } from '../policy/policy.js';
 
 export interface TrialFacts {
@@ -19,7 +19,7 @@ export type Eligibility =
 
 export function eligibility(
   { holders, sources, hadTrial, isSuspended }: TrialFacts,
-  wanted: Omit<TrialTerms, 'endsAt'>,
+  wanted: Omit<TrialOffer, 'endsAt'>,
   policy: Policy,
   now: number,
 ): Eligibility {

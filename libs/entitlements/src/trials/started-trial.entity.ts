@@ -4,11 +4,11 @@ import { Column, Entity, PrimaryColumn } from 'typeorm';
 @Entity('trials')
 export class StartedTrial {
   @PrimaryColumn('text') customer!: string;
-  @Column('text', { name: 'source_id' }) sourceId!: string;
+  @Column('text') sourceId!: string;
   /** Its end as it was planned, in Unix seconds. */
-  @Column('bigint', { name: 'ends_at' }) endsAt!: number;
+  @Column('bigint') endsAt!: number;
   /** When `trial.ending` is due. Only one of a trial's rows has it, and only until it is sent. */
-  @Column('bigint', { name: 'remind_at', nullable: true }) remindAt!: number | null;
+  @Column('bigint', { nullable: true }) remindAt!: number | null;
 }
 
 export function dueRemindersSql(now: number): string {

@@ -35,7 +35,9 @@ export class TrialReminders implements OnModuleInit {
   private async remind(tx: Transaction, customers: string[]): Promise<{ messages: number }> {
     const due = { customer: Any(customers) };
     const messages: Message[] = [];
-    for (const { sourceId: id, endsAt: plannedEnd } of await tx.manager.findBy(StartedTrial, due)) {
+    for (const { sourceId: id, endsAt: plannedEnd } of await tx
+      .repository(StartedTrial)
+      .findBy(due)) {
       const source = (await loadSource(tx, id))!;
       const { plan, endsAt } = trialOf(source);
       // A purchase or an operator has ended it early.
@@ -45,7 +47,7 @@ export class TrialReminders implements OnModuleInit {
       messages.push({ type: 'trial.ending', key: `${id}:${endsAt}`, data });
     }
     await this.outbox.write(tx, messages, this.clock.now());
-    await tx.manager.update(StartedTrial, due, { remindAt: null });
+    await tx.repository(StartedTrial).update(due, { remindAt: null });
     return { messages: messages.length };
   }
 }

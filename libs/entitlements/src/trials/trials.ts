@@ -68,14 +68,13 @@ export class Trials {
         payer: customer.id,
         ownerHints: {},
         from: null,
-        terms: trialPhases(plan, quantity, now, endsAt),
+        phases: trialPhases(plan, quantity, now, endsAt),
         keepFrom: null,
         lastEventAt: now,
       };
       const update = { id: customer.id, metadata: customer.metadata, sources: [source] };
       await this.access.record(tx, [{ ...update, evidence: [`start_trial:${id}`] }], policy);
-      await tx.manager.insert(
-        StartedTrial,
+      await tx.repository(StartedTrial).insert(
         ids.map((one) => ({
           customer: one,
           sourceId: id,
@@ -110,7 +109,7 @@ export class Trials {
     return {
       holders,
       sources,
-      hadTrial: await tx.manager.existsBy(StartedTrial, { customer: Any(ids) }),
+      hadTrial: await tx.repository(StartedTrial).existsBy({ customer: Any(ids) }),
       isSuspended: (await loadSuspensions(tx, holders)).some(({ endsAt }) => endsAt === null),
     };
   }

@@ -32,7 +32,7 @@ export async function installDestinations(
   // A worker that keeps its routes open would lock the rows in another order.
   await tx.query('LOCK TABLE ledgerhook.routes IN SHARE ROW EXCLUSIVE MODE');
   const closesAt = new Date(now.getTime() + ROUTE_GRACE_MS);
-  await tx.manager.update(Route, { closesAt: IsNull() }, { closesAt });
+  await tx.repository(Route).update({ closesAt: IsNull() }, { closesAt });
   for (const destination of destinations) {
     const [row] = await tx.query<{ id: number }>(
       `INSERT INTO ledgerhook.destinations (url_digest, redacted_url, secret_env, name, position)
@@ -49,7 +49,7 @@ export async function installDestinations(
     );
     const open = { destinationId: row!.id, isOpen: true, closesAt: null };
     const routes = destination.types.map((type) => ({ ...open, type }));
-    await tx.manager.upsert(Route, routes, ['type', 'destinationId']);
+    await tx.repository(Route).upsert(routes, ['type', 'destinationId']);
   }
 }
 
@@ -79,15 +79,13 @@ export async function keepRoutesOpen(
     closesAt: Not(IsNull()),
   }));
   const closesAt = new Date(now.getTime() + ROUTE_GRACE_MS);
-  await database.read((manager) =>
-    manager.createQueryBuilder().update(Route, { closesAt }).where(routes).execute(),
-  );
+  await database.repository(Route).update(routes, { closesAt });
 }
 
 export async function closeExpiredRoutes(database: Queryable, now: Date): Promise<void> {
-  await database.read((manager) =>
-    manager.update(Route, { isOpen: true, closesAt: LessThanOrEqual(now) }, { isOpen: false }),
-  );
+  await database
+    .repository(Route)
+    .update({ isOpen: true, closesAt: LessThanOrEqual(now) }, { isOpen: false });
 }
 
 /** Every destination that was ever listed. There are only a few. */
@@ -106,13 +104,11 @@ export async function markFailing(
   since: Date | null,
 ): Promise<void> {
   const unmarked = { id, failingSince: since ? IsNull() : Not(IsNull()) };
-  await database.read((manager) =>
-    manager.update(DestinationRecord, unmarked, { failingSince: since }),
-  );
+  await database.repository(DestinationRecord).update(unmarked, { failingSince: since });
 }
 
 export function hasFailedSince(database: Queryable, id: number, since: Date): Promise<boolean> {
-  return database.read((manager) =>
-    manager.existsBy(DestinationRecord, { id, failingSince: LessThanOrEqual(since) }),
-  );
+  return database
+    .repository(DestinationRecord)
+    .existsBy({ id, failingSince: LessThanOrEqual(since) });
 }

@@ -1,10 +1,13 @@
 import pg from 'pg';
 import {
   DataSource,
+  DefaultNamingStrategy,
   getMetadataArgsStorage,
-  type EntityManager,
+  type EntityTarget,
   type MigrationInterface,
+  type ObjectLiteral,
   type QueryRunner,
+  type Repository,
 } from 'typeorm';
 import { errorText } from '../text.js';
 import { END_STALLED_SESSIONS, TolerantClient } from './client.js';
@@ -13,6 +16,24 @@ import { classified, DatabaseOutage, DiskFull, LockTimeout, ReadOnly } from './e
 export const SCHEMA = 'ledgerhook';
 
 export type Queryable = Database | Transaction;
+
+/** The methods of a repository that need no transaction. */
+type Statements<Row extends ObjectLiteral> = Pick<
+  Repository<Row>,
+  | Extract<keyof Repository<Row>, `${'find' | 'count' | 'exists'}${string}`>
+  | 'maximum'
+  | 'sum'
+  | 'insert'
+  | 'update'
+  | 'delete'
+>;
+
+/** The property `raisedAt` is the column `raised_at`. */
+class SnakeCaseColumns extends DefaultNamingStrategy {
+  override columnName(property: string, given: string | undefined): string {
+    return given ?? property.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+  }
+}
 
 /** For the current transaction. Stricter settings, such as `remote_apply`, are left alone. */
 export const INSIST_ON_DURABLE_COMMIT = `CASE WHEN current_setting('synchronous_commit') = 'off'
@@ -46,13 +67,8 @@ export class Transaction {
 
   constructor(readonly runner: QueryRunner) {}
 
-  get manager(): EntityManager {
-    return this.runner.manager;
-  }
-
-  /** The same as `Database.read`, so that a store can take either. */
-  read<T>(work: (manager: EntityManager) => Promise<T>): Promise<T> {
-    return work(this.manager);
+  repository<Row extends ObjectLiteral>(entity: EntityTarget<Row>): Repository<Row> {
+    return this.runner.manager.getRepository(entity);
   }
 
   query<T = unknown>(sql: string, parameters?: unknown[]): Promise<T[]> {
@@ -111,6 +127,7 @@ export class Database {
       schema: SCHEMA,
       // Every class that a lib has declared with @Entity.
       entities: getMetadataArgsStorage().tables.map(({ target }) => target),
+      namingStrategy: new SnakeCaseColumns(),
       migrations,
       migrationsTableName: 'schema_migrations',
       installExtensions: false,
@@ -135,9 +152,17 @@ export class Database {
     return this.withoutTransaction((runner) => records<T>(runner, sql, parameters));
   }
 
-  /** For ordinary reads and single writes, through TypeORM's entities. */
-  async read<T>(work: (manager: EntityManager) => Promise<T>): Promise<T> {
-    return this.withoutTransaction((runner) => work(runner.manager));
+  /** Each call goes the way of `query`, so that an outage is told from a bug in the same way. */
+  repository<Row extends ObjectLiteral>(entity: EntityTarget<Row>): Statements<Row> {
+    return new Proxy({} as Statements<Row>, {
+      get:
+        (_, method: keyof Statements<Row>) =>
+        (...args: unknown[]): Promise<unknown> =>
+          this.withoutTransaction(async ({ manager }) => {
+            const repository = manager.getRepository(entity);
+            return Reflect.apply(repository[method], repository, args) as unknown;
+          }),
+    });
   }
 
   async transaction<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {

@@ -30,12 +30,8 @@ test.each([
     /supplies 1/,
   ],
   ['bad SQL', () => database.query('SELEKT'), /syntax error/],
-  [
-    'an entity that does not exist',
-    () => database.read((manager) => manager.find('none')),
-    /No metadata/,
-  ],
-  ['a bug in a read', () => database.read(async () => JSON.parse('{')), /JSON/],
+  ['an entity that does not exist', () => database.repository('none').find(), /No metadata/],
+  ['a bug in a transaction', () => database.transaction(async () => JSON.parse('{')), /JSON/],
 ])('%s is a bug with a stack, and no outage', async (_, work, message) => {
   const error = await failureOf(work());
   expect(error).not.toBeInstanceOf(DatabaseOutage);
@@ -48,7 +44,7 @@ test.each(['query', 'manager'])(
     const cut = database.transaction(async (tx) => {
       const [{ pid }] = await tx.query<any>('SELECT pg_backend_pid() AS pid');
       await sql(url, 'SELECT pg_terminate_backend($1, 5000)', [pid]);
-      await (way === 'query' ? tx : tx.manager).query('SELECT 1');
+      await (way === 'query' ? tx : tx.runner.manager).query('SELECT 1');
     });
     expect(await failureOf(cut)).toBeInstanceOf(DatabaseOutage);
   },

@@ -35,7 +35,7 @@ export async function findPage<Row extends { id: number }>(
 ): Promise<Page<Row>> {
   const where = { id: LessThan(Number(cursor ?? Number.MAX_SAFE_INTEGER)), ...filter };
   const options = { where, order: { id: 'DESC' }, take: limit + 1 } as FindManyOptions<Row>;
-  const rows = await database.read((manager) => manager.find(entity, options));
+  const rows = await database.repository(entity).find(options);
   return {
     data: rows.slice(0, limit),
     nextCursor: rows.length > limit ? String(rows[limit - 1]!.id) : null,

@@ -114,8 +114,8 @@ export class CustomerDetails {
   /** The alerts cannot tell this: there is one for each price, and it names only the first buyer. */
   private async unmappedPricesOf(id: string): Promise<DiagnosisFacts['unmapped']> {
     const policy = await this.policies.inForce(this.database);
-    return (await loadSources(this.database, [id])).flatMap(({ id: source, terms }) =>
-      pricesPaidFor(terms)
+    return (await loadSources(this.database, [id])).flatMap(({ id: source, phases }) =>
+      pricesPaidFor(phases)
         .filter((item) => !policy.planFor(item))
         .map(({ price }) => ({ source, price })),
     );

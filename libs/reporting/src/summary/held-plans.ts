@@ -13,8 +13,8 @@ type Outlooks = ReadonlyMap<string, Outlook>;
 type Holding = Omit<HeldPlan, 'replaced'>;
 
 /** When the source stops giving the plan, if no event comes. Infinity for never. */
-function endOfPlan({ spans }: Source, plan: string, at: number): number {
-  return spans
+function endOfPlan({ windows }: Source, plan: string, at: number): number {
+  return windows
     .filter((window) => window.plan === plan && isWindow(window))
     .sort((a, b) => a.startsAt - b.startsAt)
     .reduce(
@@ -24,8 +24,8 @@ function endOfPlan({ spans }: Source, plan: string, at: number): number {
 }
 
 /** The end of the period of the subscription's items that give this plan. */
-function periodEnd({ terms }: Source, plan: string, policy: Policy, at: number): number | null {
-  const items = terms.findLast(({ startsAt }) => startsAt <= at)?.items ?? [];
+function periodEnd({ phases }: Source, plan: string, policy: Policy, at: number): number | null {
+  const items = phases.findLast(({ startsAt }) => startsAt <= at)?.items ?? [];
   const ends = items.flatMap((item) => (policy.planFor(item)?.name === plan ? item.through : []));
   return ends.length > 0 ? Math.min(...ends) : null;
 }
@@ -36,7 +36,7 @@ function holdingsOf(
   policy: Policy,
   at: number,
 ): Holding[] {
-  const { type, id, spans } = source;
+  const { type, id } = source;
   const cancelsAt = outlook?.cancelsAt ?? null;
   return [...groupBy(windowsAt(source, at), ({ plan }) => plan)].map(([plan, windows]) => {
     const end = endOfPlan(source, plan!, at);
@@ -44,8 +44,8 @@ function holdingsOf(
     // A subscription in good standing expires only if its renewal never shows.
     const awaitsRenewal =
       type === 'subscription' &&
-      spans.some(
-        (span) => span.plan === plan && span.startsAt === end && span.reason === 'expired',
+      source.windows.some(
+        (next) => next.plan === plan && next.startsAt === end && next.reason === 'expired',
       );
     const renews = through !== null && through < (cancelsAt ?? Infinity) && through < end;
     return {

@@ -27,9 +27,9 @@ export async function loadStoredObservations(
   keys: PayloadKeys,
   eventIds: readonly string[],
 ): Promise<Observation[]> {
-  const events = await database.read((manager) =>
-    manager.find(StoredEvent, { select: { id: true }, where: { eventId: Any([...eventIds]) } }),
-  );
+  const events = await database
+    .repository(StoredEvent)
+    .find({ select: { id: true }, where: { eventId: Any([...eventIds]) } });
   const observations: Observation[] = [];
   // One at a time, because a payload may be 2 MiB.
   for (const { id: seq } of events) {

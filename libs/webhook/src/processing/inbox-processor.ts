@@ -213,6 +213,6 @@ export class InboxProcessor extends QueueProcessor implements OnModuleInit {
   }
 
   private stored({ seq }: PendingEvent): Promise<StoredEvent> {
-    return this.database.read((manager) => manager.findOneByOrFail(StoredEvent, { id: seq }));
+    return this.database.repository(StoredEvent).findOneByOrFail({ id: seq });
   }
 }
