@@ -125,9 +125,9 @@ module.exports = {
       },
     ),
     forbid(
-      'source-imports-only-what-ships',
+      'source-imports-only-listed-packages',
       { path: '^(apps|libs)/', pathNot: [SPEC, CONSOLE] },
-      { dependencyTypes: ['npm-dev', 'npm-no-pkg', 'npm-unknown'] },
+      { dependencyTypes: ['npm-no-pkg', 'npm-unknown'] },
     ),
     forbid(
       'source-imports-no-test',

@@ -2,24 +2,18 @@ FROM node:24-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
-COPY tsconfig.json tsconfig.build.json nest-cli.json ./
+COPY tsconfig.json tsconfig.build.json ./
 COPY scripts scripts
 COPY apps apps
 COPY libs libs
 RUN npm run build
 
-FROM node:24-slim AS packages
-WORKDIR /app
-COPY package.json package-lock.json ./
-# The embedded PostgreSQL is among the optional packages: a container takes DATABASE_URL.
-RUN npm ci --omit=dev --omit=optional --ignore-scripts
-
+# The bundle needs no node_modules. That leaves out the embedded PostgreSQL: set DATABASE_URL.
 FROM node:24-slim
 ENV NODE_ENV=production HOST=0.0.0.0 PORT=3000
 COPY package.json /app/
-COPY --from=packages /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
-RUN ln -s /app/dist/apps/ledgerhook/src/main.js /usr/local/bin/ledgerhook
+RUN ln -s /app/dist/bundle/main.js /usr/local/bin/ledgerhook
 USER node
 WORKDIR /home/node
 EXPOSE 3000

@@ -4,19 +4,24 @@ import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-const MAIN = 'dist/apps/ledgerhook/src/main.js';
-const NEST = 'node_modules/@nestjs/cli/bin/nest.js';
-const VITE = 'node_modules/vite/bin/vite.js';
-const REPLY_SCHEMAS = 'scripts/write-reply-schemas.js';
+const MAIN = 'dist/bundle/main.js';
+const TSC = 'node_modules/typescript/bin/tsc';
+const STEPS = [
+  [TSC, '-p', 'tsconfig.build.json'],
+  ['scripts/resolve-aliases.js'],
+  ['scripts/write-reply-schemas.js'],
+  ['scripts/bundle.js'],
+  ['node_modules/vite/bin/vite.js', 'build', 'apps/console'],
+];
 // Written last, so that a build that failed or was interrupted never passes for a fresh one.
 const BUILT_FROM = 'dist/built-from.sha256';
 
 function digestOfSources() {
-  const sources = ['apps', 'libs']
+  const sources = ['apps', 'libs', 'scripts']
     .flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)))
-    .filter((path) => /(?<!\.spec)\.(tsx?|json|css|html|svg)$/.test(path) && existsSync(path))
     .filter((path) => !path.startsWith(join('libs', 'client', 'dist')))
-    .concat('tsconfig.json', 'tsconfig.build.json', 'nest-cli.json', REPLY_SCHEMAS);
+    .filter((path) => /(?<!\.spec)\.(tsx?|js|json|css|html|svg)$/.test(path) && existsSync(path))
+    .concat('tsconfig.json', 'tsconfig.build.json', 'package-lock.json');
   const digest = createHash('sha256');
   for (const path of sources.sort((a, b) => a.localeCompare(b)))
     digest.update(`\0${path}\0`).update(readFileSync(path));
@@ -29,7 +34,7 @@ if (existsSync(MAIN) && existsSync(BUILT_FROM) && readFileSync(BUILT_FROM, 'utf8
   process.exit(0);
 }
 
-if (!existsSync(NEST)) {
+if (!existsSync(TSC)) {
   // npm runs `prepare` after `npm ci --omit=dev` too, and sets NODE_ENV to say so.
   const { npm_lifecycle_event: script, NODE_ENV } = process.env;
   if (script === 'prepare' && NODE_ENV === 'production') process.exit(0);
@@ -39,16 +44,12 @@ if (!existsSync(NEST)) {
 
 rmSync('dist', { recursive: true, force: true });
 // Standard output stays clear for `npm pack --json` and for whatever runs after the build.
-const succeeds = (...args) =>
+const succeeds = (args) =>
   spawnSync(process.execPath, args, {
     stdio: ['ignore', 2, 2],
     env: { ...process.env, NODE_ENV: 'production' },
   }).status === 0;
-if (
-  !succeeds(NEST, 'build') ||
-  !succeeds(REPLY_SCHEMAS) ||
-  !succeeds(VITE, 'build', 'apps/console')
-) {
+if (!STEPS.every(succeeds)) {
   rmSync('dist', { recursive: true, force: true });
   process.exit(1);
 }

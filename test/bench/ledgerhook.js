@@ -14,7 +14,7 @@ import { withRedis } from './redis.js';
 import { KEYS, lookupRequest } from './requests.js';
 
 export const MAIN = fileURLToPath(
-  new URL('../../dist/apps/ledgerhook/src/main.js', import.meta.url),
+  new URL('../../dist/bundle/main.js', import.meta.url),
 );
 
 const COMMAND_MS_MAX = 600_000;

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { test as base, expect } from '@playwright/test';
 
 export const MAIN = fileURLToPath(
-  new URL('../../dist/apps/ledgerhook/src/main.js', import.meta.url),
+  new URL('../../dist/bundle/main.js', import.meta.url),
 );
 const EMPTY_KEY = 'the-admin-key-of-an-empty-service';
 

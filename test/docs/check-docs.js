@@ -35,7 +35,7 @@ function linkPackages() {
   const links = {
     ledgerhook: '.',
     'ledgerhook-client': 'libs/client',
-    '.bin/ledgerhook': 'dist/apps/ledgerhook/src/main.js',
+    '.bin/ledgerhook': 'dist/bundle/main.js',
   };
   for (const [name, target] of Object.entries(links)) {
     const path = join(scratch, 'pages/node_modules', name);

@@ -17,7 +17,7 @@ import { serveRecordings } from './recorded-stripe.js';
 import { checkRedaction } from './redaction.js';
 import { readSample, sampleFiles, shuffled, tagged } from './samples.js';
 
-const MAIN = fileURLToPath(new URL('../../dist/apps/ledgerhook/src/main.js', import.meta.url));
+const MAIN = fileURLToPath(new URL('../../dist/bundle/main.js', import.meta.url));
 const SEEDS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10];
 
 async function assertAnswers(service, lookups) {

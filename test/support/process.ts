@@ -5,7 +5,7 @@ import { Api, KEYS } from './api.js';
 import { newDatabase, newFolder } from './postgres.js';
 import { until } from './wait.js';
 
-const MAIN = fileURLToPath(new URL('../../dist/apps/ledgerhook/src/main.js', import.meta.url));
+const MAIN = fileURLToPath(new URL('../../dist/bundle/main.js', import.meta.url));
 
 export interface ProcessOptions {
   /** All that the process gets, besides PATH and PORT=0. Undefined takes a variable away. */

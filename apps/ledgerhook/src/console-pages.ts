@@ -1,8 +1,8 @@
-import { fileURLToPath } from 'node:url';
 import { fastifyStatic } from '@fastify/static';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { packageFile } from './package-file.js';
 
-const FOLDER = fileURLToPath(new URL('../../console/', import.meta.url));
+const FOLDER = packageFile('dist/apps/console/');
 
 const HEADERS = {
   'content-security-policy': [

@@ -7,6 +7,7 @@ import {
   type OperationObject,
   type SchemaObject,
 } from '@nestjs/swagger';
+import { packageFile } from './package-file.js';
 import { VERSION } from './version.js';
 
 /** The build writes this from the return types of the handlers. */
@@ -44,6 +45,7 @@ function documentOf(app: INestApplication): OpenAPIObject {
 export function serveOpenApi(app: INestApplication): void {
   SwaggerModule.setup('docs', app, () => documentOf(app), {
     customSiteTitle: 'Ledgerhook API',
+    customSwaggerUiPath: packageFile('dist/bundle/swagger-ui'),
     swaggerOptions: { validatorUrl: null },
   });
 }

@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import type { Role } from '@ledgerhook/platform';
 import { Api } from '../../support/api.js';
 import { newFolder } from '../../support/postgres.js';
@@ -7,6 +8,10 @@ import { Command } from '../../support/process.js';
 import { until } from '../../support/wait.js';
 
 const TRIPWIRE = new URL('tripwire.js', import.meta.url).href;
+// The tripwire patches pg and BullMQ, which it cannot reach inside the bundle.
+const UNBUNDLED = fileURLToPath(
+  new URL('../../../dist/apps/ledgerhook/src/main.js', import.meta.url),
+);
 
 export interface Orders {
   /** A moment that tripwire.js knows. */
@@ -39,7 +44,7 @@ export class Member {
       NODE_OPTIONS: `--import=${TRIPWIRE}`,
       TRIPWIRE_FILE: this.ordersFile,
     };
-    this.command = new Command(['serve', '--role', this.role], { env, cwd: this.cwd });
+    this.command = new Command(['serve', '--role', this.role], { env, cwd: this.cwd, main: UNBUNDLED });
     this.isRunning = true;
     this.looksFrom = 0;
     void this.command.ended.then(() => (this.isRunning = false));
