@@ -13,9 +13,7 @@ import { lookupsPerSecond } from './lookups.js';
 import { withRedis } from './redis.js';
 import { KEYS, lookupRequest } from './requests.js';
 
-export const MAIN = fileURLToPath(
-  new URL('../../dist/bundle/main.js', import.meta.url),
-);
+export const MAIN = fileURLToPath(new URL('../../dist/bundle/main.js', import.meta.url));
 
 const COMMAND_MS_MAX = 600_000;
 

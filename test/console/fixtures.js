@@ -6,9 +6,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { test as base, expect } from '@playwright/test';
 
-export const MAIN = fileURLToPath(
-  new URL('../../dist/bundle/main.js', import.meta.url),
-);
+export const MAIN = fileURLToPath(new URL('../../dist/bundle/main.js', import.meta.url));
 const EMPTY_KEY = 'the-admin-key-of-an-empty-service';
 
 /** A command of the built product, from when it prints its address until the tests are over. */

@@ -44,7 +44,11 @@ export class Member {
       NODE_OPTIONS: `--import=${TRIPWIRE}`,
       TRIPWIRE_FILE: this.ordersFile,
     };
-    this.command = new Command(['serve', '--role', this.role], { env, cwd: this.cwd, main: UNBUNDLED });
+    this.command = new Command(['serve', '--role', this.role], {
+      env,
+      cwd: this.cwd,
+      main: UNBUNDLED,
+    });
     this.isRunning = true;
     this.looksFrom = 0;
     void this.command.ended.then(() => (this.isRunning = false));
