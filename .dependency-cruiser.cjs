@@ -20,6 +20,7 @@ const LAYERS = [
   'embedded-postgres',
 ];
 const PURE = [
+  '^apps/ledgerhook/src/commands/init/(draft|policy-text)\\.ts$',
   '^libs/outbox/src/delivery/(circuit-breaker|reply)\\.ts$',
   '^libs/alerts/src/(digest|kinds|slack)\\.ts$',
   '^libs/bank/src/(matching/(match|coverage|evidence|payout-differences)|statements/(overlap|replay|corrections)|payouts/totals|reports/(report|month))\\.ts$',

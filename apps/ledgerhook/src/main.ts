@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, Option } from 'commander';
 import type { Role } from '@ledgerhook/platform';
+import type { InitOptions } from './commands/init/init.js';
 import type { OutputOptions } from './commands/output.js';
 import type { PolicyCheckOptions } from './commands/policy-check.js';
 import type { ReplayOptions } from './commands/replay.js';
@@ -11,6 +12,15 @@ const program = new Command('ledgerhook')
   .description('Turns Stripe webhooks into right answers to "what may this customer use?"')
   .version(VERSION)
   .showHelpAfterError();
+
+program
+  .command('init')
+  .description("write a first policy from your Stripe account's products, and offer the import")
+  .option('--import', 'import the existing customers without asking')
+  .option('--no-import', 'do not import, and do not ask')
+  .option('--force', 'replace the policy file if there is one')
+  .option('--url <url>', 'the service, if one is running (default: from HOST and PORT)')
+  .action(async (options: InitOptions) => (await import('./commands/init/init.js')).init(options));
 
 program
   .command('serve')

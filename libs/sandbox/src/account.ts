@@ -24,7 +24,14 @@ import {
   reconcilePayout,
   setPayoutStatus,
 } from './actions/payouts.js';
-import { createPrice, type ItemInput, type PriceInput, resolveItems } from './actions/prices.js';
+import {
+  createPrice,
+  createProduct,
+  type ProductInput,
+  type ItemInput,
+  type PriceInput,
+  resolveItems,
+} from './actions/prices.js';
 import {
   closeDispute,
   failRefund,
@@ -130,6 +137,10 @@ export class SandboxAccount {
   /** The sandbox sends no events for prices, products, coupons or invoice items. */
   createPrice(input: PriceInput): string {
     return createPrice(this.state, input).id;
+  }
+
+  createProduct(input: ProductInput = {}): string {
+    return createProduct(this.state, input).id;
   }
 
   createCoupon(input: CouponInput): string {

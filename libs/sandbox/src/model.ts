@@ -16,7 +16,18 @@ interface Stored<Kind extends string> {
   readonly created: number;
 }
 
+export interface Product extends Stored<'product'> {
+  name: string;
+  /** The lookup keys of the features that Stripe's Entitlements attach to it. */
+  features: readonly string[];
+  archived: boolean;
+  inline: boolean;
+}
+
 export interface Price extends Stored<'price'> {
+  archived: boolean;
+  /** Made by `price_data` or for an invoice item. Stripe leaves such objects out of its lists. */
+  inline: boolean;
   product: string;
   lookupKey: string | null;
   amount: number;
@@ -288,6 +299,7 @@ export interface RecordedEvent extends Stored<'event'> {
 }
 
 export type StripeObject =
+  | Product
   | Price
   | Coupon
   | Customer

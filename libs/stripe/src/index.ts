@@ -3,6 +3,7 @@ export {
   type BalanceTransaction,
   type TransactionPage,
 } from './balance-transactions.js';
+export type { Catalog, CatalogPrice, CatalogProduct } from './catalog.js';
 export { actionOf, readEvent, type StripeEvent } from './event.js';
 export { EVENTS_ALSO_USED, EVENTS_FOR_ACCESS } from './event-types.js';
 export { StripeInspector, type WebhookEndpoint } from './inspector.js';

@@ -1,5 +1,6 @@
 import type { StripeAccounts } from '@ledgerhook/platform';
 import { z } from 'zod';
+import { readCatalog, type Catalog } from './catalog.js';
 import { connect, StripeRefusal, type StripeReply, type Send } from './client.js';
 import { listPath, pagePath, type Collection } from './list-params.js';
 import { allPages } from './related-fetches.js';
@@ -100,6 +101,10 @@ export class StripeInspector {
         return { price: id, product: product ?? null, lookupKey: lookup_key ?? null, billedEvery };
       },
     );
+  }
+
+  catalog(): Promise<Catalog> {
+    return readCatalog((path) => this.get(path));
   }
 
   private get(path: string, account = this.account): Promise<StripeReply> {

@@ -8,12 +8,14 @@ interface SdkParams {
   credit_notes: Stripe.CreditNoteListParams;
   customers: Stripe.CustomerListParams;
   disputes: Stripe.DisputeListParams;
+  'entitlements/features': Stripe.Entitlements.FeatureListParams;
   events: Stripe.EventListParams;
   invoice_payments: Stripe.InvoicePaymentListParams;
   invoices: Stripe.InvoiceListParams;
   payment_intents: Stripe.PaymentIntentListParams;
   payouts: Stripe.PayoutListParams;
   prices: Stripe.PriceListParams;
+  products: Stripe.ProductListParams;
   refunds: Stripe.RefundListParams;
   subscription_items: Stripe.SubscriptionItemListParams;
   subscription_schedules: Stripe.SubscriptionScheduleListParams;

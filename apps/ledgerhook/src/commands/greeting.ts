@@ -23,7 +23,7 @@ function nextSteps({ secretFiles }: Settings, url: string): string[] {
     '     Put the whsec_... that it prints in .env, as STRIPE_WEBHOOK_SECRET, and start again.',
     '  2. Ask what a customer may use:',
     `       curl -H "Authorization: Bearer ${appKey}" ${url}/v1/customers/cus_123/entitlements`,
-    '  If the account has customers already, set STRIPE_SECRET_KEY and run: npx ledgerhook import',
+    '  If the account has customers already, set STRIPE_SECRET_KEY and run: npx ledgerhook init',
     `  The API is described at ${url}/docs`,
   ];
 }

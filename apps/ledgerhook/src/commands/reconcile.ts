@@ -29,12 +29,15 @@ function summary({
 }
 
 /** The run is the service's: it goes on if this command is interrupted. */
-export async function reconcile(request: {
-  scope: RunView['scope'];
-  dryRun?: boolean;
-  customer?: string;
-}): Promise<void> {
-  const { id } = await adminJson<{ id: number }>('reconciliations', {}, request);
+export async function reconcile(
+  request: {
+    scope: RunView['scope'];
+    dryRun?: boolean;
+    customer?: string;
+  },
+  url?: string,
+): Promise<void> {
+  const { id } = await adminJson<{ id: number }>('reconciliations', { url }, request);
   // It draws only on a terminal, so cron's mail gets the summary alone.
   const bar = new SingleBar({
     format: '{bar} {value}/{total} {doing} ({objects} objects)',
@@ -44,7 +47,7 @@ export async function reconcile(request: {
   bar.start(1, 0, { doing: 'waiting for its turn', objects: 0 });
   try {
     for (; ; await sleep(POLL_MS)) {
-      const run = await adminJson<RunView>(`reconciliations/${id}`, {});
+      const run = await adminJson<RunView>(`reconciliations/${id}`, { url });
       if (run.state !== 'running') {
         bar.stop();
         console.log(summary(run));

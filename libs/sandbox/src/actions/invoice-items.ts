@@ -24,7 +24,7 @@ export function addInvoiceItem(state: AccountState, input: InvoiceItemInput): In
   const price =
     'price' in input
       ? state.get('price', input.price)
-      : createPrice(state, { amount: input.amount, interval: null });
+      : createPrice(state, { amount: input.amount, interval: null, inline: true });
   if (price.interval) throw new Error(`${price.id} is not a one-time price`);
   const line = oneTimeLine(state, { price, quantity });
   (subscription ?? customer).pendingLines.push(line);

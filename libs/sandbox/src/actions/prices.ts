@@ -1,10 +1,13 @@
 import type { Interval } from '../calendar.js';
-import type { Price, PricedQuantity } from '../model.js';
+import type { Price, PricedQuantity, Product } from '../model.js';
 import type { AccountState } from '../state.js';
 import { requireInteger } from './preconditions.js';
 
-export interface PriceInput {
+export type ProductInput = Partial<Omit<Product, 'kind' | 'created'>>;
+
+export interface PriceInput extends Partial<Pick<Price, 'archived' | 'inline'>> {
   id?: string;
+  /** It is created if it does not exist. */
   product?: string;
   lookupKey?: string;
   /** In cents. */
@@ -23,6 +26,12 @@ export interface ItemInput {
   quantity?: number;
 }
 
+export function createProduct(state: AccountState, input: ProductInput): Product {
+  const { id = state.ids.next('prod'), name = id } = input;
+  const { features = [], archived = false, inline = false } = input;
+  return state.add({ kind: 'product', id, created: state.now, name, features, archived, inline });
+}
+
 export function createPrice(state: AccountState, input: PriceInput): Price {
   requireInteger('amount', input.amount, 0);
   if (input.metered && input.interval === null) throw new Error('A metered price must recur');
@@ -33,7 +42,8 @@ export function createPrice(state: AccountState, input: PriceInput): Price {
     }
     if (holder) holder.lookupKey = null;
   }
-  return state.add({
+  const { inline = false, archived = inline } = input;
+  const price: Price = state.add({
     kind: 'price',
     id: input.id ?? state.ids.next('price'),
     created: state.now,
@@ -42,7 +52,12 @@ export function createPrice(state: AccountState, input: PriceInput): Price {
     amount: input.amount,
     interval: input.interval === undefined ? 'month' : input.interval,
     metered: input.metered ?? false,
+    archived,
+    inline,
   });
+  if (!state.find(price.product))
+    createProduct(state, { id: price.product, archived: inline, inline });
+  return price;
 }
 
 export function resolveItems(state: AccountState, items: readonly ItemInput[]): PricedQuantity[] {

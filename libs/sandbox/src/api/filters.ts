@@ -3,7 +3,7 @@ import type { Customer, Kind, ObjectOf, RecordedEvent, Subscription } from '../m
 import { invalidParameter } from './errors.js';
 import type { Query } from './query.js';
 
-export type ListedKind = Exclude<Kind, 'coupon' | 'price' | 'subscription_item'>;
+export type ListedKind = Exclude<Kind, 'coupon' | 'price' | 'product' | 'subscription_item'>;
 
 type Test<T> = (object: T) => boolean;
 type Filter<T> = (query: Query) => Test<T>;

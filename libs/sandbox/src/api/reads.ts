@@ -4,6 +4,7 @@ import { renderCheckoutLine } from '../payloads/checkout.js';
 import type { Fields, View } from '../payloads/common.js';
 import { renderCreditNoteLine } from '../payloads/credit-note.js';
 import { renderInvoiceLine } from '../payloads/invoice-line.js';
+import { featuresOf, renderFeature, renderProductFeature } from '../payloads/product.js';
 import { render } from '../payloads/render.js';
 import type { AccountState } from '../state.js';
 import { invalidParameter, noSuch } from './errors.js';
@@ -38,12 +39,17 @@ export const ROUTES: Record<string, Route> = {
   ),
   '/v1/balance': retrieveBalance,
   '/v1/balance_transactions': listBalanceTransactions,
-  '/v1/prices': (read) => {
-    // No price of the sandbox is ever archived.
-    const archived = read.query.oneOf('active', ['true', 'false']) === 'false';
-    const all = read.state.newestFirst('price').filter((price) => isVisible(read, price));
-    return listParts(read, archived ? [] : all, render);
+  '/v1/products': (read) => listParts(read, catalog(read, 'product'), render),
+  '/v1/products/:id': (read) => render(load(read, 'product'), read.view),
+  '/v1/products/:id/features': (read) =>
+    listParts(read, featuresOf([load(read, 'product')], 'prodft'), renderProductFeature),
+  '/v1/entitlements/features': (read) => {
+    // No feature of the sandbox is ever archived.
+    const archived = read.query.oneOf('archived', ['true', 'false']) === 'true';
+    const products = archived ? [] : read.state.newestFirst('product');
+    return listParts(read, featuresOf(products, 'feat'), renderFeature);
   },
+  '/v1/prices': (read) => listParts(read, catalog(read, 'price'), render),
   '/v1/prices/:id': (read) => render(load(read, 'price'), read.view),
   '/v1/subscription_items': listSubscriptionItems,
   '/v1/subscription_items/:id': (read) => render(load(read, 'subscription_item'), read.view),
@@ -97,6 +103,13 @@ function list(read: Read, kind: ListedKind): Fields {
     matches: listFilter(kind, read.query),
     render: (object) => render(object, read.view),
   });
+}
+
+function catalog(read: Read, kind: 'price' | 'product'): StripeObject[] {
+  const archived = read.query.oneOf('active', ['true', 'false']) === 'false';
+  return read.state
+    .newestFirst(kind)
+    .filter((one) => isVisible(read, one) && !one.inline && one.archived === archived);
 }
 
 /** Money is available at once in the sandbox, so nothing is pending. */

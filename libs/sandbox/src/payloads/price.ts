@@ -7,7 +7,7 @@ export function renderPrice(price: Price, view: View): Wire<Stripe.Price> {
   return {
     id: price.id,
     object: 'price',
-    active: true,
+    active: !price.archived,
     billing_scheme: 'per_unit',
     created: price.created,
     currency: CURRENCY,
@@ -32,7 +32,7 @@ export function renderPlan(price: Price, view: View): Wire<Stripe.Plan> {
   return {
     id: price.id,
     object: 'plan',
-    active: true,
+    active: !price.archived,
     amount: price.amount,
     amount_decimal: String(price.amount),
     billing_scheme: 'per_unit',

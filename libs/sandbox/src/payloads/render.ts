@@ -11,12 +11,15 @@ import { renderInvoice, renderInvoicePayment } from './invoice.js';
 import { renderPaymentIntent } from './payment-intent.js';
 import { renderPayout } from './payout.js';
 import { renderPrice } from './price.js';
+import { renderProduct } from './product.js';
 import { renderSchedule } from './schedule.js';
 import { renderSubscription, renderSubscriptionItem } from './subscription.js';
 
 /** Builds a new payload each time, so a caller may keep it or change it. */
 export function render(object: StripeObject, view: View): Payload {
   switch (object.kind) {
+    case 'product':
+      return renderProduct(object, view);
     case 'price':
       return renderPrice(object, view);
     case 'coupon':
