@@ -12,6 +12,7 @@ import {
   STRIPE_KEY,
   stripeOn,
   URL_AT_STRIPE,
+  useDurableServer,
 } from '../support/doctor.js';
 import { newKey } from '../support/data.js';
 import { perTest, POLICY } from '../support/ledgerhook.js';
@@ -22,6 +23,7 @@ import { hasRedis } from '../support/redis.js';
 import { HOUR, items, newAccount } from '../support/stripe.js';
 import { restore, STORIES } from '../upgrades/fixture.js';
 
+const { unsyncedUrl } = useDurableServer();
 const harness = perTest();
 afterEach(stopProcesses);
 
@@ -184,6 +186,12 @@ describe('settings', () => {
 });
 
 describe('the database and the queue', () => {
+  test('a server that does not sync to disk is a warning', async () => {
+    expect((await doctor({ DATABASE_URL: unsyncedUrl })).warned).toContainEqual(
+      expect.stringMatching(/^database: fsync is off/),
+    );
+  });
+
   test('an empty database passes and stays empty; one that takes no writes fails', async () => {
     const env = await onNewDatabase();
     expect((await doctor(env)).ok).toContainEqual(

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect } from '@jest/globals';
+import { afterAll, beforeAll, expect } from '@jest/globals';
+import { startEmbeddedPostgres, type EmbeddedPostgres } from '@ledgerhook/embedded-postgres';
 import { runChecks } from '../../apps/ledgerhook/src/commands/doctor/doctor.js';
 import { KEYS } from './api.js';
 import type { perTest } from './ledgerhook.js';
@@ -17,6 +18,21 @@ export function folderWith(policy: string) {
   const cwd = newFolder();
   writeFileSync(join(cwd, 'ledgerhook.yaml'), policy);
   return cwd;
+}
+
+/** Doctor warns of the run's server, which does not sync to disk. This gives a file one that does. */
+export function useDurableServer() {
+  const unsyncedUrl = process.env.TEST_POSTGRES_URL!;
+  let server: EmbeddedPostgres;
+  beforeAll(async () => {
+    server = await startEmbeddedPostgres(newFolder());
+    process.env.TEST_POSTGRES_URL = server.url;
+  });
+  afterAll(async () => {
+    process.env.TEST_POSTGRES_URL = unsyncedUrl;
+    await server.stop();
+  });
+  return { unsyncedUrl };
 }
 
 type Env = Record<string, string | undefined>;

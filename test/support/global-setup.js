@@ -2,10 +2,17 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import pg from 'pg';
 
 const USERS_OWN =
   /^(PG|STRIPE_|RECONCILE_|PAYLOAD_|DATABASE_|REDIS_|DATA_DIR$|POLICY_FILE$|(APP|ADMIN|FINANCE|SUPPORT|VIEWER)_API_KEY$|PORT$|HOST$|LOG_LEVEL$)/;
+
+// Nothing here has to outlive a power cut. Tests of crashes start servers of their own.
+const THROWAWAY = {
+  fsync: 'off',
+  full_page_writes: 'off',
+  autovacuum: 'off',
+  max_connections: 300,
+};
 
 /** Starts one real PostgreSQL for the run. Each service under test gets a database of its own in it. */
 export default async function globalSetup({ rootDir }) {
@@ -18,13 +25,7 @@ export default async function globalSetup({ rootDir }) {
   const { startEmbeddedPostgres } =
     await import('../../dist/libs/embedded-postgres/src/embedded-postgres.js');
   const folder = mkdtempSync(join(tmpdir(), 'ledgerhook-test-'));
-  const postgres = await startEmbeddedPostgres(join(folder, 'postgres'));
-  // A run leaves hundreds of small databases, and vacuuming them would only take time from the tests.
-  const client = new pg.Client(postgres.url);
-  await client.connect();
-  await client.query('ALTER SYSTEM SET autovacuum = off');
-  await client.query('SELECT pg_reload_conf()');
-  await client.end();
+  const postgres = await startEmbeddedPostgres(join(folder, 'postgres'), { settings: THROWAWAY });
   globalThis.testRun = { folder, postgres };
   process.env.TEST_FOLDER = folder;
   process.env.TEST_POSTGRES_URL = postgres.url;

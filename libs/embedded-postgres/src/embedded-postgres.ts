@@ -27,7 +27,7 @@ const PUBLIC_FOLDERS = ['/var/cache', '/tmp'];
 
 export async function startEmbeddedPostgres(
   dataDir: string,
-  options: ProgramOptions = {},
+  options: ProgramOptions & Pick<PostgresInstallation, 'settings'> = {},
 ): Promise<EmbeddedPostgres> {
   if (isRoot() && process.platform !== 'linux') {
     throw new Error('PostgreSQL does not run as root. Start without sudo, or set DATABASE_URL.');
@@ -50,7 +50,7 @@ export async function startEmbeddedPostgres(
   try {
     const programs = choosePrograms(layout, options);
     const password = keptPassword(folder, layout);
-    installation = install(programs, layout);
+    installation = { ...install(programs, layout), settings: options.settings };
     if (!existsSync(layout.cluster)) await createCluster(installation, password);
     const server = await startServer(installation);
     let stopped: Promise<void> | undefined;

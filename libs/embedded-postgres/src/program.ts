@@ -15,6 +15,8 @@ export interface PostgresInstallation {
   /** Our copy of the npm package, where that is what runs. It is removed at the end. */
   copy?: string;
   watchdog: Watchdog;
+  /** Settings of the server that take the place of ours. */
+  settings?: Record<string, string | number>;
 }
 
 export interface Program {

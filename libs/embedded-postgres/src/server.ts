@@ -98,7 +98,12 @@ async function launch(
   stopping?: AbortSignal,
 ): Promise<Program> {
   const { layout } = installation;
-  const settings = Object.entries({ cluster_name: layout.id, port, ...SETTINGS });
+  const settings = Object.entries({
+    cluster_name: layout.id,
+    port,
+    ...SETTINGS,
+    ...installation.settings,
+  });
   return runProgram(installation, 'postgres', {
     args: [
       '-D',
