@@ -16,6 +16,7 @@ const LAYERS = [
   'stripe',
   'auth',
   'schema',
+  'settings',
   'platform',
   'embedded-postgres',
 ];
@@ -58,9 +59,9 @@ module.exports = {
       ),
     ),
     forbid(
-      'stripe-imports-only-platform',
+      'stripe-imports-only-settings-and-platform',
       { path: libs('stripe'), pathNot: SPEC },
-      { path: '^libs/', pathNot: libs('stripe', 'platform') },
+      { path: '^libs/', pathNot: libs('stripe', 'settings', 'platform') },
     ),
     forbid(
       'lower-libs-know-no-stripe',

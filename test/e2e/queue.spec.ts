@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
+import { MAINTENANCE } from '@ledgerhook/platform';
 import { sendingTo, startDestination } from '../support/destination.js';
 import { perTest } from '../support/ledgerhook.js';
 import { freePort } from '../support/network.js';
@@ -125,3 +126,23 @@ withRedis(
     expect(await other.list('reconciliations')).toHaveLength(2);
   },
 );
+
+test.each<[string, () => string]>([
+  ['names no table', () => 'SELECT id FROM no_such_table'],
+  // The joint query is canceled as it would be by a `statement_timeout`, which looks like an outage.
+  ['is canceled', () => 'SELECT pg_sleep(1) IS NULL WHERE pg_cancel_backend(pg_backend_pid())'],
+  ['throws', () => JSON.parse('{')],
+])('the sweep finds the other due rows while one `due` %s', async (_, due) => {
+  const { jobs } = (await start({ now: START }))['service']!;
+  const handled: number[] = [];
+  jobs.register({ queue: MAINTENANCE, name: 'broken', due, handle: async () => {} });
+  // Nothing enqueues this one, so only the sweep can find it.
+  jobs.register<number>({
+    queue: MAINTENANCE,
+    name: 'sound',
+    due: () => `SELECT 7 WHERE ${handled.length === 0}`,
+    handle: async (ids) => handled.push(...ids),
+  });
+  await until('the sound job has run', () => handled.length);
+  expect(handled[0]).toBe(7);
+});

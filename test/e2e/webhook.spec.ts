@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, test } from '@jest/globals';
-import { Settings } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { KEYS, SECRET, sign } from '../support/api.js';
 import { storedPayloads } from '../support/data.js';
 import { perTest, shared } from '../support/ledgerhook.js';

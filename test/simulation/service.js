@@ -90,7 +90,8 @@ export async function startLedgerhook({
   sendsMessages = false,
 }) {
   const { startService } = await importFrom(build, 'apps/ledgerhook/src/service.js');
-  const { Clock, Settings } = await importFrom(build, 'libs/platform/src/index.js');
+  const { Clock } = await importFrom(build, 'libs/platform/src/index.js');
+  const { Settings } = await importFrom(build, 'libs/settings/src/index.js');
 
   const name = `simulation_${randomBytes(6).toString('hex')}`;
   await query(postgresUrl, `CREATE DATABASE ${name} TEMPLATE template0`);

@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll } from '@jest/globals';
-import { Clock, Settings, type Role } from '@ledgerhook/platform';
+import { Clock } from '@ledgerhook/platform';
+import { Settings, type Role } from '@ledgerhook/settings';
 import { serveSandbox, type SandboxAccount } from '@ledgerhook/sandbox';
 import { startService, type Service } from '../../apps/ledgerhook/src/service.js';
 import { Api, KEYS } from './api.js';

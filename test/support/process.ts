@@ -1,6 +1,6 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import type { Role } from '@ledgerhook/platform';
+import type { Role } from '@ledgerhook/settings';
 import { Api, KEYS } from './api.js';
 import { newDatabase, newFolder } from './postgres.js';
 import { until } from './wait.js';

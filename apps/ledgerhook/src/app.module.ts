@@ -13,12 +13,16 @@ import { ReconciliationModule } from '@ledgerhook/reconciliation';
 import { ReportingModule } from '@ledgerhook/reporting';
 import { StripeActionsModule } from '@ledgerhook/stripe-actions';
 import { WebhookModule } from '@ledgerhook/webhook';
+import { Settings } from '@ledgerhook/settings';
 
 @Module({})
 export class AppModule {
-  static register(platform: Platform): DynamicModule {
+  static register(settings: Settings, platform: Platform): DynamicModule {
     return {
       module: AppModule,
+      global: true,
+      providers: [{ provide: Settings, useValue: settings }],
+      exports: [Settings],
       imports: [
         PlatformModule.register(platform),
         AuthModule,

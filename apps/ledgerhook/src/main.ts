@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command, Option } from 'commander';
-import type { Role } from '@ledgerhook/platform';
+import type { Role } from '@ledgerhook/settings';
 import type { InitOptions } from './commands/init/init.js';
 import type { OutputOptions } from './commands/output.js';
 import type { PolicyCheckOptions } from './commands/policy-check.js';

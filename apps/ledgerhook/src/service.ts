@@ -13,8 +13,8 @@ import {
   QueueBackend,
   StartupError,
   traceOperations,
-  type Settings,
 } from '@ledgerhook/platform';
+import type { Settings } from '@ledgerhook/settings';
 import { migrate } from '@ledgerhook/schema';
 import { startEmbeddedPostgres } from '@ledgerhook/embedded-postgres';
 import { AppModule } from './app.module.js';
@@ -67,7 +67,7 @@ async function listen(app: NestFastifyApplication, { port, host }: Settings): Pr
 export async function startService(settings: Settings, clock = new Clock()): Promise<Service> {
   const policy = readPolicyFile(settings.policyFile);
   const destinations = destinationsIn(policy, settings);
-  const log = new Log(settings);
+  const log = new Log(settings.logLevel);
   const closers: (() => Promise<void> | void)[] = [];
   const stop = async (): Promise<void> => {
     for (let close; (close = closers.pop());) {
@@ -97,7 +97,7 @@ export async function startService(settings: Settings, clock = new Clock()): Pro
     closers.push(() => within(DISCONNECT_MS, queueBackend.close()));
     await queueBackend.start();
     const app = await NestFactory.create<NestFastifyApplication>(
-      AppModule.register({ settings, clock, log, database, queueBackend }),
+      AppModule.register(settings, { clock, log, database, queueBackend }),
       httpAdapter(),
       { logger: log.forNest(), bodyParser: false, abortOnError: false },
     );
@@ -119,7 +119,7 @@ export async function startService(settings: Settings, clock = new Clock()): Pro
     closers.push(() => within(DISCONNECT_MS, heartbeat.stop()));
     await app.get(Outbox).serve(destinations);
     const jobs = app.get(Jobs);
-    jobs.start();
+    jobs.start({ withWorkers: settings.role !== 'api' });
     requests.release('serve');
     return {
       url,

@@ -1,4 +1,5 @@
-import { StartupError, type Settings } from '@ledgerhook/platform';
+import { StartupError } from '@ledgerhook/platform';
+import type { Settings } from '@ledgerhook/settings';
 import type { Digest } from './digest.js';
 import { slackPost } from './slack.js';
 import { jsonRequest, callableUrl, type Destination, type Target } from '@ledgerhook/outbox';

@@ -1,6 +1,6 @@
 import { timingSafeEqual } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import { Settings, type OperatorKey } from '@ledgerhook/platform';
+import { Settings, type OperatorKey } from '@ledgerhook/settings';
 
 const BEARER = /^Bearer +(\S+)$/i;
 

@@ -3,14 +3,8 @@ import { Injectable, UnauthorizedException } from '@nestjs/common';
 import { parse } from 'cookie';
 import type { FastifyRequest } from 'fastify';
 import { Column, Entity, In, LessThanOrEqual, MoreThan, PrimaryColumn } from 'typeorm';
-import {
-  Clock,
-  Database,
-  Settings,
-  HOUR_SECONDS,
-  type OperatorKey,
-  type Transaction,
-} from '@ledgerhook/platform';
+import { Clock, Database, HOUR_SECONDS, type Transaction } from '@ledgerhook/platform';
+import { Settings, type OperatorKey } from '@ledgerhook/settings';
 
 export const SESSION_COOKIE = 'ledgerhook_session';
 export const SESSION_SECONDS = 12 * HOUR_SECONDS;

@@ -1,4 +1,4 @@
-import type { OperatorRole } from '@ledgerhook/platform';
+import type { OperatorRole } from '@ledgerhook/settings';
 
 export type CallerRole = OperatorRole | 'application';
 

@@ -14,14 +14,8 @@ import {
 } from '@nestjs/common';
 import { ApiExcludeController } from '@nestjs/swagger';
 import { ApiKeys } from './api-keys.js';
-import {
-  TextField,
-  validInput,
-  Clock,
-  Database,
-  Log,
-  type OperatorRole,
-} from '@ledgerhook/platform';
+import { TextField, validInput, Clock, Database, Log } from '@ledgerhook/platform';
+import type { OperatorRole } from '@ledgerhook/settings';
 import { ConsoleSessions, SESSION_COOKIE, SESSION_SECONDS, sessionIn } from './console-sessions.js';
 import { OpenTo, Operator, RoleOfCaller } from './api-key.guard.js';
 import { serialize } from 'cookie';

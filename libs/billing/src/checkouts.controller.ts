@@ -21,7 +21,8 @@ import {
 import type { CheckoutReply } from '@ledgerhook/client';
 import { Checkouts } from './purchases/checkouts.js';
 import { loadObjects } from './mirror/objects.store.js';
-import { Clock, Database, IdField, Settings, validId, validInput } from '@ledgerhook/platform';
+import { Clock, Database, IdField, validId, validInput } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { OpenTo, Operator, audit, isWithinLimit } from '@ledgerhook/auth';
 import { StripeOutage, StripeRefusal, UnreadablePayload } from '@ledgerhook/stripe';
 

@@ -1,12 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { Injectable, type OnModuleInit } from '@nestjs/common';
-import {
-  Database,
-  distinct,
-  Settings,
-  type Queryable,
-  type Transaction,
-} from '@ledgerhook/platform';
+import { Database, distinct, type Queryable, type Transaction } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { findBySearchHash, saveSearchHashes } from './records.store.js';
 import { openSearchKey } from './search-key.js';
 

@@ -1,5 +1,6 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { takeLock, type Settings, type Transaction } from '@ledgerhook/platform';
+import { takeLock, type Transaction } from '@ledgerhook/platform';
+import type { Settings } from '@ledgerhook/settings';
 import equal from 'fast-deep-equal';
 import { Column, Entity, PrimaryColumn } from 'typeorm';
 import { resetSearchHashes } from './records.store.js';

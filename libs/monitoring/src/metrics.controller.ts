@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Controller, Get, Header } from '@nestjs/common';
 import { ApiBearerAuth, ApiOkResponse, ApiOperation, ApiProduces, ApiTags } from '@nestjs/swagger';
-import { Clock, Database, Jobs, Metrics, Settings } from '@ledgerhook/platform';
+import { Clock, Database, Jobs, Metrics } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { OpenTo } from '@ledgerhook/auth';
 import { Registry } from 'prom-client';
 import { gaugesOf } from './gauges.js';

@@ -1,6 +1,7 @@
 import type { AlertKind } from '@ledgerhook/alerts';
 import type { DeliveryStats } from '@ledgerhook/outbox';
-import { HOUR_SECONDS, type Settings } from '@ledgerhook/platform';
+import { HOUR_SECONDS } from '@ledgerhook/platform';
+import type { Settings } from '@ledgerhook/settings';
 import type { DifferenceStats } from '@ledgerhook/reporting';
 import type { InboxStats } from '@ledgerhook/webhook';
 import { CronExpressionParser } from 'cron-parser';

@@ -6,10 +6,10 @@ import {
   DAY_SECONDS,
   Jobs,
   MAINTENANCE,
-  Settings,
   takeLock,
   type Transaction,
 } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { loadTallies } from '@ledgerhook/webhook';
 import { stuckOperations, loadPendingOperations } from '@ledgerhook/stripe-actions';
 import {

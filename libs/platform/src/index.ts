@@ -28,15 +28,6 @@ export { Metrics } from './metrics.js';
 export { Log } from './log.js';
 export { PlatformModule, type Platform } from './platform.module.js';
 export { QueueBackend } from './queue/queue-backend.js';
-export {
-  checkEnvironment,
-  processVariables,
-  type Environment,
-  type Variables,
-} from './settings/environment.js';
-export type { OperatorKey, OperatorRole } from './settings/operator-keys.js';
-export { previewSettings } from './settings/preview.js';
-export { Settings, type Mode, type Role } from './settings/settings.js';
 export { StartupError } from './startup-error.js';
 export { codeOf, errorText, readTextFile, storable } from './text.js';
 export {
@@ -56,11 +47,6 @@ export { Jobs } from './queue/jobs.js';
 export { MAINTENANCE, QueueProcessor, WORKER_OPTIONS } from './queue/queue-processor.js';
 export { WorkTable, type Claim, type Release } from './queue/work-table.js';
 export * from './http/fields.js';
-export {
-  STRIPE_ACCOUNT_SETTINGS,
-  stripeAccountsOf,
-  type StripeAccounts,
-} from './settings/stripe-accounts.js';
 export { connectionAdvice } from './database/connection-advice.js';
 export { DetailedRefusal } from './http/detailed-refusal.js';
 export { ChoiceNeeded } from './http/choice-needed.js';

@@ -1,6 +1,6 @@
-import { Injectable, type LoggerService } from '@nestjs/common';
+import type { LoggerService } from '@nestjs/common';
 import { pino, type Logger } from 'pino';
-import { Settings } from './settings/settings.js';
+
 import { errorText } from './text.js';
 
 const REPEAT_AFTER_MS = 30_000;
@@ -8,19 +8,19 @@ const REPEAT_AFTER_MS = 30_000;
 type Fields = Record<string, unknown>;
 
 /** JSON lines on standard output. */
-@Injectable()
+
 export class Log {
   /** Lets a hot path skip building the fields. */
   readonly isDebugging: boolean;
   private readonly logger: Logger;
   private readonly warnedAt = new Map<string, number>();
 
-  constructor(settings: Settings) {
+  constructor(level: string) {
     this.logger = pino({
-      level: settings.logLevel,
+      level,
       base: null,
       timestamp: pino.stdTimeFunctions.isoTime,
-      formatters: { level: (level) => ({ level }) },
+      formatters: { level: (name) => ({ level: name }) },
     });
     this.isDebugging = this.logger.isLevelEnabled('debug');
   }

@@ -10,11 +10,10 @@ import { Broadcast } from './queue/broadcast.js';
 import { Jobs } from './queue/jobs.js';
 import { QueueBackend } from './queue/queue-backend.js';
 import { MAINTENANCE, MaintenanceProcessor } from './queue/queue-processor.js';
-import { Settings } from './settings/settings.js';
+
 import { Metrics } from './metrics.js';
 
 export interface Platform {
-  settings: Settings;
   clock: Clock;
   log: Log;
   database: Database;
@@ -23,7 +22,7 @@ export interface Platform {
 
 @Module({})
 export class PlatformModule {
-  static register({ settings, clock, log, database, queueBackend }: Platform): DynamicModule {
+  static register({ clock, log, database, queueBackend }: Platform): DynamicModule {
     return {
       module: PlatformModule,
       global: true,
@@ -32,7 +31,6 @@ export class PlatformModule {
         BullModule.registerQueue({ name: MAINTENANCE }),
       ],
       providers: [
-        { provide: Settings, useValue: settings },
         { provide: Clock, useValue: clock },
         { provide: Log, useValue: log },
         { provide: Database, useValue: database },
@@ -45,7 +43,7 @@ export class PlatformModule {
         Jobs,
         MaintenanceProcessor,
       ],
-      exports: [Jobs, QueueBackend, Metrics, Settings, Clock, Log, Database, Broadcast],
+      exports: [Jobs, QueueBackend, Metrics, Clock, Log, Database, Broadcast],
     };
   }
 }

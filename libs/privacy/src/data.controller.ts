@@ -11,7 +11,8 @@ import {
 import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
 import { Operator } from '@ledgerhook/auth';
 import { loadObjects } from '@ledgerhook/billing';
-import { Database, NoteField, Settings, validId, validInput } from '@ledgerhook/platform';
+import { Database, NoteField, validId, validInput } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { PayloadErasure, Payloads, type ErasureBacklog, type KeyStatus } from '@ledgerhook/webhook';
 import { ActionQuery, type WithEffect } from '@ledgerhook/entitlements';
 import { Erasure } from './erasure.js';

@@ -1,12 +1,6 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
-import {
-  Clock,
-  DAY_SECONDS,
-  HOUR_SECONDS,
-  Jobs,
-  MAINTENANCE,
-  Settings,
-} from '@ledgerhook/platform';
+import { Clock, DAY_SECONDS, HOUR_SECONDS, Jobs, MAINTENANCE } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { Payloads } from '@ledgerhook/webhook';
 
 /** Once an hour, removes the payloads that are older than PAYLOAD_RETENTION_DAYS. */

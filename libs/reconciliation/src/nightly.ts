@@ -1,6 +1,7 @@
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { StripeFetches } from '@ledgerhook/billing';
-import { Clock, Database, Jobs, Settings } from '@ledgerhook/platform';
+import { Clock, Database, Jobs } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { installedAt } from '@ledgerhook/schema';
 import { CronExpressionParser } from 'cron-parser';
 import { isFullDue } from './plan.js';

@@ -1,7 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { countLiveSubscriptions, loadObjects, StripeFetches } from '@ledgerhook/billing';
 import { loadSources, Policies } from '@ledgerhook/entitlements';
-import { Clock, Database, distinct, Settings } from '@ledgerhook/platform';
+import { Clock, Database, distinct } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { customerSteps, planOfAccounts, type AccountState, type RunPlan } from './plan.js';
 import { loadCursors, type RunRequest } from './runs.store.js';
 

@@ -1,7 +1,8 @@
 import { Controller, Get, Query } from '@nestjs/common';
 import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
 import { Policies } from '@ledgerhook/entitlements';
-import { Clock, Database, Settings, validInput, type Mode } from '@ledgerhook/platform';
+import { Clock, Database, validInput } from '@ledgerhook/platform';
+import { Settings, type Mode } from '@ledgerhook/settings';
 import { CustomerSearch, looksPersonal } from '@ledgerhook/customers';
 import { search, type SearchResult } from './search.store.js';
 import { SearchField, soughtIn } from './search-text.js';

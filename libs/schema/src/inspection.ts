@@ -1,4 +1,5 @@
-import { SCHEMA, type Mode, type Database } from '@ledgerhook/platform';
+import { SCHEMA, type Database } from '@ledgerhook/platform';
+import type { Mode } from '@ledgerhook/settings';
 import { MIGRATIONS } from './migrations/index.js';
 
 interface Server {

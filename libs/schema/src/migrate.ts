@@ -3,11 +3,11 @@ import {
   StartupError,
   SCHEMA,
   takeLock,
-  type Mode,
   type Database,
   type Queryable,
   type Transaction,
 } from '@ledgerhook/platform';
+import type { Mode } from '@ledgerhook/settings';
 import { MIGRATIONS } from './migrations/index.js';
 
 /** Brings the schema up to date, and says how many migrations that took. */

@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
-import { Clock, Settings } from '@ledgerhook/platform';
+import { Clock } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { StripeApi, StripeOutage, writeRefusal, type WriteKind } from '@ledgerhook/stripe';
 
 const CACHED_MS = 600_000;

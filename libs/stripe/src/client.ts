@@ -1,4 +1,5 @@
-import { errorText, type StripeAccounts } from '@ledgerhook/platform';
+import { errorText } from '@ledgerhook/platform';
+import type { StripeAccounts } from '@ledgerhook/settings';
 import Stripe from 'stripe';
 import type { Payload } from './related-fetches.js';
 

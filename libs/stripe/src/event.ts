@@ -1,4 +1,5 @@
-import { storable, type Mode } from '@ledgerhook/platform';
+import { storable } from '@ledgerhook/platform';
+import type { Mode } from '@ledgerhook/settings';
 import { z } from 'zod';
 import { isRecord, missing, name, parse, seconds, UnreadablePayload } from './readers/fields.js';
 

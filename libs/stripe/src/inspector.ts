@@ -1,4 +1,4 @@
-import type { StripeAccounts } from '@ledgerhook/platform';
+import type { StripeAccounts } from '@ledgerhook/settings';
 import { z } from 'zod';
 import { readCatalog, type Catalog } from './catalog.js';
 import { connect, StripeRefusal, type StripeReply, type Send } from './client.js';

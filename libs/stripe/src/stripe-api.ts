@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
-import { Clock, Database, Metrics, Settings } from '@ledgerhook/platform';
+import { Clock, Database, Metrics } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import type { Histogram } from 'prom-client';
 import { takeTurn } from './calls.store.js';
 import {

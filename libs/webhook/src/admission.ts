@@ -1,4 +1,4 @@
-import type { Settings } from '@ledgerhook/platform';
+import type { Settings } from '@ledgerhook/settings';
 import { actionOf, isMirrored, type StripeEvent } from '@ledgerhook/stripe';
 
 export type IgnoreReason = 'other_mode' | 'unlisted_account' | 'unused_type';

@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
-import { Database, Settings } from '@ledgerhook/platform';
+import { Database } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { possibleIdsIn, readEvent, UnreadablePayload } from '@ledgerhook/stripe';
 import { reasonToIgnore } from './admission.js';
 import type { IncomingEvent } from './intake/deliveries.store.js';

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { Settings } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import type { StripeEvent } from '@ledgerhook/stripe';
 import { contentsOf, type Contents } from './processing/event-plan.js';
 

@@ -1,4 +1,4 @@
-import type { Mode } from '@ledgerhook/platform';
+import type { Mode } from '@ledgerhook/settings';
 import { Column, Entity, PrimaryColumn } from 'typeorm';
 
 export const EVENTS_QUEUE = 'stripe-events';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startEmbeddedPostgres } from '@ledgerhook/embedded-postgres';
-import type { Role } from '@ledgerhook/platform';
+import type { Role } from '@ledgerhook/settings';
 import { serveSandbox, type SandboxServer } from '@ledgerhook/sandbox';
 import pg from 'pg';
 import { KEYS } from '../../support/api.js';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { Role } from '@ledgerhook/platform';
+import type { Role } from '@ledgerhook/settings';
 import { Api } from '../../support/api.js';
 import { newFolder } from '../../support/postgres.js';
 import { Command } from '../../support/process.js';

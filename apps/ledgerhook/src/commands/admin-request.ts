@@ -1,5 +1,6 @@
 import { localAdminApi } from './local-service.js';
-import { processVariables, StartupError } from '@ledgerhook/platform/local';
+import { StartupError } from '@ledgerhook/platform/local';
+import { processVariables } from '@ledgerhook/settings';
 import { callService, checkUrlOption } from './service-call.js';
 
 /** Calls an admin route of the running service. A refusal becomes the command's error. */

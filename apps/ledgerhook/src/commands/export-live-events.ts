@@ -1,12 +1,7 @@
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import {
-  Database,
-  errorText,
-  previewSettings,
-  processVariables,
-  StartupError,
-} from '@ledgerhook/platform';
+import { Database, errorText, StartupError } from '@ledgerhook/platform';
+import { previewSettings, processVariables } from '@ledgerhook/settings';
 import { inspectDatabase } from '@ledgerhook/schema';
 import { ignoredLiveEvents, PayloadKeys } from '@ledgerhook/webhook';
 import { localDatabase } from './local-service.js';

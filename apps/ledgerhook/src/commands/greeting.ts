@@ -1,5 +1,5 @@
 import { relative } from 'node:path';
-import type { Settings } from '@ledgerhook/platform';
+import type { Settings } from '@ledgerhook/settings';
 import type { Service } from '../service.js';
 
 function shortPath(path: string): string {

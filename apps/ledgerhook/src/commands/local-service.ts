@@ -5,14 +5,8 @@ import {
   visitEmbeddedPostgres,
   type EmbeddedPostgres,
 } from '@ledgerhook/embedded-postgres';
-import {
-  StartupError,
-  readTextFile,
-  checkEnvironment,
-  commaList,
-  GENERATED,
-  type Variables,
-} from '@ledgerhook/platform/local';
+import { StartupError, readTextFile } from '@ledgerhook/platform/local';
+import { checkEnvironment, commaList, GENERATED, type Variables } from '@ledgerhook/settings';
 
 function originOf(host: string, port: string): string {
   const isAny = host === '0.0.0.0' || host === '::';

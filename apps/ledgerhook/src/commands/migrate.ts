@@ -1,10 +1,5 @@
-import {
-  checkEnvironment,
-  errorText,
-  processVariables,
-  QueueBackend,
-  StartupError,
-} from '@ledgerhook/platform';
+import { errorText, QueueBackend, StartupError } from '@ledgerhook/platform';
+import { checkEnvironment, processVariables } from '@ledgerhook/settings';
 import { migrateSchema } from '@ledgerhook/schema';
 import { openDatabase } from '../open-database.js';
 import { databaseToFill } from './local-service.js';

@@ -1,5 +1,6 @@
 import { policyFileOf, policyImpact, readPolicyFile, type Impact } from '@ledgerhook/entitlements';
-import { Clock, Database, errorText, processVariables, StartupError } from '@ledgerhook/platform';
+import { Clock, Database, errorText, StartupError } from '@ledgerhook/platform';
+import { processVariables } from '@ledgerhook/settings';
 import { inspectDatabase } from '@ledgerhook/schema';
 import { localDatabase } from './local-service.js';
 import { print } from './output.js';

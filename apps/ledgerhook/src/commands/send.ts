@@ -1,6 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { errorText, processVariables, readTextFile } from '@ledgerhook/platform';
+import { errorText, readTextFile } from '@ledgerhook/platform';
+import { processVariables } from '@ledgerhook/settings';
 import { localWebhookEndpoint } from './local-service.js';
 import { signatureHeader } from '@ledgerhook/stripe';
 import { callService, checkUrlOption } from './service-call.js';

@@ -1,4 +1,4 @@
-import { processVariables, Settings, type Role } from '@ledgerhook/platform/local';
+import { processVariables, Settings, type Role } from '@ledgerhook/settings';
 import { greeting } from './greeting.js';
 
 const STOP_WITHIN_MS = 8000;

@@ -4,13 +4,13 @@ import { RoleOfCaller, type CallerRole } from '@ledgerhook/auth';
 import {
   Database,
   ChoiceField,
-  Settings,
   validInput,
   csvFile,
   ExportQuery,
   type Page,
   type PageQuery,
 } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { BANK_MATCHES, type BankMatch } from '../matching/match.js';
 import { Matcher } from '../matching/matcher.js';
 import { decimalText } from '@ledgerhook/stripe/local';

@@ -8,14 +8,8 @@ import {
   type StreamableFile,
 } from '@nestjs/common';
 import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
-import {
-  ChoiceField,
-  Field,
-  Settings,
-  validInput,
-  csvFile,
-  EXPORT_FORMATS,
-} from '@ledgerhook/platform';
+import { ChoiceField, Field, validInput, csvFile, EXPORT_FORMATS } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { StripeOutage, StripeRefusal, UnreadablePayload } from '@ledgerhook/stripe';
 import { decimalText, isCurrency } from '@ledgerhook/stripe/local';
 import { DayField, OptionalText } from '../parameters.js';

@@ -6,10 +6,10 @@ import {
   Database,
   Jobs,
   Log,
-  Settings,
   StartupError,
   type Queryable,
 } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { noteListening, pruneGaps } from '../downtime/listening.store.js';
 import { AccessCache } from '../lookup/access-cache.js';
 import { loadPolicyDocument } from '../policy/policies.js';

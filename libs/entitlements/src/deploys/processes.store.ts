@@ -1,4 +1,5 @@
-import type { Queryable, Role, Transaction } from '@ledgerhook/platform';
+import type { Queryable, Transaction } from '@ledgerhook/platform';
+import type { Role } from '@ledgerhook/settings';
 import { FINGERPRINT_IN_FORCE, rankedSql } from './known-policies.store.js';
 import type { Sighting } from './succession.js';
 

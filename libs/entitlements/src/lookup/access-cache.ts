@@ -1,5 +1,6 @@
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
-import { Broadcast, Coalesced, Database, Jobs, Metrics, Settings } from '@ledgerhook/platform';
+import { Broadcast, Coalesced, Database, Jobs, Metrics } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import DataLoader from 'dataloader';
 import { LRUCache } from 'lru-cache';
 import { isSameVersion, Policies, type PolicyVersion } from '../policy/policies.js';

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { urlToHttpOptions } from 'node:url';
-import { distinct, StartupError, type Settings } from '@ledgerhook/platform';
+import { distinct, StartupError } from '@ledgerhook/platform';
+import type { Settings } from '@ledgerhook/settings';
 import { Webhook } from 'standardwebhooks';
 import { signedRequest, type OutgoingRequest, type OutgoingMessage } from '../delivery/request.js';
 import { MESSAGE_TYPES, type MessageType } from '../messages.js';

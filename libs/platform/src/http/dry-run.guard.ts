@@ -15,7 +15,7 @@ function checksItsQuery(context: ExecutionContext): boolean {
 
 /**
  * Many actions take `?dryRun=true`. A route that reads no query would ignore it, and whoever tried
- * it on a refund would get a real one.
+ * it there would carry the action out.
  */
 @Injectable()
 export class DryRunGuard implements CanActivate {

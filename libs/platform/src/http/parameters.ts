@@ -1,7 +1,7 @@
 import { BadRequestException, ValidationPipe, type PipeTransform } from '@nestjs/common';
 import type { ValidationError } from 'class-validator';
 
-/** Applications keep their own ids in the payment provider's metadata, which allows this length. */
+/** The longest id that an application may choose. */
 export const ID_LENGTH_MAX = 500;
 const PROBLEMS_SHOWN = 5;
 

@@ -14,7 +14,7 @@ beforeEach(() => {
   jest.useFakeTimers();
   handled = [];
   const unused = undefined as never;
-  jobs = new Jobs(unused, unused, unused, unused, new Clock(), unused);
+  jobs = new Jobs(unused, unused, unused, new Clock(), unused);
   jobs.register<number>({
     queue: 'chores',
     name: 'chores',

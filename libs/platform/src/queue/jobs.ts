@@ -8,7 +8,7 @@ import { Coalesced } from '../coalesced.js';
 import { Database } from '../database/database.js';
 import { DatabaseOutage } from '../database/errors.js';
 import { Log } from '../log.js';
-import { Settings } from '../settings/settings.js';
+
 import { errorText } from '../text.js';
 import { QueueBackend } from './queue-backend.js';
 
@@ -65,7 +65,7 @@ export class Jobs implements OnModuleDestroy {
     private readonly modules: ModuleRef,
     private readonly backend: QueueBackend,
     private readonly database: Database,
-    private readonly settings: Settings,
+
     private readonly clock: Clock,
     private readonly log: Log,
   ) {}
@@ -123,9 +123,9 @@ export class Jobs implements OnModuleDestroy {
   }
 
   /** Starts the workers, the job schedulers and the sweep, once everything else is ready. */
-  start(): void {
+  start({ withWorkers }: { withWorkers: boolean }): void {
     this.state = 'started';
-    if (this.settings.role === 'api') return;
+    if (!withWorkers) return;
     this.modules.get(BullRegistrar, { strict: false }).register();
     this.hasWorkers = true;
     for (const { type } of this.registered.values()) {
@@ -165,7 +165,7 @@ export class Jobs implements OnModuleDestroy {
 
   private async sweep(): Promise<void> {
     const idle = [...this.registered.values()].filter(({ running }) => !running);
-    const batches = await this.findDue(idle);
+    const batches = await this.findDue(idle).catch(() => this.findDueOneByOne(idle));
     idle.forEach((job, index) => {
       const ids = batches[index]!;
       const first = ids.length > 0 || this.hasMissedItsTurn(job) ? String(ids[0]) : null;
@@ -190,12 +190,26 @@ export class Jobs implements OnModuleDestroy {
     return row!.batches;
   }
 
+  /** One type's failing `due` fails the joint query, and must not keep the others' rows waiting. */
+  private async findDueOneByOne(jobs: Registered[]): Promise<unknown[][]> {
+    // In an outage this throws, so that the sweep does not wait for each query to fail in turn.
+    await this.database.query('SELECT');
+    const batches: unknown[][] = [];
+    for (const job of jobs) {
+      const found = await this.findDue([job]).catch((error: unknown) =>
+        this.reportFailure(error, job.type.name),
+      );
+      batches.push(found?.[0] ?? []);
+    }
+    return batches;
+  }
+
   private async enqueueNext(job: Registered): Promise<void> {
     const [ids = []] = await this.findDue([job]);
     if (ids.length === 0 && job.type.due && !this.hasMissedItsTurn(job)) return;
     if (this.backend.isKnownToBeDown) {
       this.reportOutage('queue', 'Redis is not connected');
-      if (this.settings.role !== 'api') await this.runWithoutQueue(job, ids);
+      if (this.hasWorkers) await this.runWithoutQueue(job, ids);
       return;
     }
     // While no worker takes it, a batch keeps its first row, and so gets only one job.

@@ -1,5 +1,6 @@
 import { Injectable, ServiceUnavailableException } from '@nestjs/common';
-import { DatabaseOutage, Jobs, Log, Settings } from '@ledgerhook/platform';
+import { DatabaseOutage, Jobs, Log } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { InboxMeter } from '../inbox-meter.js';
 import type { IncomingEvent } from './deliveries.store.js';
 import { InboxWriter } from './inbox-writer.js';

@@ -18,7 +18,8 @@ import {
   ApiServiceUnavailableResponse,
   ApiTags,
 } from '@nestjs/swagger';
-import { Clock, Log, Settings } from '@ledgerhook/platform';
+import { Clock, Log } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { Direct, OpenTo } from '@ledgerhook/auth';
 import type { RefusalCause } from '../activity/activity.js';
 import {

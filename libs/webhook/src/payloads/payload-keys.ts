@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import { Settings } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;

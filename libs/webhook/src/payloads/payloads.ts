@@ -5,10 +5,10 @@ import {
   Jobs,
   Log,
   MAINTENANCE,
-  Settings,
   takeLock,
   type Transaction,
 } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { PayloadKeys } from './payload-keys.js';
 import {
   countPayloads,

@@ -1,5 +1,6 @@
 import { observedByEvent, type FetchRequest, type Observation } from '@ledgerhook/billing';
-import { errorText, type Settings } from '@ledgerhook/platform';
+import { errorText } from '@ledgerhook/platform';
+import type { Settings } from '@ledgerhook/settings';
 import {
   readEvent,
   readSnapshots,

@@ -9,10 +9,10 @@ import {
   errorText,
   Log,
   QueueProcessor,
-  Settings,
   takeLock,
   WORKER_OPTIONS,
 } from '@ledgerhook/platform';
+import { Settings } from '@ledgerhook/settings';
 import { InboxMeter } from '../inbox-meter.js';
 import { PayloadKeys } from '../payloads/payload-keys.js';
 import { loadPayloads } from '../payloads/payloads.store.js';

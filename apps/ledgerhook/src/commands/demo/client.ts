@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Entitlements } from '@ledgerhook/entitlements';
 import type { Status } from '@ledgerhook/reporting';
-import type { Clock, Settings } from '@ledgerhook/platform';
+import type { Clock } from '@ledgerhook/platform';
+import type { Settings } from '@ledgerhook/settings';
 import type { RunView } from '@ledgerhook/reconciliation';
 import { deliver, type SandboxEvent } from '@ledgerhook/sandbox';
 import type { EventView } from '@ledgerhook/webhook';

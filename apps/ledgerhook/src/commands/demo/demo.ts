@@ -6,7 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Settings, type Variables } from '@ledgerhook/platform';
+import { Settings, type Variables } from '@ledgerhook/settings';
 import { SandboxAccount, serveSandbox } from '@ledgerhook/sandbox';
 import open from 'open';
 import { startService } from '../../service.js';

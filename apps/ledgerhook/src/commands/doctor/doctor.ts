@@ -1,9 +1,5 @@
-import {
-  connectionAdvice,
-  errorText,
-  processVariables,
-  type Variables,
-} from '@ledgerhook/platform';
+import { connectionAdvice, errorText } from '@ledgerhook/platform';
+import { processVariables, type Variables } from '@ledgerhook/settings';
 import { checkClock } from './clock-check.js';
 import { failed, skipped, Unchecked, type CheckResult } from './check-result.js';
 import {

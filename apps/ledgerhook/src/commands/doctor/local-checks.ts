@@ -1,11 +1,6 @@
 import { destinationsIn, loadPolicyDocument } from '@ledgerhook/entitlements';
-import {
-  Clock,
-  connectionAdvice,
-  Database,
-  errorText,
-  previewSettings,
-} from '@ledgerhook/platform';
+import { Clock, connectionAdvice, Database, errorText } from '@ledgerhook/platform';
+import { previewSettings } from '@ledgerhook/settings';
 import { adviceOnOtherMode, type DatabaseFacts } from '@ledgerhook/schema';
 import { countOverdueEvents, keyIdsInUse, loadInboxStats, PayloadKeys } from '@ledgerhook/webhook';
 import { Redis } from 'ioredis';

@@ -1,13 +1,13 @@
 import { readPolicyFile } from '@ledgerhook/entitlements';
+import { Database } from '@ledgerhook/platform';
 import {
   checkEnvironment,
   STRIPE_ACCOUNT_SETTINGS,
   stripeAccountsOf,
   type StripeAccounts,
-  Database,
   type Environment,
   type Variables,
-} from '@ledgerhook/platform';
+} from '@ledgerhook/settings';
 import { inspectDatabase, type DatabaseFacts } from '@ledgerhook/schema';
 import { localDatabase } from '../local-service.js';
 import { StripeInspector } from '@ledgerhook/stripe';

@@ -1,5 +1,5 @@
 import type { PolicyStatus } from '@ledgerhook/entitlements';
-import { checkEnvironment, Settings, type Variables } from '@ledgerhook/platform/local';
+import { checkEnvironment, Settings, type Variables } from '@ledgerhook/settings';
 import { adminJson } from '../admin-request.js';
 import { applyPolicy } from '../policy-apply.js';
 import { reconcile } from '../reconcile.js';

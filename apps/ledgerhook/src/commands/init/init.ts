@@ -1,14 +1,8 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { parsePolicy } from '@ledgerhook/entitlements';
-import {
-  checkEnvironment,
-  errorText,
-  processVariables,
-  StartupError,
-  stripeAccountsOf,
-  type Environment,
-} from '@ledgerhook/platform';
+import { errorText, StartupError } from '@ledgerhook/platform';
+import { checkEnvironment, processVariables, stripeAccountsOf, type Environment } from '@ledgerhook/settings';
 import {
   EVENTS_ALSO_USED,
   EVENTS_FOR_ACCESS,

@@ -1,8 +1,7 @@
 import { accessSync, constants, existsSync, readdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { keptSecret, prepareDataDir } from '@ledgerhook/embedded-postgres';
-import { StartupError } from '../startup-error.js';
-import { codeOf } from '../text.js';
+import { StartupError, codeOf } from '@ledgerhook/platform/local';
 import { checkEnvironment, type Variables } from './environment.js';
 import { GENERATED, Settings, type SecretName } from './settings.js';
 

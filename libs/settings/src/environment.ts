@@ -1,8 +1,7 @@
 import { IsIn, IsOptional, IsPort, Matches, ValidateBy, validateSync } from 'class-validator';
 import { CronExpressionParser } from 'cron-parser';
 import { parse } from 'dotenv';
-import { StartupError } from '../startup-error.js';
-import { readTextFile } from '../text.js';
+import { StartupError, readTextFile } from '@ledgerhook/platform/local';
 
 export type Variables = Record<string, string | undefined>;
 

@@ -1,8 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { resolve } from 'node:path';
 import { keptSecret } from '@ledgerhook/embedded-postgres';
-import { StartupError } from '../startup-error.js';
-import { errorText } from '../text.js';
+import { StartupError, errorText } from '@ledgerhook/platform/local';
 import { checkEnvironment, commaList, type Environment, type Variables } from './environment.js';
 import {
   KEY_SETTINGS,
