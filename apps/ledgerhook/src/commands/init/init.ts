@@ -2,7 +2,12 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { parsePolicy } from '@ledgerhook/entitlements';
 import { errorText, StartupError } from '@ledgerhook/platform';
-import { checkEnvironment, processVariables, stripeAccountsOf, type Environment } from '@ledgerhook/settings';
+import {
+  checkEnvironment,
+  processVariables,
+  stripeAccountsOf,
+  type Environment,
+} from '@ledgerhook/settings';
 import {
   EVENTS_ALSO_USED,
   EVENTS_FOR_ACCESS,
