@@ -82,7 +82,26 @@ module.exports = {
     forbid(
       'sandbox-and-client-stand-alone',
       { path: libs('sandbox', 'client'), pathNot: SPEC },
-      { path: '^libs/', pathNot: '^libs/$1/' },
+      { path: '^libs/', pathNot: ['^libs/$1/', libs('testing')] },
+    ),
+    forbid(
+      'libs-take-only-types-from-testing',
+      { path: '^libs/', pathNot: [libs('testing'), SPEC] },
+      { path: libs('testing'), dependencyTypesNot: ['type-only'] },
+    ),
+    // It runs inside the application's test runner.
+    forbid(
+      'testing-loads-only-the-client',
+      { path: libs('testing'), pathNot: SPEC },
+      { pathNot: libs('testing', 'client'), dependencyTypesNot: ['core'] },
+    ),
+    forbid(
+      'serve-reaches-no-movable-clock',
+      { path: '^apps/ledgerhook/src/commands/serve\\.ts$' },
+      {
+        path: ['^apps/ledgerhook/src/commands/(sandbox|demo)/', libs('sandbox', 'testing')],
+        reachable: true,
+      },
     ),
     forbid(
       'client-loads-only-standardwebhooks',

@@ -17,7 +17,7 @@ import { Settings } from '@ledgerhook/settings';
 
 @Module({})
 export class AppModule {
-  static register(settings: Settings, platform: Platform): DynamicModule {
+  static register(settings: Settings, platform: Platform, further?: DynamicModule): DynamicModule {
     return {
       module: AppModule,
       global: true,
@@ -38,6 +38,7 @@ export class AppModule {
         MonitoringModule,
         PrivacyModule,
         ReportingModule,
+        ...(further ? [further] : []),
       ],
     };
   }

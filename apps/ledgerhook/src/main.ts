@@ -5,6 +5,7 @@ import type { InitOptions } from './commands/init/init.js';
 import type { OutputOptions } from './commands/output.js';
 import type { PolicyCheckOptions } from './commands/policy-check.js';
 import type { ReplayOptions } from './commands/replay.js';
+import type { SandboxFlags } from './commands/sandbox/command.js';
 import { VERSION } from './version.js';
 
 // Each command is loaded when it is run, so that `--help` does not wait for NestJS.
@@ -160,6 +161,29 @@ program
   .option('--no-console', 'end after the story')
   .action(async (options: { console: boolean }) =>
     (await import('./commands/demo/demo.js')).demo(options),
+  );
+
+program
+  .command('sandbox')
+  .description('run your policy against a stand-in for Stripe, with a clock that you move')
+  .option('--policy <file>', 'the policy file', 'ledgerhook.yaml')
+  .option('--policy-text <yaml>', 'the policy itself, in place of a file')
+  .option('--port <port>', '0 takes any free one', '3000')
+  .option('--host <host>', 'the address to listen on', '127.0.0.1')
+  .option('--now <time>', 'where the clock starts, such as 2027-01-31 (default: the real time)')
+  .option('--api-key <key>', "your application's key (default: a random one)")
+  .option('--admin-key <key>', 'the key for the controls (default: a random one)')
+  .option('--webhook-url <url>', "your application's route for messages")
+  .option('--webhook-secret <secret>', 'signs the messages (default: a random one)')
+  .addOption(
+    new Option('--after-retries <outcome>', "a subscription's fate when its last retry fails")
+      .choices(['cancel', 'unpaid', 'past_due'])
+      .default('cancel'),
+  )
+  .option('--json', 'print the URL and the keys as one line of JSON')
+  .option('--until-stdin-closes', 'end with the process that started it')
+  .action(async (flags: SandboxFlags) =>
+    (await import('./commands/sandbox/command.js')).runSandbox(flags),
   );
 
 program

@@ -1,5 +1,6 @@
 import 'reflect-metadata';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { DynamicModule, INestApplicationContext } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import { destinationsIn, Heartbeat, policyFileOf, readPolicyFile } from '@ledgerhook/entitlements';
@@ -38,6 +39,15 @@ export interface Service {
   stop(): Promise<void>;
 }
 
+/** What the sandbox gives, to run the service under its own control. */
+export interface Driver {
+  policy: ReturnType<typeof readPolicyFile>;
+  /** Further routes. */
+  module: DynamicModule;
+  /** Called before any request is served. No worker is started: the driver runs the jobs. */
+  takeOver(app: INestApplicationContext, url: string): Promise<void>;
+}
+
 async function within(ms: number, work: Promise<unknown>): Promise<void> {
   await Promise.race([work, sleep(ms, null, { ref: false })]);
 }
@@ -64,8 +74,12 @@ async function listen(app: NestFastifyApplication, { port, host }: Settings): Pr
 }
 
 /** The one way to start the service: the command line, the demo and the tests all come through here. */
-export async function startService(settings: Settings, clock = new Clock()): Promise<Service> {
-  const policy = readPolicyFile(settings.policyFile);
+export async function startService(
+  settings: Settings,
+  clock = new Clock(),
+  driver?: Driver,
+): Promise<Service> {
+  const policy = driver?.policy ?? readPolicyFile(settings.policyFile);
   const destinations = destinationsIn(policy, settings);
   const log = new Log(settings.logLevel);
   const closers: (() => Promise<void> | void)[] = [];
@@ -97,7 +111,7 @@ export async function startService(settings: Settings, clock = new Clock()): Pro
     closers.push(() => within(DISCONNECT_MS, queueBackend.close()));
     await queueBackend.start();
     const app = await NestFactory.create<NestFastifyApplication>(
-      AppModule.register(settings, { clock, log, database, queueBackend }),
+      AppModule.register(settings, { clock, log, database, queueBackend }, driver?.module),
       httpAdapter(),
       { logger: log.forNest(), bodyParser: false, abortOnError: false },
     );
@@ -119,7 +133,8 @@ export async function startService(settings: Settings, clock = new Clock()): Pro
     closers.push(() => within(DISCONNECT_MS, heartbeat.stop()));
     await app.get(Outbox).serve(destinations);
     const jobs = app.get(Jobs);
-    jobs.start({ withWorkers: settings.role !== 'api' });
+    if (driver) await driver.takeOver(app, url);
+    else jobs.start({ withWorkers: settings.role !== 'api' });
     requests.release('serve');
     return {
       url,

@@ -2,7 +2,7 @@ import { createHmac, randomBytes } from 'node:crypto';
 import { Injectable, UnauthorizedException } from '@nestjs/common';
 import { parse } from 'cookie';
 import type { FastifyRequest } from 'fastify';
-import { Column, Entity, In, LessThanOrEqual, MoreThan, PrimaryColumn } from 'typeorm';
+import { Column, Entity, In, LessThan, LessThanOrEqual, MoreThan, PrimaryColumn } from 'typeorm';
 import { Clock, Database, HOUR_SECONDS, type Transaction } from '@ledgerhook/platform';
 import { Settings, type OperatorKey } from '@ledgerhook/settings';
 
@@ -32,6 +32,15 @@ function proofOf({ cookie, csrfToken }: Session, key: string): string {
 class StoredSession {
   @PrimaryColumn('text') proof!: string;
   @Column('timestamptz') expiresAt!: Date;
+}
+
+const NEVER = new Date('9999-01-01');
+
+/** For the sandbox, where moving the clock must not sign anyone out. */
+export async function prolongSessions(database: Database): Promise<void> {
+  await database
+    .repository(StoredSession)
+    .update({ expiresAt: LessThan(NEVER) }, { expiresAt: NEVER });
 }
 
 @Injectable()

@@ -15,3 +15,4 @@ export { isWithinLimit } from './rate-limits.js';
 export type { CallerRole } from './roles.js';
 export type { CurrentOperator, SignedIn } from './sign-in.controller.js';
 export { repairAuthTimes } from './clock-repair.store.js';
+export { prolongSessions } from './console-sessions.js';

@@ -32,6 +32,7 @@ export async function createCluster(
       '--locale=C',
       // Every commit waits while a new WAL file is filled with zeros: 30 ms for the usual 16 MB.
       '--wal-segsize=2',
+      ...(installation.settings?.fsync === 'off' ? ['--no-sync'] : []),
     ];
     const serverLock = await takeOver(layout);
     const initdb = runProgram(installation, 'initdb', { args, folder, account, serverLock });

@@ -6,17 +6,18 @@ export interface Watchdog {
   dismiss(): Promise<void>;
 }
 
+// A removal fails if PostgreSQL, which is still stopping, writes a file meanwhile.
 const SCRIPT = `
 while read -r line; do pid=$line; done
 [ -z "$pid" ] || kill -INT "$pid"
-[ -z "$1" ] || rm -rf "$1"`;
+[ -z "$1" ] || rm -rf "$1" || { sleep 1; rm -rf "$1"; }`;
 
 /**
- * A shell that waits for our end of a pipe to close, then stops PostgreSQL and removes any copy of
- * its programs. Unlike an exit handler, it also acts when a signal kills this process.
+ * A shell that waits for our end of a pipe to close, then stops PostgreSQL and removes the folder,
+ * if one is named. Unlike an exit handler, it also acts when a signal kills this process.
  */
-export function startWatchdog(id: string, copy = ''): Watchdog {
-  const shell = spawn('/bin/sh', ['-c', SCRIPT, `${id}-watchdog`, copy], {
+export function startWatchdog(id: string, folder = ''): Watchdog {
+  const shell = spawn('/bin/sh', ['-c', SCRIPT, `${id}-watchdog`, folder], {
     cwd: '/',
     env: { PATH: `/usr/bin:/bin:${process.env.PATH ?? ''}` },
     detached: true,

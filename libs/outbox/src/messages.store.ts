@@ -1,5 +1,6 @@
-import type { Clock, Transaction } from '@ledgerhook/platform';
+import type { Clock, Queryable, Transaction } from '@ledgerhook/platform';
 import { dropSuperseded } from './delivery/deliveries.store.js';
+import type { OutgoingMessage } from './delivery/request.js';
 import { ONCE_ONLY_TYPES, PRIORITY, type Message } from './messages.js';
 
 const PRUNE_AT_ONCE = 1000;
@@ -39,6 +40,18 @@ export async function insertMessages(
   );
   if (rows.length > 0) await dropSuperseded(tx, messages);
   return rows.map((row) => row.destination_id);
+}
+
+/** Reads the whole outbox, so it is only for the sandbox. Oldest first. */
+export function loadMessagesExcept(
+  database: Queryable,
+  ids: readonly number[],
+): Promise<(OutgoingMessage & { id: number })[]> {
+  return database.query(
+    `SELECT id, type, key, created_at AS "createdAt", data::text AS "dataJson"
+     FROM ledgerhook.outbox_events WHERE id <> ALL($1) ORDER BY id`,
+    [ids],
+  );
 }
 
 export interface PrunePosition {

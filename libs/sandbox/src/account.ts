@@ -100,9 +100,14 @@ export interface CheckoutIds extends BillingIds {
 /** A Stripe account with a clock of its own. The same options and calls give the same bytes. */
 export class SandboxAccount {
   /** The objects behind the payloads. Change them only through the methods below. */
-  readonly state: AccountState;
+  state: AccountState;
 
   constructor(options: AccountOptions) {
+    this.state = new AccountState(options);
+  }
+
+  /** Starts again with no objects. A server of this account goes on serving it. */
+  reset(options: AccountOptions): void {
     this.state = new AccountState(options);
   }
 
@@ -147,8 +152,8 @@ export class SandboxAccount {
     return createCoupon(this.state, input).id;
   }
 
-  createCustomer({ metadata }: { metadata?: Metadata } = {}): string {
-    return this.state.asRequest(() => createCustomer(this.state, metadata).id);
+  createCustomer({ id, metadata }: { id?: string; metadata?: Metadata } = {}): string {
+    return this.state.asRequest(() => createCustomer(this.state, metadata, id).id);
   }
 
   updateCustomer(id: string, { metadata }: { metadata: MetadataChanges }): void {

@@ -24,7 +24,7 @@ export function startOfDay(moment: number): number {
   return moment - (moment % DAY);
 }
 
-function addMonths(moment: number, months: number): number {
+export function addMonths(moment: number, months: number): number {
   const date = new Date(moment * 1000);
   const year = date.getUTCFullYear();
   const month = date.getUTCMonth() + months;

@@ -14,6 +14,10 @@ export class Clock {
     }
   }
 
+  get nextDueAt(): number {
+    return this.tasks[0]?.dueAt ?? Infinity;
+  }
+
   /** Runs a task at `dueAt`, after the tasks that are already scheduled for that second. */
   at(dueAt: number, run: () => void): void {
     this.tasks.splice(this.countDueBy(dueAt), 0, { dueAt, run });

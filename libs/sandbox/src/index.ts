@@ -6,3 +6,6 @@ export { type SandboxServer, serveSandbox } from './api/server.js';
 export { deliver, signatureHeader } from './delivery.js';
 export type { AccountOptions, SandboxEvent } from './state.js';
 export { toThinEvent } from './thin-event.js';
+export type { ShopPolicy } from './shop/catalog.js';
+export { momentAfter } from './shop/durations.js';
+export { Shop } from './shop/shop.js';

@@ -58,7 +58,7 @@ export function checkDestinations(
       target:
         settings.role === 'api'
           ? null
-          : signedTarget(url, signers(secretEnv, settings.namedSecrets(secretEnv))),
+          : signedTarget(url, signersOf(secretEnv, settings.namedSecrets(secretEnv))),
     };
   });
 }
@@ -79,7 +79,7 @@ function signedTarget(url: URL, keys: Webhook[]): Target {
   return { url, requestFor: (message, now) => signedRequest(message, keys, now) };
 }
 
-function signers(variable: string, secrets: string[] | null): Webhook[] {
+export function signersOf(variable: string, secrets: string[] | null): Webhook[] {
   const advice = 'Make one with: echo "whsec_$(openssl rand -base64 32)"';
   if (secrets === null) {
     throw new StartupError(`${variable} must be set: a destination is signed with it. ${advice}`);

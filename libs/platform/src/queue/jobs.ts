@@ -19,6 +19,7 @@ const MISSED_AFTER_INTERVALS = 1.5;
 /** A batch may be enqueued a few times by a race. If it comes more often, it is not getting done. */
 const REPEATS_WITHOUT_PAUSE = 3;
 const REPEAT_GAP_MS = 50;
+const REPEATS_MAX = 200;
 
 export interface JobType<Id = never> {
   queue: string;
@@ -140,6 +141,28 @@ export class Jobs implements OnModuleDestroy {
 
   sweepNow(): void {
     if (this.hasWorkers && !this.isStopping) void this.sweeping.run();
+  }
+
+  /** For a caller that never calls `start`: does all that is due, here and now. Says whether any was. */
+  async runDue(): Promise<boolean> {
+    // Housekeeping comes last, or it would end an access that a waiting event renews.
+    const rank = ({ type }: Registered): number => Number(type.queue === 'maintenance');
+    const jobs = [...this.registered.values()].sort((a, b) => rank(a) - rank(b));
+    // A batch that was done earlier and is due again has not stalled.
+    for (const job of jobs) job.latest = null;
+    for (let hasWorked = false; ; hasWorked = true) {
+      const batches = await this.findDue(jobs);
+      const first = batches.findIndex((ids) => ids.length > 0);
+      const job = jobs[first];
+      if (!job) return hasWorked;
+      await this.run(job.type.name, batches[first]!);
+      if (job.latest!.repeats > REPEATS_MAX) throw new Error(`${job.type.name} makes no progress.`);
+    }
+  }
+
+  /** It reads the clock before it first waits. */
+  async isAnyDue(): Promise<boolean> {
+    return (await this.findDue([...this.registered.values()])).some((ids) => ids.length > 0);
   }
 
   async onModuleDestroy(): Promise<void> {

@@ -11,8 +11,11 @@ export function mergeMetadata(metadata: Metadata, changes: MetadataChanges = {})
   return Object.fromEntries(entries.filter((entry): entry is [string, string] => !!entry[1]));
 }
 
-export function createCustomer(state: AccountState, metadata?: Metadata): Customer {
-  const id = state.ids.next('cus');
+export function createCustomer(
+  state: AccountState,
+  metadata?: Metadata,
+  id = state.ids.next('cus'),
+): Customer {
   const invoicePrefix = id.slice(-8).toUpperCase();
   const customer = state.add<Customer>({
     kind: 'customer',

@@ -34,11 +34,11 @@ type Responder = (read: Read, seen: SandboxRequest) => Outcome;
 const SERVER_ERROR: SandboxReply = { status: 500, headers: { 'stripe-should-retry': 'false' } };
 const isLoss = (fault: WriteFault | undefined): boolean => fault === 'drop' || fault === 'hang';
 
-export async function serveSandbox({ state }: SandboxAccount): Promise<SandboxServer> {
+export async function serveSandbox(account: SandboxAccount): Promise<SandboxServer> {
   const requests: SandboxRequest[] = [];
   const webhookEndpoints: WebhookEndpoint[] = [];
   const faults: WriteFault[] = [];
-  const stored = new IdempotencyStore(state);
+  const stores = new WeakMap<object, IdempotencyStore>();
   let interceptor: Interceptor | null = null;
   let permissions: KeyPermissions = {};
 
@@ -49,6 +49,9 @@ export async function serveSandbox({ state }: SandboxAccount): Promise<SandboxSe
   const writer =
     (route: WriteRoute): Responder =>
     (read, seen) => {
+      const { state } = read;
+      const stored = stores.get(state) ?? new IdempotencyStore(state);
+      stores.set(state, stored);
       const replayed = stored.replay(seen);
       if (replayed) return { ...replayed, lost: isLoss(faults[0]) ? faults.shift() : undefined };
       const work = route(read);
@@ -66,6 +69,7 @@ export async function serveSandbox({ state }: SandboxAccount): Promise<SandboxSe
   const handlerOf =
     (respond: Responder) =>
     async (request: FastifyRequest, reply: FastifyReply): Promise<string | undefined> => {
+      const { state } = account;
       const url = new URL(request.url, 'http://127.0.0.1');
       const parameters =
         typeof request.body === 'string' ? new URLSearchParams(request.body) : url.searchParams;
