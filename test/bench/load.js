@@ -3,7 +3,7 @@ import { API_VERSIONS, SandboxAccount } from '../../dist/libs/sandbox/src/index.
 
 // The last version in which Checkout creates a subscription as `incomplete` and then activates it.
 export const API_VERSION = '2025-02-24.acacia';
-const CURRENT_API_VERSION = API_VERSIONS.at(-1);
+export const CURRENT_API_VERSION = API_VERSIONS.at(-1);
 
 export const PRICE = 'price_pro';
 export const CREDITS = 1000;

@@ -1,7 +1,10 @@
 import { readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { afterEach, expect, it } from '@jest/globals';
+import pg from 'pg';
+import { to as copyTo } from 'pg-copy-streams';
 import { KEYS } from '../support/api.js';
 import { newKey } from '../support/data.js';
 import { outboxHolds, sendingTo, startDestination } from '../support/destination.js';
@@ -23,7 +26,11 @@ const tablesOf = async (url: string) =>
 
 async function backedUp() {
   const { events, activated } = subscribed();
-  const awkward = edited(activated, { metadata: { text: 'a\tb\n\\.\n\u2028é😀\\N' } });
+  // The row is longer than a block of the file.
+  const awkward = edited(activated, {
+    metadata: { text: 'a\tb\n\\.\n\u2028é😀\\N' },
+    description: 'long '.repeat(300_000),
+  });
   const ledgerhook = await tools.start({ now: START });
   await ledgerhook.deliverTogether([...events, awkward]);
   await ledgerhook.call('/v1/admin/suspensions', {
@@ -58,20 +65,39 @@ it('brings back the embedded database from a backup that was taken while it serv
   expect((await second.api.status()).inbox).toEqual({ pending: 0, dead: 0 });
 }, 240_000);
 
-it('restores every row, and the rules that guard them', async () => {
-  const { file, source } = await backedUp();
-  const target = await newDatabase();
-  expect(await run(['restore', file], on(target))).toMatchObject({ code: 0 });
+/** The same rows, as release 0.1.0 wrote them. */
+async function inTextFormat(file: string, source: string) {
+  const header = JSON.parse(gunzipSync(readFileSync(file)).toString().split('\n', 1)[0]!);
+  const parts = [Buffer.from(`${JSON.stringify({ ...header, format: 'ledgerhook-backup-1' })}\n`)];
+  const client = new pg.Client(source);
+  await client.connect();
+  for (const { name, columns } of header.tables) {
+    const copy = `COPY ledgerhook.${name} ("${columns.join('", "')}") TO STDOUT`;
+    parts.push(await buffer(client.query(copyTo(copy))), Buffer.from('\\.\n'));
+  }
+  await client.end();
+  const text = newFile();
+  writeFileSync(text, gzipSync(Buffer.concat(parts)));
+  return text;
+}
 
-  const tables = (await tablesOf(target)).filter((table) => table !== 'schema_migrations');
-  expect(tables).toEqual(expect.arrayContaining(['stripe_events', 'audit_log', 'bank_lines']));
-  const keys = `SELECT conname FROM pg_constraint WHERE contype = 'f' AND conrelid = 'ledgerhook.payouts'::regclass`;
-  for (const query of [
-    keys,
-    ...tables.map((table) => `SELECT t::text FROM ledgerhook.${table} t ORDER BY 1`),
-  ])
-    expect(await sql(target, query)).toEqual(await sql(source, query));
-  await expect(sql(target, 'DELETE FROM ledgerhook.audit_log')).rejects.toThrow('append-only');
+it('restores every row, and the rules that guard them, from either format', async () => {
+  const { file, source } = await backedUp();
+  for (const backup of [file, await inTextFormat(file, source)]) {
+    const target = await newDatabase();
+    expect(await run(['restore', backup], on(target))).toMatchObject({ code: 0 });
+
+    const tables = (await tablesOf(target)).filter((table) => table !== 'schema_migrations');
+    expect(tables).toEqual(expect.arrayContaining(['stripe_events', 'audit_log', 'bank_lines']));
+    const ours = `ANY('{ledgerhook.${tables.join(',ledgerhook.')}}'::regclass[])`;
+    for (const query of [
+      `SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = ${ours} ORDER BY 1, 2`,
+      `SELECT pg_get_indexdef(indexrelid) FROM pg_index WHERE indrelid = ${ours} ORDER BY 1`,
+      ...tables.map((table) => `SELECT t::text FROM ledgerhook.${table} t ORDER BY 1`),
+    ])
+      expect(await sql(target, query)).toEqual(await sql(source, query));
+    await expect(sql(target, 'DELETE FROM ledgerhook.audit_log')).rejects.toThrow('append-only');
+  }
 });
 
 it('takes the backup of an older release, which the next start migrates', async () => {
@@ -154,19 +180,21 @@ it('overwrites nothing, and restores nothing from a file that is not whole', asy
   expect((await run(['backup', file], on(source))).stderr).toContain('exists already');
   expect((await run(['restore', file], on(source))).stderr).toContain('overwrites nothing');
 
-  const text = gunzipSync(bytes).toString();
+  const text = gunzipSync(bytes).toString('latin1');
+  const zipped = (contents: string) => gzipSync(Buffer.from(contents, 'latin1'));
   const badChecksum = Buffer.from(bytes);
   badChecksum[bytes.length - 6]! ^= 1;
   const target = await newDatabase();
   for (const [contents, message] of [
     [bytes.subarray(0, -200), 'damaged or cut short'],
     [badChecksum, 'damaged or cut short'],
-    [gzipSync(text.slice(0, -100)), 'cut short'],
-    [gzipSync(text.replace('\nt\ttest\t', '\nt\tunheard_of\t')), 'violates check constraint'],
+    [zipped(text.slice(0, -100)), 'cut short'],
+    [zipped(text.replace('\x01\0\0\0\x04test', '\x01\0\0\0\x04best')), 'violates check constraint'],
     [
-      gzipSync(text.replace('"migrations":[', '"migrations":["Later1900000000000",')),
+      zipped(text.replace('"migrations":[', '"migrations":["Later1900000000000",')),
       'newer Ledgerhook',
     ],
+    [zipped(`${text}more`), 'damaged'],
     [gzipSync('{}\n'), 'no Ledgerhook backup'],
   ] as const) {
     writeFileSync(file, contents);

@@ -1,6 +1,13 @@
 // The sandbox plays each story once. Its copies differ only in their ids, which costs next to nothing.
 import { createHash } from 'node:crypto';
-import { bodyOf, openAccount, PRICE, SHUFFLED_AMONG } from '../load.js';
+import {
+  API_VERSION,
+  bodyOf,
+  CURRENT_API_VERSION,
+  openAccount,
+  PRICE,
+  SHUFFLED_AMONG,
+} from '../load.js';
 
 export const DAY = 86_400;
 export const TEN_YEARS = 3660 * DAY;
@@ -27,7 +34,11 @@ function kindOf(index) {
 
 function story(seed, now, kind, age) {
   const startsAt = now - (kind === 'grace' ? 32 * DAY + age * 3600 : age * DAY);
-  const account = openAccount(`${seed}/${kind}/${age}`, startsAt);
+  const account = openAccount(
+    `${seed}/${kind}/${age}`,
+    startsAt,
+    age % 2 === 0 ? API_VERSION : CURRENT_API_VERSION,
+  );
   const tenant = `tenant_${createHash('sha256').update(seed).digest('hex').slice(0, 14)}`;
   const subscriptionMetadata = kind === 'tenant' ? { tenant_id: tenant } : undefined;
   const ids = account.checkout({ items: ITEMS, subscriptionMetadata });
@@ -51,7 +62,7 @@ function story(seed, now, kind, age) {
 
 /**
  * Customers who signed up over the last month: 40% have an application's id, 7% have a cancellation
- * scheduled, and 3% are in grace. All may use the plan. The same arguments give the same bytes.
+ * scheduled, and 3% are in grace. Half of them have events of the current API version. All may use the plan. The same arguments give the same bytes.
  */
 export function population(seed, now, size) {
   const stories = new Map();

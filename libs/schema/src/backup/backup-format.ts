@@ -1,13 +1,17 @@
 import pg from 'pg';
 import { z } from 'zod';
 
-// A backup is gzipped text: this header as one line of JSON, and then for each of its tables the
-// rows in COPY's text format, closed by END_OF_TABLE. Gzip's checksum shows any damage.
+// A backup is gzipped, and gzip's checksums show any damage. It starts with the header as one line of
+// JSON. Then each of its tables follows in COPY's binary format, cut into blocks that start with
+// their length. An empty block ends the table.
+// Release 0.1.0 wrote each table in COPY's text format instead, and ended it with the line `\.`.
 
-export const END_OF_TABLE = '\\.\n';
+export const FORMAT = 'ledgerhook-backup-2';
+export const TEXT_FORMAT = 'ledgerhook-backup-1';
+export const LENGTH_BYTES = 4;
 
 export const header = z.object({
-  format: z.literal('ledgerhook-backup-1'),
+  format: z.enum([FORMAT, TEXT_FORMAT]),
   takenAt: z.iso.datetime(),
   migrations: z.array(z.string()),
   tables: z.array(z.object({ name: z.string(), columns: z.array(z.string()) })),
@@ -15,9 +19,8 @@ export const header = z.object({
 });
 export type BackupHeader = z.output<typeof header>;
 
-/** Whatever the server's defaults are, values are written so that any server reads them back alike. */
-export const COPY_SETTINGS = `SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 3;
-  SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0`;
+export const COPY_SETTINGS =
+  'SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0';
 
 export const TABLES = `SELECT relname AS name, ARRAY(
     SELECT attname::text FROM pg_attribute

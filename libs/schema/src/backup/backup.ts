@@ -1,18 +1,45 @@
-import type { Writable } from 'node:stream';
+import { Readable, type Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { createGzip } from 'node:zlib';
+import { promisify } from 'node:util';
+import { constants, gzip } from 'node:zlib';
 import type pg from 'pg';
 import { to as copyTo } from 'pg-copy-streams';
 import { TolerantClient, StartupError } from '@ledgerhook/platform';
 import {
   COPY_SETTINGS,
   copyTarget,
-  END_OF_TABLE,
+  FORMAT,
+  LENGTH_BYTES,
   qualified,
   TABLES,
   type BackupHeader,
   type BackupTable,
 } from './backup-format.js';
+
+const BLOCK_BYTES = 2 ** 20;
+const COMPRESSED_AT_ONCE = 3;
+
+// Gzip files can be joined, so each block is compressed by itself, and several at a time.
+const compressed = (block: Buffer): Promise<Buffer> =>
+  promisify(gzip)(block, { level: constants.Z_BEST_SPEED, chunkSize: BLOCK_BYTES / 4 });
+
+async function* blocksOf(table: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let chunks: Buffer[] = [];
+  let bytes = 0;
+  const takeBlock = (): Buffer => {
+    const block = Buffer.concat([Buffer.alloc(LENGTH_BYTES), ...chunks]);
+    block.writeUInt32BE(bytes);
+    [chunks, bytes] = [[], 0];
+    return block;
+  };
+  for await (const chunk of table) {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes >= BLOCK_BYTES) yield takeBlock();
+  }
+  if (bytes > 0) yield takeBlock();
+  yield takeBlock();
+}
 
 async function beginSnapshot(client: pg.Client, now: Date): Promise<BackupHeader> {
   const rowsOf = async <T extends object>(sql: string): Promise<T[]> =>
@@ -26,7 +53,7 @@ async function beginSnapshot(client: pg.Client, now: Date): Promise<BackupHeader
     'SELECT name FROM ledgerhook.schema_migrations',
   );
   return {
-    format: 'ledgerhook-backup-1',
+    format: FORMAT,
     takenAt: now.toISOString(),
     migrations: migrations.map(({ name }) => name),
     tables: await rowsOf(TABLES),
@@ -45,14 +72,15 @@ export async function writeBackup(databaseUrl: string, output: Writable, now: Da
     connectionString: databaseUrl,
     connectionTimeoutMillis: 3000,
   });
-  async function* contents(): AsyncGenerator<string | Buffer> {
+  async function* contents(): AsyncGenerator<Buffer> {
     await client.connect();
     const header = await beginSnapshot(client, now);
-    yield `${JSON.stringify(header)}\n`;
-    for (const table of header.tables) {
-      yield* client.query(copyTo(`COPY ${copyTarget(table)} TO STDOUT`));
-      yield END_OF_TABLE;
-    }
+    yield Buffer.from(`${JSON.stringify(header)}\n`);
+    for (const table of header.tables)
+      yield* blocksOf(client.query(copyTo(`COPY ${copyTarget(table)} TO STDOUT (FORMAT binary)`)));
   }
-  await pipeline(contents, createGzip(), output).finally(() => client.end());
+  const blocks = Readable.from(contents(), { highWaterMark: 1 });
+  await pipeline(blocks.map(compressed, { concurrency: COMPRESSED_AT_ONCE }), output).finally(() =>
+    client.end(),
+  );
 }

@@ -1,6 +1,5 @@
-import { pipeline as connect, type Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
-import { createGunzip } from 'node:zlib';
+import { Readable } from 'node:stream';
+import { finished, pipeline } from 'node:stream/promises';
 import type pg from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
 import { MigrationExecutor } from 'typeorm';
@@ -14,50 +13,29 @@ import {
 import {
   COPY_SETTINGS,
   copyTarget,
-  END_OF_TABLE,
-  header as headerSchema,
   qualified,
   TABLES,
+  TEXT_FORMAT,
   type BackupHeader,
   type BackupTable,
 } from './backup-format.js';
+import { BackupReader } from './backup-reader.js';
 
-const NEWLINE = 10;
-const END = Buffer.from(END_OF_TABLE);
+const FOREIGN_KEYS = `SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) AS drop,
+    format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname, pg_get_constraintdef(oid)) AS add
+  FROM pg_constraint WHERE contype = 'f' AND connamespace = 'ledgerhook'::regnamespace`;
 
-type Lines = AsyncGenerator<Buffer, void>;
-
-/** As bytes, each with its newline: a row may hold characters that end a line of text. */
-async function* linesOf(file: Readable): Lines {
-  let parts: Buffer[] = [];
-  try {
-    for await (const chunk of connect(file, createGunzip(), () => {}) as AsyncIterable<Buffer>) {
-      let start = 0;
-      for (let end; (end = chunk.indexOf(NEWLINE, start) + 1) > 0; start = end) {
-        yield Buffer.concat([...parts, chunk.subarray(start, end)]);
-        parts = [];
-      }
-      parts.push(chunk.subarray(start));
-    }
-  } catch {
-    throw new StartupError('The file is no Ledgerhook backup, or is damaged or cut short.');
-  }
-}
-
-async function* rowsOfNextTable(lines: Lines): Lines {
-  for (let line; !(line = await lines.next()).done; yield line.value)
-    if (END.equals(line.value)) return;
-  throw new StartupError('The backup is cut short.');
-}
-
-async function readHeader(lines: Lines): Promise<BackupHeader> {
-  const { value } = await lines.next();
-  try {
-    return headerSchema.parse(JSON.parse(String(value)));
-  } catch {
-    throw new StartupError('The file is no Ledgerhook backup.');
-  }
-}
+// A key that a view relies on cannot be dropped, so it stays.
+const INDEXES = `SELECT
+    CASE WHEN key.oid IS NULL THEN format('DROP INDEX %s', indexrelid::regclass)
+      ELSE format('ALTER TABLE %s DROP CONSTRAINT %I', indrelid::regclass, conname) END AS drop,
+    pg_get_indexdef(indexrelid) || CASE WHEN key.oid IS NULL THEN ''
+      ELSE format('; ALTER TABLE %s ADD CONSTRAINT %I %s USING INDEX %2$I', indrelid::regclass, conname,
+        CASE contype WHEN 'p' THEN 'PRIMARY KEY' ELSE 'UNIQUE' END) END AS add
+  FROM pg_index LEFT JOIN pg_constraint key ON conindid = indexrelid
+  WHERE indrelid = ANY($1::text[]::regclass[]) AND indimmediate AND NOT indisexclusion AND NOT EXISTS (
+    SELECT FROM pg_depend WHERE refclassid = 'pg_constraint'::regclass AND refobjid = key.oid AND deptype = 'n')
+  ORDER BY indrelid, indexrelid`;
 
 /** The schema as it was when the backup was taken. The next start brings it up to date. */
 async function createSchema(tx: Transaction, { migrations }: BackupHeader): Promise<void> {
@@ -78,45 +56,50 @@ async function createSchema(tx: Transaction, { migrations }: BackupHeader): Prom
   for (const migration of known) await executor.executeMigration(migration);
 }
 
-/** Rows come table by table, and as they were: no trigger adds to them, and no key minds their order. */
+/**
+ * Rows come table by table, and as they were: no trigger adds to them, and no key minds their order.
+ * Building an index afterwards is several times as fast as adding to it row by row.
+ */
 async function withoutRules(
   tx: Transaction,
   tables: string[],
   load: () => Promise<void>,
 ): Promise<void> {
-  const keys = await tx.query<{ drop: string; add: string }>(
-    `SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) AS drop,
-       format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname, pg_get_constraintdef(oid)) AS add
-     FROM pg_constraint WHERE contype = 'f' AND connamespace = 'ledgerhook'::regnamespace`,
-  );
-  for (const { drop } of keys) await tx.query(drop);
-  for (const table of tables)
-    await tx.query(`ALTER TABLE ${qualified(table)} DISABLE TRIGGER USER`);
-  await tx.query(`TRUNCATE ${tables.map(qualified).join(', ')}`);
+  const dropAll = async (sql: string, values?: unknown[]): Promise<string[]> => {
+    const rules = await tx.query<{ drop: string; add: string }>(sql, values);
+    for (const { drop } of rules) await tx.query(drop);
+    return rules.map(({ add }) => add);
+  };
+  const foreignKeys = await dropAll(FOREIGN_KEYS);
+  const indexes = await dropAll(INDEXES, [tables]);
+  for (const table of tables) await tx.query(`ALTER TABLE ${table} DISABLE TRIGGER USER`);
+  await tx.query(`TRUNCATE ${tables.join(', ')}`);
   await load();
-  for (const table of tables) await tx.query(`ALTER TABLE ${qualified(table)} ENABLE TRIGGER USER`);
-  for (const { add } of keys) await tx.query(add);
+  for (const table of tables) await tx.query(`ALTER TABLE ${table} ENABLE TRIGGER USER`);
+  for (const add of [...indexes, ...foreignKeys]) await tx.query(add);
 }
 
 /** Into an empty database, in one transaction. Gives the time at which the backup was taken. */
 export async function restoreBackup(database: Database, file: Readable): Promise<Date> {
-  const lines = linesOf(file);
-  const header = await readHeader(lines);
+  const reader = new BackupReader(file);
+  const header = await reader.header();
+  const isText = header.format === TEXT_FORMAT;
   await database.transaction(async (tx) => {
     await tx.query(COPY_SETTINGS);
     await createSchema(tx, header);
     const ours = (await tx.query<BackupTable>(TABLES)).map(({ name }) => name);
     const client = (await tx.runner.connect()) as pg.Client;
-    await withoutRules(tx, ours, async () => {
+    await withoutRules(tx, ours.map(qualified), async () => {
       for (const table of header.tables) {
-        const rows = rowsOfNextTable(lines);
+        const rows = isText ? reader.textTable() : reader.binaryTable();
+        // FREEZE saves the first vacuum from writing every page again.
+        const copy = `COPY ${copyTarget(table)} FROM STDIN (FORMAT ${isText ? 'text' : 'binary'}, FREEZE)`;
         // The others are BullMQ's, whose jobs are only wake-ups.
-        if (!ours.includes(table.name)) while (!(await rows.next()).done);
-        else await pipeline(rows, client.query(copyFrom(`COPY ${copyTarget(table)} FROM STDIN`)));
+        if (ours.includes(table.name)) await pipeline(rows, client.query(copyFrom(copy)));
+        else await finished(Readable.from(rows).resume());
       }
+      await reader.end();
     });
-    // The checksum is at the very end.
-    if (!(await lines.next()).done) throw new StartupError('The backup is damaged.');
     await tx.query(
       `SELECT setval(to_regclass('ledgerhook.' || quote_ident(name)), value)
        FROM json_to_recordset($1) AS sequence(name text, value bigint)`,
