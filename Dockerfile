@@ -12,8 +12,9 @@ RUN npm run build
 # The bundle needs no node_modules. That leaves out the embedded PostgreSQL: set DATABASE_URL.
 FROM node:24-slim
 ENV NODE_ENV=production HOST=0.0.0.0 PORT=3000
-COPY package.json /app/
-COPY --from=build /app/dist /app/dist
+COPY --from=build /app/package.json /app/package.json
+COPY --from=build /app/dist/bundle /app/dist/bundle
+COPY --from=build /app/dist/apps /app/dist/apps
 RUN ln -s /app/dist/bundle/main.js /usr/local/bin/ledgerhook
 USER node
 WORKDIR /home/node
