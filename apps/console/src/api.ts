@@ -84,6 +84,12 @@ export function post<Reply>(path: string, json?: unknown, call?: Call): Promise<
   return admin(path, { method: 'POST', json, ...call });
 }
 
+/** A route that only `ledgerhook sandbox` has. With a body, it is a POST. */
+export async function sandbox<Reply>(path: string, json?: object): Promise<Reply> {
+  const response = await send(`/v1/sandbox/${path}`, { method: json && 'POST', json });
+  return (await response.json().catch(noAnswer)) as Reply;
+}
+
 /** Under the same `key` it is carried out once, even where its first answer was lost. */
 export function postOnce<Reply>(path: string, json: unknown, key: string): Promise<Reply> {
   return post(path, json, { headers: { 'idempotency-key': key } });

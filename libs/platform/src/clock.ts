@@ -3,6 +3,9 @@ import { Injectable } from '@nestjs/common';
 /** The only reader of the time of day, so that tests can move it. */
 @Injectable()
 export class Clock {
+  /** Only tells the console to show the sandbox's page. */
+  readonly isSandbox: boolean = false;
+
   nowMs(): number {
     return Date.now();
   }

@@ -11,6 +11,8 @@ export interface Installation {
   now: Date;
   mode: Mode;
   hasStripeKey: boolean;
+  /** Whether this is `ledgerhook sandbox`. */
+  isSandbox: boolean;
   /** Null if there is no policy file. */
   plans: { name: string; addOn: boolean }[] | null;
   /** What custom limits may name. A feature with no limit is on or off. */
@@ -56,6 +58,7 @@ export class OverviewController {
       now: this.clock.now(),
       mode: this.settings.mode,
       hasStripeKey: this.settings.stripeKey !== null,
+      isSandbox: this.clock.isSandbox,
       plans:
         document && Object.entries(document.plans).map(([name, { addOn }]) => ({ name, addOn })),
       features: [...features].map((name) => ({ name, hasLimit: limitedFeatures.has(name) })),

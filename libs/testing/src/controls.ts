@@ -1,4 +1,5 @@
 // What the controls take and give. The sandbox is typed by these too, so the two cannot drift apart.
+import type { Message } from '@ledgerhook/client';
 
 /** Such as `90s`, `30m`, `12h`, `15d`, `2w`, `1mo`, `1y` or `1mo 2h`. */
 export type Duration = string;
@@ -143,4 +144,27 @@ export interface SandboxAddress {
   webhookSecret: string;
   stripe: { url: string; key: string };
   now: string;
+}
+
+export interface SandboxState {
+  now: string;
+  /** How many messages are left out, since they came no later than the one asked about. */
+  messagesBefore: number;
+  messages: Message[];
+}
+
+/** What the console's page shows. */
+export interface SandboxOverview {
+  now: string;
+  /** Those that can be bought. */
+  plans: string[];
+  customers: {
+    customer: string;
+    failsPayments: boolean;
+    isDisputing: boolean;
+    subscriptions: { id: string; summary: string }[];
+  }[];
+  /** The latest, newest first. */
+  messages: Message[];
+  webhookError: string | null;
 }

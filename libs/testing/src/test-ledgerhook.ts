@@ -11,6 +11,7 @@ import {
   type PaymentOptions,
   type Purchase,
   type RefundOptions,
+  type SandboxState,
   type StripeActions,
   type Subscribed,
   type SubscribeOptions,
@@ -204,11 +205,9 @@ export class TestLedgerhook {
   #readState(): Promise<void> {
     const read = async (): Promise<void> => {
       const after = this.messages.at(-1)?.id;
-      const { now, messagesBefore, messages } = await this.#sandbox.call<{
-        now: string;
-        messagesBefore: number;
-        messages: Message[];
-      }>(after ? `?after=${after}` : '');
+      const { now, messagesBefore, messages } = await this.#sandbox.call<SandboxState>(
+        after ? `?after=${after}` : '',
+      );
       this.now = new Date(now);
       if (messagesBefore === 0) this.messages.length = 0;
       for (const message of messages) this.messages.push(message);

@@ -18,6 +18,7 @@ import { ObjectPage } from '../pages/object.js';
 import { OverviewPage } from '../pages/overview/overview.js';
 import { PolicyPage } from '../pages/policy.js';
 import { ReconciliationPage, RunPage } from '../pages/reconciliation/runs.js';
+import { SandboxPage } from '../pages/sandbox.js';
 import { DialogHost } from '../parts/dialog-host.js';
 import { Heading, Trouble } from '../parts/layout.js';
 import { Toasts } from '../parts/toasts.js';
@@ -27,7 +28,8 @@ import { Sidebar } from './sidebar.js';
 import { SignIn } from './sign-in.js';
 
 function Mode(): ReactNode {
-  const mode = useInstallation().data?.mode;
+  const { data } = useInstallation();
+  const mode = data?.isSandbox ? 'sandbox' : data?.mode;
   return <span className="muted">{mode && `${sentence(mode)} mode · `}Times are UTC</span>;
 }
 
@@ -50,6 +52,7 @@ function Pages(): ReactNode {
       <Route path="/import" component={ImportPage} />
       <Route path="/policy" component={PolicyPage} />
       <Route path="/audit" component={AuditPage} />
+      {data.isSandbox && <Route path="/sandbox" component={SandboxPage} />}
       {id && (
         <>
           <Route path="/customer">

@@ -4,7 +4,7 @@ import { signOut } from '../api.js';
 import { count, sentence } from '../format.js';
 import icon from '../icon.svg';
 import { ActionButton } from '../parts/actions.js';
-import { forgetSession, useRead } from '../queries.js';
+import { forgetSession, useInstallation, useRead } from '../queries.js';
 import type { CurrentOperator, Status } from '../replies.js';
 import { applyTheme, storedTheme, THEMES, type Theme } from './theme.js';
 
@@ -39,13 +39,16 @@ const SECTIONS: {
 export function Sidebar({ operator, role }: CurrentOperator): ReactNode {
   const [here] = useLocation();
   const { data: status } = useRead<Status>('status');
+  const sections: typeof SECTIONS = useInstallation().data?.isSandbox
+    ? [{ path: '/sandbox', name: 'Sandbox' }, ...SECTIONS]
+    : SECTIONS;
   return (
     <aside className="sidebar">
       <div className="brand">
         <img src={icon} alt="" /> Ledgerhook
       </div>
       <nav aria-label="Sections">
-        {SECTIONS.map(({ path, also, name, waiting }) => {
+        {sections.map(({ path, also, name, waiting }) => {
           const open = (status && waiting?.(status)) ?? 0;
           return (
             <Link

@@ -6,14 +6,22 @@ import type {
   PaymentOptions,
   Purchase,
   RefundOptions,
+  SandboxOverview,
   Subscribed,
   SubscribeOptions,
 } from '@ledgerhook/testing';
 import type { CheckoutIds, SandboxAccount } from '../account.js';
 import type { ItemInput } from '../actions/prices.js';
 import { DAY, HOUR } from '../calendar.js';
-import { currentPeriod, hasEnded } from '../derived.js';
-import type { Charge, Customer, DisputeVerdict, PricedQuantity, Subscription } from '../model.js';
+import { amountRefunded, currentPeriod, hasEnded } from '../derived.js';
+import type {
+  Charge,
+  Customer,
+  Dispute,
+  DisputeVerdict,
+  PricedQuantity,
+  Subscription,
+} from '../model.js';
 import type { SandboxEvent } from '../state.js';
 import { Catalog, type ShopPolicy } from './catalog.js';
 import { momentAfter } from './durations.js';
@@ -95,7 +103,9 @@ export class Shop {
   }
 
   cancel(name: string, options: CancelOptions): { subscription: string } {
-    const { id, customer, schedule } = this.subscriptionOf(name, options.subscription);
+    const { id, customer, schedule, cancelAt } = this.subscriptionOf(name, options.subscription);
+    if (options.atPeriodEnd && cancelAt !== null)
+      throw new Error(`${id} is already set to cancel.`);
     this.waitForOwnSecond(customer.id);
     if (schedule && options.atPeriodEnd) this.account.releaseSchedule(schedule.id);
     if (options.atPeriodEnd) this.account.scheduleCancellation(id);
@@ -104,7 +114,11 @@ export class Shop {
   }
 
   refund(name: string, options: RefundOptions): { refund: string } {
-    const { id, intent } = this.chargeOf(name, options);
+    const charge = this.chargeOf(name, options);
+    const { id, intent } = charge;
+    const left = intent.amount - amountRefunded(charge);
+    if ((options.amount ?? 1) > left)
+      throw new Error(`The payment ${id} of ${name} has ${left} cents left to refund.`);
     this.waitForOwnSecond(intent.customer.id);
     return { refund: this.account.refund(id, options.amount) };
   }
@@ -117,12 +131,7 @@ export class Shop {
   }
 
   closeDispute(name: string, outcome: DisputeVerdict): { dispute: string } {
-    const customer = this.known(name);
-    const open = this.account.state
-      .newestFirst('dispute')
-      .find(
-        ({ charge, status }) => charge.intent.customer === customer && status === 'needs_response',
-      );
+    const open = this.openDisputeOf(this.known(name));
     if (!open) throw new Error(`${name} has no open dispute.`);
     this.waitForOwnSecond();
     this.account.closeDispute(open.id, outcome);
@@ -135,12 +144,12 @@ export class Shop {
 
   recoverPayments(name: string): { invoices: string[] } {
     const { id, subscriptions } = this.known(name);
-    this.waitForOwnSecond(id);
     this.account.setPaymentOutcome(id, 'succeeds');
     const invoices = subscriptions
       .flatMap((subscription) => subscription.invoices)
       .filter(({ status }) => status === 'open')
       .map((invoice) => invoice.id);
+    if (invoices.length > 0) this.waitForOwnSecond(id);
     for (const invoice of invoices) this.account.payInvoice(invoice);
     return { invoices };
   }
@@ -153,12 +162,24 @@ export class Shop {
   }
 
   /** Each customer that the shop has served, for the console. */
-  overview(): { customer: string; failsPayments: boolean; subscriptions: string[] }[] {
-    return [...this.customers].map(([name, { paymentOutcome }]) => ({
+  overview(): SandboxOverview['customers'] {
+    return [...this.customers].map(([name, customer]) => ({
       customer: name,
-      failsPayments: paymentOutcome !== 'succeeds',
-      subscriptions: this.running(name).map((one) => `${this.describe(one)}, ${one.status}`),
+      failsPayments: customer.paymentOutcome !== 'succeeds',
+      isDisputing: this.openDisputeOf(customer) !== undefined,
+      subscriptions: this.running(name).map((one) => ({
+        id: one.id,
+        summary: `${this.describe(one)}, ${one.status}`,
+      })),
     }));
+  }
+
+  private openDisputeOf(customer: Customer): Dispute | undefined {
+    return this.account.state
+      .newestFirst('dispute')
+      .find(
+        ({ charge, status }) => charge.intent.customer === customer && status === 'needs_response',
+      );
   }
 
   private daysOf(trial: string): number {

@@ -2,6 +2,8 @@ import { Clock } from '@ledgerhook/platform';
 
 /** Stands still where it is put. `serve` cannot reach this file: an import rule sees to that. */
 export class SandboxClock extends Clock {
+  override readonly isSandbox = true;
+
   constructor(public seconds: number) {
     super();
   }

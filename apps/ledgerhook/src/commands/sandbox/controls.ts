@@ -1,8 +1,15 @@
 import { applyDecorators, Body, Controller, Get, HttpCode, Post, Query } from '@nestjs/common';
 import { ApiExcludeController } from '@nestjs/swagger';
 import { isoFromSeconds, secondsFromIso, validInput } from '@ledgerhook/platform';
-import { momentAfter, type Shop } from '@ledgerhook/sandbox';
-import type { Changed, Purchase, StripeActions, Subscribed } from '@ledgerhook/testing';
+import { momentAfter } from '@ledgerhook/sandbox';
+import type {
+  Changed,
+  Purchase,
+  SandboxOverview,
+  SandboxState,
+  StripeActions,
+  Subscribed,
+} from '@ledgerhook/testing';
 import {
   AdvanceRequest,
   BuyRequest,
@@ -18,12 +25,9 @@ import {
   VerdictRequest,
   WebhookRequest,
 } from './requests.js';
-import { Sandbox, type SandboxState } from './sandbox.js';
+import { Sandbox } from './sandbox.js';
 
-export interface ShopView {
-  plans: string[];
-  customers: ReturnType<Shop['overview']>;
-}
+const MESSAGES_SHOWN = 50;
 
 interface Now {
   now: string;
@@ -42,11 +46,17 @@ export class SandboxControls {
     return this.sandbox.state(after);
   }
 
-  @Get('shop')
-  shop(): ShopView {
-    const { policy, shop } = this.sandbox;
-    const sold = Object.entries(policy.plans).filter(([, { stripe }]) => stripe.length > 0);
-    return { plans: sold.map(([name]) => name), customers: shop.overview() };
+  @Get('overview')
+  async overview(): Promise<SandboxOverview> {
+    const { now, messages } = await this.sandbox.state();
+    const { policy, shop, mailbox } = this.sandbox;
+    return {
+      now,
+      plans: Object.keys(policy.plans).filter((name) => policy.plans[name]!.stripe.length > 0),
+      customers: shop.overview(),
+      messages: messages.slice(-MESSAGES_SHOWN).reverse(),
+      webhookError: mailbox.failure,
+    };
   }
 
   @Control('subscribe')

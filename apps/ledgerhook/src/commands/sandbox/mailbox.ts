@@ -73,7 +73,7 @@ export class Mailbox {
   get failure(): string | null {
     const failed = this.unsent.find(({ error }) => error !== null);
     if (!failed) return null;
-    return `Your webhook did not accept ${failed.message.type}. ${failed.error} The call itself took effect, and the next one sends the message again.`;
+    return `Your webhook did not accept ${failed.message.type}. ${failed.error}`;
   }
 
   /** No read may overlap `emptyOutbox`, or it would bring old messages back. */

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { BadGatewayException, BadRequestException } from '@nestjs/common';
-import type { Message } from '@ledgerhook/client';
 import { DAY_SECONDS, errorText, isoFromSeconds } from '@ledgerhook/platform';
 import { SandboxAccount, Shop, type AccountOptions, type ShopPolicy } from '@ledgerhook/sandbox';
+import type { SandboxState } from '@ledgerhook/testing';
 import { SandboxClock } from './clock.js';
 import type { DrivenService } from './driven-service.js';
 import type { Mailbox } from './mailbox.js';
@@ -14,13 +14,6 @@ const ROUNDS_MAX = 100;
 export interface SandboxOptions extends Pick<AccountOptions, 'afterRetries'> {
   /** By default, the real time of each start and reset. */
   startsAt?: number;
-}
-
-export interface SandboxState {
-  now: string;
-  /** How many messages are left out, since they came no later than the one asked about. */
-  messagesBefore: number;
-  messages: Message[];
 }
 
 /** Keeps the stand-in, the service and the application in step. */
@@ -103,7 +96,10 @@ export class Sandbox {
     return this.controls.take(async () => {
       this.mailbox.retryFailed();
       const result = await work();
-      if (this.mailbox.failure) throw new BadGatewayException(this.mailbox.failure);
+      if (this.mailbox.failure)
+        throw new BadGatewayException(
+          `${this.mailbox.failure} The call itself took effect, and the next one sends the message again.`,
+        );
       return result;
     });
   }
