@@ -5,14 +5,14 @@ import { KEYS, signatureOf } from './requests.js';
 
 const SILENCE_MS_MAX = 120_000;
 
-/** With a `body` it is a POST. Gives the answer's text; any status but 2xx throws. */
-export async function call(port, path, body, headers = {}) {
+/** Gives the answer's text; any status but 2xx throws. */
+export async function call(port, path, body, headers = {}, method = body ? 'POST' : 'GET') {
   const reply = await new Promise((resolve, reject) => {
     const sent = request({
       host: '127.0.0.1',
       port,
       path,
-      method: body ? 'POST' : 'GET',
+      method,
       timeout: SILENCE_MS_MAX,
       headers: {
         authorization: `Bearer ${KEYS.ADMIN_API_KEY}`,
@@ -33,6 +33,11 @@ export async function callJson(port, path, json, headers) {
 }
 
 export const admin = (port, path, json) => callJson(port, `/v1/admin/${path}`, json);
+
+export async function adminDelete(port, path) {
+  const answer = await call(port, `/v1/admin/${path}`, undefined, {}, 'DELETE');
+  return answer && JSON.parse(answer);
+}
 
 export function lookUp(port, customer, feature = 'sso') {
   return callJson(port, `/v1/customers/${customer}/entitlements/${feature}`, undefined, {

@@ -15,6 +15,10 @@ export function expectEqual(what, actual, expected) {
   }
 }
 
+export function expectThat(isRight, answer) {
+  if (!isRight(answer)) throw new Error(`Wrong answer: ${JSON.stringify(answer)?.slice(0, 400)}`);
+}
+
 /** A failure gives undefined and fails the run, but only once the rest has been measured. */
 export async function attempt(name, work) {
   try {

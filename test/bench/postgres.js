@@ -2,9 +2,14 @@ import pg from 'pg';
 import { startEmbeddedPostgres } from '../../dist/libs/embedded-postgres/src/embedded-postgres.js';
 import { serverCpuMs } from './cpu.js';
 
-async function query(connectionString, sql, values) {
+async function connect(connectionString) {
   const client = new pg.Client({ connectionString });
   await client.connect();
+  return client;
+}
+
+async function query(connectionString, sql, values) {
+  const client = await connect(connectionString);
   try {
     return (await client.query(sql, values)).rows;
   } finally {
@@ -17,6 +22,7 @@ function databaseAt(url, cpuMs) {
     url,
     /** Of the whole server. */
     cpuMs,
+    connect: () => connect(url),
     query: (sql, values) => query(url, sql, values),
     async bytes() {
       const [{ bytes }] = await query(url, 'SELECT pg_database_size(current_database()) AS bytes');

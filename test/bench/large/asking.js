@@ -4,15 +4,15 @@ import { fileURLToPath } from 'node:url';
 import { LedgerhookClient } from '../../../dist/libs/client/src/index.js';
 import { admin, call, callJson, timed } from '../calls.js';
 import { withServer } from '../child.js';
-import { CONNECTIONS, sendEach, sendRepeatedly } from '../client.js';
-import { attempt, expectEqual } from '../outcome.js';
+import { CONNECTIONS, sendConversations, sendEach, sendRepeatedly } from '../client.js';
+import { CREDITS } from '../load.js';
+import { attempt, expectEqual, expectThat } from '../outcome.js';
 import { formatted } from '../report.js';
 import { getRequest, KEYS, lookupRequest, postRequest } from '../requests.js';
 import { percentile } from '../statistics.js';
 import {
   BATCH,
   checkBatch,
-  CREDITS,
   expectAccess,
   newcomers,
   rate,
@@ -172,19 +172,82 @@ async function spendOnMany(site, port, members) {
   return figures;
 }
 
+async function reserveAndSettle(site, port, members) {
+  const totalBalance = async () => (await balancesOf(port, members)).reduce((a, b) => a + b);
+  const before = await totalBalance();
+  const { count, perSecond } = await sendConversations(
+    port,
+    CONNECTIONS,
+    measuredMs(site),
+    function* (index) {
+      const path = `${creditsOf(members[index % members.length])}/reservations`;
+      const key = `Idempotency-Key: ${randomUUID()}`;
+      const { id } = JSON.parse(yield postRequest(path, KEYS.APP_API_KEY, { amount: 2 }, key));
+      yield postRequest(`/v1/reservations/${id}/settle`, KEYS.APP_API_KEY, { used: 1 });
+    },
+  );
+  expectEqual('sum of the balances', await totalBalance(), before - count);
+  return `${formatted(perSecond)} a second`;
+}
+
 export function credits(site) {
   const members = site.people.sample(15_000);
   const spenders = members.filter(isSpender);
   const savers = members.filter((member) => !isSpender(member));
   return serve(site, 'credits', async ({ port }) => {
     const requests = savers.map((member) => get(creditsOf(member)));
+    const usages = savers.map((member) => get(`${creditsOf(member)}/usage`));
     const check = ({ balance }) => expectEqual('balance', balance, CREDITS);
     for (const [label, work] of Object.entries({
       'credits: balance': () => throughput(site, port, requests, check),
       'credits: spends on many balances': () => spendOnMany(site, port, spenders),
       'credits: spends on one balance': () => spendOnOne(site, port, spenders.at(-1)),
+      'credits: reservations, each settled': () => reserveAndSettle(site, port, spenders),
+      'credits: usage': () =>
+        throughput(site, port, usages, ({ used }) => expectEqual('use', used, 0)),
+      'credits: usage of that one balance': () =>
+        throughput(
+          site,
+          port,
+          Array(200).fill(get(`${creditsOf(spenders.at(-1))}/usage`)),
+          ({ used }) => expectEqual('sign of the use', Math.sign(used), 1),
+        ),
     })) {
       await attempt(`${site.name} ${label}`, async () => say(site, label, await work()));
+    }
+  });
+}
+
+/** What an application's own pages ask for. */
+export function pages(site) {
+  const members = site.people.sample(REGULARS);
+  const each = (pathOf) => members.map((member) => get(pathOf(member)));
+  const summaryOf = ({ customer }) => Array(200).fill(get(`/v1/customers/${customer}`));
+  const isOnPro = ({ plans, balances }) =>
+    plans[0].plan === 'pro' && balances.api_calls.balance > 0;
+  const trials = Array.from({ length: scaled(site.run, 2000, 200) }, () =>
+    postRequest(`/v1/customers/visitor_${randomUUID()}/trial`, KEYS.APP_API_KEY, { plan: 'pro' }),
+  );
+  return serve(site, 'pages', async ({ port }) => {
+    for (const [label, [requests, isRight]] of Object.entries({
+      'customer summary': [each(({ id }) => `/v1/customers/${id}`), isOnPro],
+      'customer summary, ten years': [summaryOf(site.veteran), isOnPro],
+      'customer summary, busy': [summaryOf(site.busy), isOnPro],
+      'all entitlements': [
+        each(({ id }) => `/v1/customers/${id}/entitlements`),
+        ({ features }) => features.sso.allowed,
+      ],
+      "a checkout's state": [
+        each(({ checkout }) => `/v1/checkouts/${checkout}`),
+        ({ state }) => state === 'ready',
+      ],
+      plans: [each(() => '/v1/plans'), ({ data }) => data.length === 2],
+      'trials started': [trials, ({ plan }) => plan === 'pro'],
+    })) {
+      const check = (answer) => expectThat(isRight, answer);
+      await attempt(`${site.name} ${label}`, async () =>
+        say(site, label, await throughput(site, port, requests, check)),
+      );
     }
   });
 }
@@ -238,6 +301,16 @@ export function client(site) {
       const once = { amount: 1, idempotencyKey: randomUUID() };
       expectEqual('spend', (await ledgerhook.spend(id, 'api_calls', once)).spent, true);
     };
+    const withCredits = async ({ id }) => {
+      const once = { amount: 2, idempotencyKey: randomUUID() };
+      const { value } = await ledgerhook.withCredits(id, 'api_calls', once, () => ({
+        used: 1,
+        value: id,
+      }));
+      expectEqual("job's value", value, id);
+    };
+    const customer = async ({ id }) =>
+      expectEqual('plan', (await ledgerhook.customer(id)).plans[0].plan, 'pro');
     const askFor = async (ask, asked, callers, ms) => {
       const startedAt = performance.now();
       let count = 0;
@@ -252,10 +325,12 @@ export function client(site) {
       check: [check, members],
       balance: [balance, members.filter((member) => !isSpender(member))],
       spend: [spend, members.filter(isSpender)],
+      withCredits: [withCredits, members.filter(isSpender)],
+      customer: [customer, members],
     })) {
       await askFor(ask, asked, CONNECTIONS, measuredMs(site) / 4);
       for (const callers of [CONNECTIONS, 1]) {
-        const figure = await askFor(ask, asked, callers, measuredMs(site));
+        const figure = await askFor(ask, asked, callers, measuredMs(site) / 2);
         say(site, `typed client, ${name}, ${callers} at a time`, figure);
       }
     }

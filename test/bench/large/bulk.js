@@ -1,20 +1,17 @@
 // Work that comes in bulk. Each leaves the database fit for another run.
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { verifyMessage } from '../../../dist/libs/client/src/index.js';
 import { admin, timed } from '../calls.js';
 import { sendEach } from '../client.js';
 import { until } from '../interruption.js';
-import { inbox, runCommand, untilApplied } from '../ledgerhook.js';
+import { inbox, untilApplied } from '../ledgerhook.js';
 import { EVENTS_PER_CHECKOUT } from '../load.js';
 import { expectEqual } from '../outcome.js';
 import { formatted } from '../report.js';
 import { webhookRequest } from '../requests.js';
-import { csvOf, payoutLines, statementLine, uploadStatement } from './records.js';
 import {
   checkEveryone,
   countOf,
@@ -155,58 +152,6 @@ export async function replay(site) {
       await timeReplay(site, port, site.dead, {}),
     );
   });
-}
-
-export async function statement(site) {
-  const { lines, matched } = payoutLines(site);
-  const overlap = lines.length;
-  while (lines.length < scaled(site.run, 100_000, 2 * overlap)) {
-    const n = lines.length;
-    lines.push(
-      statementLine(
-        site,
-        1 + (n % 90),
-        (n % 3 === 0 ? 1 : -1) * (100 + n),
-        `CARD PAYMENT ${n} OFFICE SUPPLIES`,
-      ),
-    );
-  }
-  const csv = csvOf(lines);
-  writeFileSync(join(site.folder, 'statement.csv'), csv);
-  const command = ['bank', 'import', 'statement.csv', '--currency', 'usd'];
-  // Each gives the counts of lines and of matched payouts.
-  const ways = {
-    'by HTTP': async (port) => {
-      const reply = await uploadStatement(port, csv);
-      return [reply.lines, reply.payouts.matched];
-    },
-    'by its command': async (port) => {
-      const text = await runCommand(site, port, command);
-      const count = (pattern) => Number(pattern.exec(text)?.[1]);
-      return [count(/(\d+) new/) + count(/(\d+) already/), count(/(\d+) matched/)];
-    },
-  };
-  for (const [way, upload] of Object.entries(ways)) {
-    await serve(site, 'statement', async ({ port, peakRssMb }) => {
-      const { value, ms } = await timed(() => upload(port));
-      const [{ id }] = await site.database.query(
-        'SELECT max(id) AS id FROM ledgerhook.bank_statements',
-      );
-      const rowCount = await countOf(site, 'bank_lines WHERE statement_id = $1', [id]);
-      expectEqual(
-        'counts of lines, matches and new lines',
-        [...value, rowCount],
-        [lines.length, matched, lines.length - overlap],
-      );
-      await site.database.query('DELETE FROM ledgerhook.bank_lines WHERE statement_id = $1', [id]);
-      await site.database.query('DELETE FROM ledgerhook.bank_statements WHERE id = $1', [id]);
-      say(
-        site,
-        `bank statement of ${formatted(lines.length)} lines, ${way}`,
-        `${seconds(ms)}, peak RSS ${formatted(peakRssMb())} MB`,
-      );
-    });
-  }
 }
 
 export async function policyChange(site) {

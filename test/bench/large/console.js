@@ -1,6 +1,8 @@
 import { admin, call, timed } from '../calls.js';
+import { CREDITS } from '../load.js';
 import { attempt } from '../outcome.js';
-import { CREDITS, say, serve, spread } from './site.js';
+import { formatted } from '../report.js';
+import { say, seconds, serve, spread } from './site.js';
 import { DEAD_CAUSES } from './stories.js';
 
 const TRIES = 8;
@@ -59,6 +61,10 @@ function searches({ busy }) {
       'search, shortest prefixes',
       (_, turn) => starting(['c', 'e', 'in_', 'cus_', 'evt_', 'r', 's', 't'][turn]),
     ],
+    ...['email', 'name'].map((field) => [
+      `search, ${field}`,
+      (member) => [`search?q=${encodeURIComponent(member[field])}`, has(member.customer)],
+    ]),
     ['search, miss', ({ customer }) => [`search?q=${customer}x`, none]],
   ];
 }
@@ -78,6 +84,10 @@ function details({ veteran, busy }) {
       ]),
       route('customers/ID/credits/NAME/entries', ({ customer }) => [
         `customers/${customer}/credits/api_calls/entries`,
+        some,
+      ]),
+      route('customers/ID/credits/NAME/lots', ({ customer }) => [
+        `customers/${customer}/credits/api_calls/lots`,
         some,
       ]),
       route('objects/SUBSCRIPTION', ({ subscription }) => [
@@ -153,6 +163,17 @@ function details({ veteran, busy }) {
   ];
 }
 
+function customerLists() {
+  const holds = (reason) => all(({ plans }) => plans.some((plan) => plan.reason === reason));
+  return [
+    fixed('customers?plan=pro', some),
+    fixed('customers?reason=grace', holds('grace')),
+    fixed('customers?plan=pro&reason=disputed', none),
+    ['customers?q=ID', ({ id }) => [`customers?q=${id}`, has(id)]],
+    ['customers?q=EMAIL', ({ id, email }) => [`customers?q=${email}`, has(id)]],
+  ];
+}
+
 function overviews({ dead }) {
   const total = (groups) => groups.reduce((sum, { count }) => sum + count, 0);
   const hasRows = (reply) =>
@@ -172,6 +193,23 @@ function overviews({ dead }) {
       'events/replay, dry run',
       () => ['events/replay', ({ count }) => count === dead, { dryRun: true }],
     ],
+    fixed('setup', ({ event }) => event),
+    fixed('data', ({ erasure }) => erasure.pending === 0),
+    fixed('events/types', ({ data }) => data.includes('invoice.paid')),
+    fixed(
+      'events?type=invoice.payment_failed',
+      all(({ type }) => type === 'invoice.payment_failed'),
+    ),
+    fixed('events?type=payout.paid', none),
+    fixed(
+      'events?outcome=stale',
+      all(({ outcome }) => outcome === 'stale'),
+    ),
+    fixed('events?outcome=refused', none),
+    fixed('events?to=2020-01-01T00:00:00Z', none),
+    fixed('audit?action=erase', none),
+    fixed('audit?operator=nobody', none),
+    fixed('bank-statements', some),
     fixed('events?state=pending', none),
     fixed('deliveries?state=pending', none),
     fixed('payouts?bankMatch=awaiting', ({ data }) =>
@@ -205,6 +243,7 @@ function lists(site, port) {
     ...byState('differences', 'differences', ['open', 'repaired', 'dismissed']),
     byId('audit', 'audit_log'),
     byId('reconciliations', 'reconciliations'),
+    walked('customers'),
     walked('alerts'),
     walked('lapses'),
     walked('payouts'),
@@ -252,7 +291,12 @@ async function timeRoutes(site, { port }) {
 
   // Opens the connections, so that the first route does not pay for them.
   await Promise.all(Array.from({ length: 10 }, () => admin(port, 'status')));
-  for (const [label, toRequest] of [...searches(site), ...details(site), ...overviews(site)]) {
+  for (const [label, toRequest] of [
+    ...searches(site),
+    ...details(site),
+    ...customerLists(),
+    ...overviews(site),
+  ]) {
     await time(label, toRequest);
   }
   for (const [path, isRight, deepCursors] of lists(site, port)) {
@@ -270,6 +314,12 @@ async function timeRoutes(site, { port }) {
   for (const list of ['payouts', 'differences']) {
     await time(...fixed(`${list}?format=csv`, (csv) => csv.split('\n').length > 100), String);
   }
+  await attempt('console: customers?format=csv', async () => {
+    const { value, ms } = await timed(() => call(port, '/v1/admin/customers?format=csv'));
+    const rows = value.split('\n').length - 2;
+    if (rows < site.people.size) throw new Error(`It has only ${rows} rows`);
+    say(site, `customers?format=csv, ${formatted(rows)} rows`, seconds(ms));
+  });
   await time(
     ...fixed('/metrics', (text) =>
       text.includes(`ledgerhook_inbox_events{state="dead"} ${site.dead}\n`),

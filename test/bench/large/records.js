@@ -78,9 +78,9 @@ export function payoutLines(site) {
 
 export const csvOf = (lines) => Buffer.from(['Date,Amount,Description', ...lines, ''].join('\n'));
 
-export async function uploadStatement(port, csv) {
-  const path = '/v1/admin/bank-statements?format=csv&currency=usd';
-  return JSON.parse(await call(port, path, csv, { 'content-type': 'text/csv' }));
+export async function uploadStatement(port, file, query = '') {
+  const path = `/v1/admin/bank-statements?currency=usd${query}`;
+  return JSON.parse(await call(port, path, file, { 'content-type': 'application/octet-stream' }));
 }
 
 export async function seedRecords(site) {

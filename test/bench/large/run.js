@@ -1,20 +1,23 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { timed } from '../calls.js';
 import { untilApplied } from '../ledgerhook.js';
 import { nowSeconds } from '../load.js';
 import { readLargeOptions } from '../options.js';
 import { attempt, inScratchFolder } from '../outcome.js';
 import { startPostgres } from '../postgres.js';
 import { formatted, machine } from '../report.js';
-import { batch, client, credits, guard, memory, ofrep, past, uncached } from './asking.js';
+import { batch, client, credits, guard, memory, ofrep, pages, past, uncached } from './asking.js';
 import { browser } from './browser.js';
-import { duplicates, outbox, policyChange, replay, statement } from './bulk.js';
+import { duplicates, outbox, policyChange, replay } from './bulk.js';
 import { backup, commands, startUp } from './commands.js';
 import { consoleRoutes } from './console.js';
 import { fill, peopleOf } from './fill.js';
+import { actions, views } from './operating.js';
 import { backlog, workers } from './roles.js';
 import { sameWork } from './same-work.js';
 import { forgetDestinations, FULL_SIZE, PATIENTLY, scaled, serve, untilSwept } from './site.js';
+import { statement } from './statements.js';
 import { DAY } from './stories.js';
 
 const SMALL_EVENTS = 18_000;
@@ -26,6 +29,9 @@ const WIDE = {
   past,
   batch,
   credits,
+  pages,
+  actions,
+  views,
   duplicates,
   outbox,
   replay,
@@ -79,23 +85,30 @@ async function openSmall(base) {
   return siteOf(empty, await fill({ ...empty, profile: undefined }, { quietly: true }));
 }
 
+/** Says how long each part took, so that the next run can be planned. */
+async function runPart(name, work) {
+  const { value, ms } = await timed(() => attempt(name, work));
+  console.log(`-- ${name} took ${formatted(ms / 1000)} s`);
+  return value;
+}
+
 async function runParts(base, only, open) {
   const chosen = (parts, group) =>
     Object.entries(parts).filter(([name]) => !only || only.includes(name) || only.includes(group));
   const [onLarge, wide] = [chosen(ON_LARGE), chosen(WIDE, 'wide')];
   const needsLarge = onLarge.length + wide.length > 0 || only.includes('fill');
-  const large = needsLarge && (await attempt('fill', open));
+  const large = needsLarge && (await runPart('fill', open));
   if (large) {
-    for (const [name, part] of onLarge) await attempt(name, () => part(large));
+    for (const [name, part] of onLarge) await runPart(name, () => part(large));
     const compared = wide.map(([name]) => name).filter((name) => !ONLY_ON_LARGE.includes(name));
-    const small = compared.length > 0 && (await attempt('small fill', () => openSmall(base)));
+    const small = compared.length > 0 && (await runPart('small fill', () => openSmall(base)));
     for (const [name, part] of wide) {
       for (const site of small && compared.includes(name) ? [small, large] : [large]) {
-        await attempt(`${site.name} ${name}`, () => part(site));
+        await runPart(`${site.name} ${name}`, () => part(site));
       }
     }
   }
-  for (const [name, part] of chosen(ON_EMPTY)) await attempt(name, () => part(base));
+  for (const [name, part] of chosen(ON_EMPTY)) await runPart(name, () => part(base));
 }
 
 async function main({ keep, only, rounds, profile, ...options }, folder) {

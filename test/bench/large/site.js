@@ -11,7 +11,6 @@ import { webhookRequest } from '../requests.js';
 import { median } from '../statistics.js';
 import { population } from './stories.js';
 
-export { CREDITS };
 export const FULL_SIZE = 1_000_000;
 export const BATCH = 1000;
 export const PATIENTLY = { pollMs: 200, waitMs: 1_800_000 };
@@ -26,6 +25,7 @@ export function scaled({ events }, count, least = 20) {
 export function policyOf({ projects = 50, destinations }) {
   const pro = {
     stripe: [PRICE],
+    trial: '14d',
     features: { sso: true, projects, seats: { perUnit: 1 } },
     credits: { api_calls: CREDITS },
   };

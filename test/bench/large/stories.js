@@ -1,4 +1,4 @@
-// The sandbox plays each story once. Its copies differ only in their ids, which costs next to nothing.
+// The sandbox plays each story once. Its copies differ only in their ids and names, which costs next to nothing.
 import { createHash } from 'node:crypto';
 import {
   API_VERSION,
@@ -15,13 +15,17 @@ export const TEN_YEARS = 3660 * DAY;
 const AGES = 27;
 const OWN_ID =
   /\b(cus|sub|si|in|il|inpay|pi|pm|ch|txn|cs_test|evt|req|tenant)_[0-9A-Za-z]{8}(?=[0-9A-Za-z]{6})/g;
+const OWN_CONTACT = /\b(billing-|Company )[0-9A-Za-z]{8}\b/g;
 const ITEMS = [{ price: PRICE }];
 
 /** One to one, and scattered over an index as Stripe's ids are. */
 const scattered = (index) => Math.imul(index + 1, 0x9e3779b1) >>> 0;
 
 function copier(value) {
-  const parts = JSON.stringify(value, null, 2).replaceAll(OWN_ID, '$1_\0').split('\0');
+  const parts = JSON.stringify(value, null, 2)
+    .replaceAll(OWN_ID, '$1_\0')
+    .replaceAll(OWN_CONTACT, '$1\0')
+    .split('\0');
   return (index) => parts.join(scattered(index).toString(16).padStart(8, '0'));
 }
 
@@ -31,6 +35,8 @@ function kindOf(index) {
   if (share < 10) return 'leaving';
   return share < 50 ? 'tenant' : 'plain';
 }
+
+const contactOf = ({ email, name }) => ({ email, name });
 
 function story(seed, now, kind, age) {
   const startsAt = now - (kind === 'grace' ? 32 * DAY + age * 3600 : age * DAY);
@@ -50,6 +56,7 @@ function story(seed, now, kind, age) {
     bodies: events.map(copier),
     facts: copier({
       ...ids,
+      ...contactOf(account.retrieve(ids.customer)),
       kind,
       startsAt,
       id: kind === 'tenant' ? tenant : ids.customer,
