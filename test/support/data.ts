@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { payloadName, unpack } from '../../libs/webhook/src/payloads/packed-payloads.js';
 import type { Api } from './api.js';
 import { sql } from './postgres.js';
 import { until } from './wait.js';
@@ -11,15 +12,26 @@ export function dataShows(api: Api, what: string, holds: (status: any) => boolea
   return until(what, async () => holds(await dataStatus(api)));
 }
 
-/** The stored bytes of every event, oldest first, whether they are in its batch or in its own row. */
-export function storedPayloads(databaseUrl: string) {
-  return sql(
+/** What a batch's value holds, or nothing where it is encrypted. */
+function bodiesIn(value: Buffer) {
+  try {
+    return unpack(value);
+  } catch {
+    return new Map<string, Buffer>();
+  }
+}
+
+/** The unencrypted bytes of every event, oldest first, whether they are in its batch or in its own row. */
+export async function storedPayloads(databaseUrl: string) {
+  const rows = await sql(
     databaseUrl,
-    `SELECT event_id AS id, coalesce(event.payload, batched.payload) AS payload
-     FROM ledgerhook.stripe_events event LEFT JOIN (
-       SELECT unnest(seqs) AS seq, unnest(payloads) AS payload FROM ledgerhook.batch_payloads
-     ) batched USING (seq) ORDER BY seq`,
+    `SELECT event_id AS id, account, payload, payloads
+     FROM ledgerhook.stripe_events LEFT JOIN ledgerhook.batch_payloads USING (batch_id) ORDER BY seq`,
   );
+  return rows.map(({ id, account, payload, payloads }) => ({
+    id,
+    payload: payload ?? bodiesIn(payloads).get(payloadName(id, account)) ?? null,
+  }));
 }
 
 /** Every column of every table that holds a match, as `table.column`. */
@@ -33,7 +45,7 @@ export async function columnsHolding(databaseUrl: string, pattern: RegExp) {
     for (const row of await sql(databaseUrl, `SELECT * FROM ledgerhook.${tablename}`)) {
       for (const [column, value] of Object.entries(row)) {
         const isBytes = [value].flat().some((part) => Buffer.isBuffer(part));
-        const text = isBytes ? String(value) : JSON.stringify(value);
+        const text = isBytes ? String([value, ...bodiesIn(value).values()]) : JSON.stringify(value);
         if (pattern.test(text)) found.add(`${tablename}.${column}`);
       }
     }

@@ -47,7 +47,7 @@ export class CatchUp {
         throw error;
       }
     });
-    if (deliveries.length > 0) await this.writer.store(deliveries);
+    await this.writer.store(deliveries);
   }
 
   untried(reconciliationId: number): Promise<number> {

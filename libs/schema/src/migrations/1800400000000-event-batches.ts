@@ -7,17 +7,13 @@ ALTER TABLE ledgerhook.stripe_events ADD COLUMN batch_id bigint, ADD COLUMN byte
   ADD COLUMN is_payload_in_batch boolean NOT NULL DEFAULT false;
 CREATE SEQUENCE ledgerhook.batch_ids;
 
--- The payloads that were stored together. PostgreSQL compresses the array as one value.
+-- The payloads that were stored together, as one value that is already compressed.
 CREATE TABLE ledgerhook.batch_payloads (
   batch_id bigint PRIMARY KEY,
   seqs bigint[] NOT NULL,
-  payloads bytea[] NOT NULL
+  payloads bytea NOT NULL
 );
-DO $$ BEGIN
-  ALTER TABLE ledgerhook.batch_payloads ALTER COLUMN payloads SET COMPRESSION lz4;
-EXCEPTION WHEN feature_not_supported THEN
-  ALTER TABLE ledgerhook.batch_payloads ALTER COLUMN payloads SET STORAGE EXTERNAL;
-END $$;
+ALTER TABLE ledgerhook.batch_payloads ALTER COLUMN payloads SET STORAGE EXTERNAL;
 
 -- { seq: [outcome, rule, time] } for the events that were applied at their first attempt.
 CREATE TABLE ledgerhook.batch_results (batch_id bigint PRIMARY KEY, results jsonb NOT NULL);
@@ -81,12 +77,11 @@ CREATE VIEW ledgerhook.inbox AS
 const INTAKE_LOCK = `${0x4c_45_44_47}, hashtext('intake')`;
 
 // A function keeps its plan, also behind a pooler, and planning this costs as much as 15 events.
-// A new batch is due at the epoch, which puts it ahead of retries and bulk replays. It gets a
-// pending row for each 8 MiB, so that a job can stay within its limit.
+// A new batch is due at the epoch, which puts it ahead of retries and bulk replays.
 const FUNCTIONS = `
 DROP FUNCTION ledgerhook.store_deliveries;
-CREATE FUNCTION ledgerhook.store_batch(deliveries json, bodies bytea, received timestamptz,
-  key_id text, mentioned_ids text, OUT new_seqs json, OUT erased json)
+CREATE FUNCTION ledgerhook.store_batch(deliveries jsonb, packed bytea, received timestamptz,
+  key_id text, mentioned_ids text, OUT new_seqs json, OUT erased json, OUT known json)
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
   batch bigint := nextval('ledgerhook.batch_ids');
@@ -94,33 +89,36 @@ BEGIN
   PERFORM pg_advisory_xact_lock_shared(${INTAKE_LOCK});
   IF (SELECT min(id) FROM ledgerhook.erased_ids) IS NOT NULL THEN
     SELECT json_agg(id) INTO erased FROM ledgerhook.erased_ids
-    WHERE id = ANY(ARRAY(SELECT json_array_elements_text(mentioned_ids::json)));
+    WHERE id = ANY(ARRAY(SELECT jsonb_path_query(mentioned_ids::jsonb, '$[*][*]') #>> '{}'));
     IF erased IS NOT NULL THEN RETURN; END IF;
   END IF;
 
   WITH delivery AS MATERIALIZED (
-    SELECT * FROM json_to_recordset(deliveries) AS delivery(account text, id text, mode text,
-      type text, object text, customer text, request text, created bigint, secret text, ignored text,
-      start int, length int, copies int, reconciliation bigint, missed boolean, stripped boolean)
+    SELECT *, (SELECT true FROM ledgerhook.stripe_events
+               WHERE event_id = given.id AND account = given.account) AS is_known
+    FROM ROWS FROM (jsonb_to_recordset(deliveries) AS (account text, id text, mode text, type text,
+      object text, customer text, request text, created bigint, secret text, length int, copies int,
+      ignored text, reconciliation bigint, missed boolean, stripped boolean)) WITH ORDINALITY AS given
+  ), verdict AS (
+    SELECT json_agg(ordinality) AS positions FROM delivery WHERE is_known
   ), stored AS (
     INSERT INTO ledgerhook.stripe_events (account, event_id, mode, type, object_id, customer_id,
       request_id, created_at, received_at, secret_fingerprint, payload_key, batch_id, bytes,
       is_payload_in_batch)
     SELECT account, id, mode, type, object, customer, request, to_timestamp(created), received,
       secret, key_id, batch, length, true
-    FROM delivery
-    ON CONFLICT (event_id, account, provider) DO NOTHING
-    RETURNING seq, event_id AS id, account
-  ), outcome AS MATERIALIZED (
-    SELECT * FROM delivery LEFT JOIN stored USING (id, account)
+    FROM delivery WHERE (SELECT positions IS NULL FROM verdict)
+    RETURNING seq
+  ), all_stored AS (
+    SELECT array_agg(seq ORDER BY seq) AS seqs FROM stored HAVING count(*) > 0
+  ), outcome AS NOT MATERIALIZED (
+    SELECT seqs[ordinality] AS seq, delivery.* FROM all_stored, delivery
   ), payloads AS (
-    INSERT INTO ledgerhook.batch_payloads
-    SELECT batch, array_agg(seq), array_agg(substr(bodies, start, length))
-    FROM outcome WHERE seq IS NOT NULL HAVING count(*) > 0
+    INSERT INTO ledgerhook.batch_payloads SELECT batch, seqs, packed FROM all_stored
   ), pending AS (
     INSERT INTO ledgerhook.pending_batches (id, seqs, bytes, due_at)
     SELECT min(seq), array_agg(seq), sum(length), 'epoch'
-    FROM outcome WHERE seq IS NOT NULL AND ignored IS NULL GROUP BY start / ${8 * 1024 * 1024}
+    FROM outcome WHERE ignored IS NULL HAVING count(*) > 0
   ), exceptions AS (
     INSERT INTO ledgerhook.event_states (seq, reconciliation_id, was_missed, state, reason,
       next_attempt_at, finished_at)
@@ -128,15 +126,15 @@ BEGIN
       CASE WHEN ignored IS NULL THEN 'pending' ELSE 'ignored' END, ignored,
       CASE WHEN ignored IS NULL THEN 'epoch'::timestamptz END,
       CASE WHEN ignored IS NOT NULL THEN received END
-    FROM outcome WHERE seq IS NOT NULL AND (ignored IS NOT NULL OR reconciliation IS NOT NULL)
+    FROM outcome WHERE ignored IS NOT NULL OR reconciliation IS NOT NULL
   ), to_inspect AS (
-    INSERT INTO ledgerhook.events_to_inspect SELECT seq FROM outcome WHERE seq IS NOT NULL AND stripped
+    INSERT INTO ledgerhook.events_to_inspect SELECT seq FROM outcome WHERE stripped
   ), repeated AS (
     INSERT INTO ledgerhook.duplicate_deliveries (event_id, account, deliveries, received_at)
-    SELECT id, account, copies - (seq IS NOT NULL)::int, received FROM outcome
-    WHERE (seq IS NULL OR copies > 1) AND reconciliation IS NULL
+    SELECT id, account, copies - (is_known IS NULL)::int, received FROM delivery, verdict
+    WHERE reconciliation IS NULL AND (is_known OR copies > 1 AND positions IS NULL)
   )
-  SELECT json_agg(seq ORDER BY start) INTO new_seqs FROM outcome;
+  SELECT (SELECT to_json(seqs) FROM all_stored), positions INTO new_seqs, known FROM verdict;
 END $$;
 
 -- Waits for the batches that are being stored, and gives the last seq. It is one statement, so

@@ -6,6 +6,7 @@ import {
 } from '@ledgerhook/platform';
 import type { StripeEvent } from '@ledgerhook/stripe';
 import type { IgnoreReason } from '../admission.js';
+import { payloadName, type Bodies } from '../payloads/packed-payloads.js';
 import type { PayloadKeys } from '../payloads/payload-keys.js';
 import type { Contents } from '../processing/event-plan.js';
 
@@ -23,71 +24,76 @@ export interface IncomingEvent {
   listed?: { reconciliationId: number; wasMissed: boolean };
 }
 
-// The payloads travel as one binary parameter; in an array each would be spelled out in hex.
-const INSERT = `SELECT new_seqs AS seqs, erased, ${INSIST_ON_DURABLE_COMMIT}
+/** The payloads are one value, so a batch is stored either whole or not at all. */
+export type Insertion =
+  | { stored: Map<number, IncomingEvent> }
+  /** Some deliveries mention these ids. */
+  | { erasedIds: string[] }
+  /** The others were in the inbox already, and have been counted as duplicates. */
+  | { remaining: IncomingEvent[] };
+
+interface InsertResult {
+  seqs: number[] | null;
+  erased: string[] | null;
+  /** Positions in the list of rows, from 1. */
+  known: number[] | null;
+}
+
+const INSERT = `SELECT new_seqs AS seqs, erased, known, ${INSIST_ON_DURABLE_COMMIT}
   FROM ledgerhook.store_batch($1, $2, $3, $4, $5)`;
+
+function rowOf(copies: IncomingEvent[]): object {
+  const { event, body, secretFingerprint, ignoreReason, listed, isStripped } = copies[0]!;
+  return {
+    account: event.account,
+    id: event.id,
+    mode: event.mode,
+    type: event.type,
+    object: event.objectId,
+    customer: event.customerId,
+    request: event.requestId,
+    created: event.created,
+    secret: secretFingerprint,
+    length: body.length,
+    copies: copies.length,
+    ignored: ignoreReason ?? undefined,
+    reconciliation: listed?.reconciliationId,
+    missed: listed?.wasMissed,
+    stripped: isStripped,
+  };
+}
 
 /**
  * One statement and one commit. The rows are sorted and without repeats, and duplicates are
  * counted in a table of their own: otherwise two processes with the same events would deadlock.
- * Gives the new deliveries by seq. If any mentioned id is erased, it stores nothing and gives those ids.
  */
 export async function insertDeliveries(
   database: Database,
-  deliveries: readonly IncomingEvent[],
+  deliveries: IncomingEvent[],
   keys: PayloadKeys,
   now: Date,
-): Promise<Map<number, IncomingEvent> | { erasedIds: string[] }> {
-  const byKey = [...groupBy(deliveries, ({ event }) => `${event.id}\0${event.account}`)];
-  const bodies: Buffer[] = [];
-  let end = 1;
-  const rows = byKey
-    .sort(([a], [b]) => compareText(a, b))
-    .map(([, copies]) => {
-      const {
-        event,
-        body: plain,
-        secretFingerprint,
-        ignoreReason,
-        listed,
-        isStripped,
-      } = copies[0]!;
-      const body = keys.seal(event.id, plain);
-      bodies.push(body);
-      end += body.length;
-      return {
-        account: event.account,
-        id: event.id,
-        mode: event.mode,
-        type: event.type,
-        object: event.objectId,
-        customer: event.customerId,
-        request: event.requestId,
-        created: event.created,
-        secret: secretFingerprint,
-        ignored: ignoreReason,
-        start: end - body.length,
-        length: body.length,
-        copies: copies.length,
-        reconciliation: listed?.reconciliationId,
-        missed: listed?.wasMissed,
-        stripped: isStripped,
-      };
-    });
-  const [result] = await database.query<{ seqs: (number | null)[]; erased: string[] | null }>(
-    INSERT,
-    [
-      JSON.stringify(rows),
-      Buffer.concat(bodies),
+): Promise<Insertion> {
+  const byName = groupBy(deliveries, ({ event }) => payloadName(event.id, event.account));
+  const names = [...byName.keys()].sort(compareText);
+  const groups = names.map((name) => byName.get(name)!);
+  const bodies: Bodies = new Map(names.map((name, index) => [name, groups[index]![0]!.body]));
+  try {
+    const [result] = await database.query<InsertResult>(INSERT, [
+      JSON.stringify(groups.map(rowOf)),
+      keys.sealBatch(bodies),
       now,
       keys.currentId,
-      JSON.stringify(deliveries.flatMap(({ mentioned }) => mentioned)),
-    ],
-  );
-  if (result!.erased) return { erasedIds: result!.erased };
-  return new Map(
-    result!.seqs.flatMap((seq, index) => (seq === null ? [] : [[seq, byKey[index]![1][0]!]])),
-  );
+      JSON.stringify(deliveries.map(({ mentioned }) => mentioned)),
+    ]);
+    const { seqs, erased, known } = result!;
+    if (erased) return { erasedIds: erased };
+    if (known) return { remaining: groups.filter((_, index) => !known.includes(index + 1)).flat() };
+    return { stored: new Map(seqs!.map((seq, index) => [seq, groups[index]![0]!])) };
+  } catch (error) {
+    // Another insert had one of the events too, and committed first.
+    if ((error as { constraint?: string }).constraint !== 'stripe_events_key') throw error;
+    return { remaining: deliveries };
+  }
 }
 
 /** Waits for the batches that are being stored. Every event up to the seq that it gives is committed. */

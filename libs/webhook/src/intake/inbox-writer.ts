@@ -22,12 +22,15 @@ export class InboxWriter {
 
   /** Gives the deliveries that were new, by seq. */
   async store(deliveries: IncomingEvent[]): Promise<Map<number, IncomingEvent>> {
-    const stored = await insertDeliveries(this.database, deliveries, this.keys, this.clock.now());
-    if ('erasedIds' in stored) {
+    if (deliveries.length === 0) return new Map();
+    const result = await insertDeliveries(this.database, deliveries, this.keys, this.clock.now());
+    if ('remaining' in result) return this.store(result.remaining);
+    if ('erasedIds' in result) {
       const { customerKey } = await this.policies.inForce(this.database);
-      const erasedIds = new Set(stored.erasedIds);
+      const erasedIds = new Set(result.erasedIds);
       return this.store(deliveries.map((one) => strippedIfErased(one, erasedIds, customerKey)));
     }
+    const { stored } = result;
     for (const [seq, { event, contents }] of stored)
       if (contents) this.readAhead.keep(seq, event.id, contents);
     this.jobs.enqueueDue(APPLY_EVENTS);

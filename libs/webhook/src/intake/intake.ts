@@ -9,6 +9,8 @@ const ANSWER_WITHIN_MS = 4000;
 // Under overload, an insert that begins later than this would end after its requests got a 503.
 const BEGIN_WITHIN_MS = 2000;
 const BATCH_MAX = 100;
+// Reading one payload means decompressing its whole batch.
+const BATCH_BYTES_MAX = 2 * 1024 * 1024;
 // With 16 or more requests waiting, start another insert instead of waiting for the first to commit.
 const WORTH_A_WRITE = 16;
 const WRITES_MAX = 3;
@@ -66,7 +68,7 @@ export class Intake {
       throw new ServiceUnavailableException('Too many events are waiting. Send it again.');
     }
     let batch = this.waiting.at(-1);
-    if (!batch || batch.deliveries.length >= BATCH_MAX) this.waiting.push((batch = new Batch()));
+    if (!batch || batch.deliveries.length >= BATCH_MAX || batch.bytes >= BATCH_BYTES_MAX) this.waiting.push((batch = new Batch()));
     batch.deliveries.push(delivery);
     batch.bytes += delivery.body.length;
     this.waitingCount++;

@@ -26,8 +26,8 @@ export async function* ignoredLiveEvents(
     );
     if (page.length === 0) return;
     const seqs = page.map(({ seq }) => seq);
-    const stored = await loadPayloads(database, seqs);
-    for (const seq of seqs) yield { seq, payload: keys.open(stored.get(seq)!) };
+    const stored = await loadPayloads(database, keys, seqs);
+    for (const seq of seqs) yield { seq, payload: stored.get(seq)! };
     after = seqs.at(-1)!;
   }
 }

@@ -14,7 +14,7 @@ import {
   type ErasureBacklog,
 } from './inspection.store.js';
 import { PayloadKeys } from './payload-keys.js';
-import { loadPayloads, replacePayloads } from './payloads.store.js';
+import { loadPayloads, markPayloadsErased, replacePayloads } from './payloads.store.js';
 
 const ERASE_PAYLOADS = 'erase-payloads';
 
@@ -73,23 +73,22 @@ export class PayloadErasure implements OnModuleInit {
 
   private async inspect(tx: Transaction, seqs: number[]): Promise<void> {
     const { customerKey } = await this.policies.inForce(tx);
-    const events = [...(await loadPayloads(tx, seqs)).values()].flatMap((stored) => {
-      const plain = this.keys.open(stored);
-      if (!Buffer.isBuffer(plain)) return [];
-      const event: unknown = JSON.parse(plain.toString());
-      return { seq: stored.seq, eventId: stored.eventId, event, ...mentionsIn(event, customerKey) };
+    const events = [...(await loadPayloads(tx, this.keys, seqs))].flatMap(([seq, body]) => {
+      if (!Buffer.isBuffer(body)) return [];
+      const event: unknown = JSON.parse(body.toString());
+      return { seq, event, ...mentionsIn(event, customerKey) };
     });
     const erased = await erasedAmong(tx, events);
-    const replacements = erased.map(({ seq, eventId, event }) => {
-      const stripped = Buffer.from(JSON.stringify(erasedPayload(event, customerKey)));
-      return { seq, payload: this.keys.seal(eventId, stripped) };
-    });
-    await replacePayloads(tx, replacements, { keyId: this.keys.currentId, isErased: true });
     const mentions = events
       .filter((one) => !erased.includes(one))
       .flatMap((one) => idsIn(one).map((id) => ({ id, seq: one.seq })));
     await finishInspection(tx, seqs, mentions);
     if (erased.length === 0) return;
+    const stripped = new Map(
+      erased.map(({ seq, event }) => [seq, Buffer.from(JSON.stringify(erasedPayload(event, customerKey)))]),
+    );
+    await replacePayloads(tx, this.keys, stripped);
+    await markPayloadsErased(tx, [...stripped.keys()]);
     await takeLock(tx, 'apply');
     await markErased(tx, erased);
   }

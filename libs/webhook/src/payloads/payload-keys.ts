@@ -1,25 +1,24 @@
 import { createCipheriv, createDecipheriv, createHmac, randomBytes } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { Settings } from '@ledgerhook/settings';
+import { pack, unpack, type Bodies } from './packed-payloads.js';
 
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
-
-export interface StoredPayload {
-  seq: number;
-  eventId: string;
-  /** Null once retention has removed it. */
-  payload: Buffer | null;
-  /** Null where it is not encrypted. */
-  keyId: string | null;
-}
+// A batch's value names its own events.
+const OF_A_BATCH = '';
 
 /** Why a stored payload cannot be read. */
 export interface Unavailable {
   cause: 'removed' | 'missing_key' | 'damaged';
   reason: string;
 }
+
+export const DAMAGED: Unavailable = {
+  cause: 'damaged',
+  reason: 'The payload was changed in the database.',
+};
 
 function missingKey(keyId: string): string {
   return `The payload is encrypted with key ${keyId}, which PAYLOAD_ENCRYPTION_KEY lacks. Put that key back in the list.`;
@@ -43,6 +42,20 @@ export class PayloadKeys {
     this.currentId = payloadKeys[0] ? this.ids[0]! : null;
   }
 
+  /** Compression comes first, since encrypted bytes do not compress. */
+  sealBatch(bodies: Bodies): Buffer {
+    return this.seal(OF_A_BATCH, pack(bodies));
+  }
+
+  openBatch(value: Buffer, keyId: string | null): Bodies | Unavailable {
+    const packed = this.open(OF_A_BATCH, value, keyId);
+    try {
+      return 'cause' in packed ? packed : unpack(packed);
+    } catch {
+      return DAMAGED;
+    }
+  }
+
   /** The event's id is authenticated too, so one event's bytes cannot pass for another's. */
   seal(eventId: string, plain: Buffer): Buffer {
     if (this.currentId === null) return plain;
@@ -52,7 +65,7 @@ export class PayloadKeys {
     return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
   }
 
-  open({ eventId, payload, keyId }: StoredPayload): Buffer | Unavailable {
+  open(eventId: string, payload: Buffer | null, keyId: string | null): Buffer | Unavailable {
     if (payload === null) return { cause: 'removed', reason: 'Retention has removed the payload.' };
     if (keyId === null) return payload;
     const key = this.keys.get(keyId);
@@ -67,7 +80,7 @@ export class PayloadKeys {
         decipher.final(),
       ]);
     } catch {
-      return { cause: 'damaged', reason: 'The encrypted payload was changed in the database.' };
+      return DAMAGED;
     }
   }
 }

@@ -33,7 +33,7 @@ export class PayloadsController {
     @Query(validInput) { account }: EventQuery,
   ): Promise<PayloadView> {
     const { id: seq } = found(await this.inbox.stored(eventId, account));
-    const plain = this.keys.open((await loadPayloads(this.database, [seq])).get(seq)!);
+    const plain = (await loadPayloads(this.database, this.keys, [seq])).get(seq)!;
     if (!Buffer.isBuffer(plain)) return { payload: null, removed: plain.reason };
     const { customerKey } = await this.policies.inForce(this.database);
     const event: unknown = JSON.parse(plain.toString());

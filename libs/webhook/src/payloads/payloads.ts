@@ -15,6 +15,7 @@ import {
   keyIdsInUse,
   lastSeq,
   loadPayloads,
+  removePayloads,
   replacePayloads,
   seqsFinishedBefore,
   seqsToReencrypt,
@@ -84,12 +85,7 @@ export class Payloads implements OnModuleInit {
   /** Removes the payloads of the events that were processed or ignored before this time. */
   removeFinishedBefore(time: Date): Promise<void> {
     return this.walkInbox(async (tx, range) => {
-      const seqs = await seqsFinishedBefore(tx, range, time);
-      await replacePayloads(
-        tx,
-        seqs.map((seq) => ({ seq, payload: null })),
-        { keyId: null },
-      );
+      await removePayloads(tx, this.keys, await seqsFinishedBefore(tx, range, time));
       return range.through;
     });
   }
@@ -111,17 +107,12 @@ export class Payloads implements OnModuleInit {
 
   private async reencrypt(tx: Transaction, range: SeqRange): Promise<number> {
     const seqs = await seqsToReencrypt(tx, range, this.keys);
-    const replacements = [...(await loadPayloads(tx, seqs)).values()].flatMap((stored) => {
-      const { seq, eventId } = stored;
-      const plain = this.keys.open(stored);
-      if (Buffer.isBuffer(plain)) return { seq, payload: this.keys.seal(eventId, plain) };
-      this.log.warn('A payload cannot be moved to the current key', {
-        eventId,
-        error: plain.reason,
-      });
-      return [];
-    });
-    await replacePayloads(tx, replacements, { keyId: this.keys.currentId });
+    const bodies = new Map<number, Buffer>();
+    for (const [seq, body] of await loadPayloads(tx, this.keys, seqs)) {
+      if (Buffer.isBuffer(body)) bodies.set(seq, body);
+      else this.log.warn('A payload cannot be moved to the current key', { seq, error: body.reason });
+    }
+    await replacePayloads(tx, this.keys, bodies);
     return seqs.at(-1) ?? range.through;
   }
 }

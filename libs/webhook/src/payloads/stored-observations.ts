@@ -33,7 +33,7 @@ export async function loadStoredObservations(
   const observations: Observation[] = [];
   // One at a time, because a payload may be 2 MiB.
   for (const { id: seq } of events) {
-    const payload = keys.open((await loadPayloads(database, [seq])).get(seq)!);
+    const payload = (await loadPayloads(database, keys, [seq])).get(seq);
     if (Buffer.isBuffer(payload)) observations.push(...observationsIn(payload));
   }
   return observations;

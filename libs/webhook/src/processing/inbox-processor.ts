@@ -160,10 +160,10 @@ export class InboxProcessor extends QueueProcessor implements OnModuleInit {
   private async plan(events: PendingEvent[]): Promise<EventPlan[]> {
     const parsed = events.map((event) => this.readAhead.take(event.seq, event.eventId));
     const unparsed = events.filter((_, index) => !parsed[index]).map(({ seq }) => seq);
-    const payloads = await loadPayloads(this.database, unparsed);
+    const payloads = await loadPayloads(this.database, this.keys, unparsed);
     const plans: EventPlan[] = [];
     for (const [index, event] of events.entries()) {
-      const found = parsed[index] ?? this.keys.open(payloads.get(event.seq)!);
+      const found = parsed[index] ?? payloads.get(event.seq)!;
       if ('observations' in found) plans.push({ event, ...found });
       else if (Buffer.isBuffer(found)) plans.push(planEvent(event, found, this.settings));
       else {
