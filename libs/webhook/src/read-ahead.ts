@@ -1,20 +1,23 @@
 import { Injectable } from '@nestjs/common';
 import { Settings } from '@ledgerhook/settings';
 import type { StripeEvent } from '@ledgerhook/stripe';
-import { contentsOf, type Contents } from './processing/event-plan.js';
+import type { Contents, PendingEvent } from './processing/conclusions.js';
+import { contentsOf } from './processing/event-plan.js';
 
 const KEPT_MAX = 5000;
 const BYTES_MAX = 32 * 1024;
-// An event that waits here for this long was applied by another process.
+// A batch that waits here for this long was applied by another process.
 const FORGET_AFTER_MS = 10_000;
 
 /**
  * A process that both receives and applies events keeps here what it parsed on receipt, so that it
- * need not load and parse the payload again. Any other event is loaded from the inbox.
+ * need not load and parse them again. Any other batch is loaded from the inbox.
  */
 @Injectable()
 export class ReadAhead {
-  private readonly kept = new Map<number, { eventId: string; contents: Contents; at: number }>();
+  /** By receipt, because after a failover that lost a batch, its id and seqs are given to another. */
+  private readonly batches = new Map<string | null, { events: PendingEvent[]; at: number }>();
+  private kept = 0;
 
   constructor(private readonly settings: Settings) {}
 
@@ -29,24 +32,26 @@ export class ReadAhead {
     }
   }
 
-  keep(seq: number, eventId: string, contents: Contents): void {
-    this.kept.set(seq, { eventId, contents, at: performance.now() });
+  keep(receipt: string, events: PendingEvent[]): void {
+    if (!events.some(({ contents }) => contents)) return;
+    this.batches.set(receipt, { events, at: performance.now() });
+    this.kept += events.length;
   }
 
-  take(seq: number, eventId: string): Contents | undefined {
-    const kept = this.kept.get(seq);
-    this.kept.delete(seq);
-    // After a failover that lost an event, its seq is given to another.
-    return kept?.eventId === eventId ? kept.contents : undefined;
+  take(receipt: string | null): PendingEvent[] | undefined {
+    const events = this.batches.get(receipt)?.events;
+    this.batches.delete(receipt);
+    this.kept -= events?.length ?? 0;
+    return events;
   }
 
   // In a backlog the oldest events are needed first, so a full cache turns away the newest.
   private hasRoom(): boolean {
-    if (this.kept.size < KEPT_MAX) return true;
-    for (const [key, { at }] of this.kept) {
+    if (this.kept < KEPT_MAX) return true;
+    for (const [receipt, { at }] of this.batches) {
       if (performance.now() - at < FORGET_AFTER_MS) break;
-      this.kept.delete(key);
+      this.take(receipt);
     }
-    return this.kept.size < KEPT_MAX;
+    return this.kept < KEPT_MAX;
   }
 }

@@ -25,6 +25,7 @@ CREATE TABLE ledgerhook.pending_batches (
   bytes bigint NOT NULL,
   due_at timestamptz NOT NULL,
   lease uuid,
+  receipt uuid,
   crashes integer NOT NULL DEFAULT 0,
   is_isolated boolean NOT NULL DEFAULT false,
   deferred_customer text COLLATE "C"
@@ -81,11 +82,11 @@ const INTAKE_LOCK = `${0x4c_45_44_47}, hashtext('intake')`;
 const FUNCTIONS = `
 DROP FUNCTION ledgerhook.store_deliveries;
 CREATE FUNCTION ledgerhook.store_batch(deliveries jsonb, packed bytea, received timestamptz,
-  key_id text, mentioned_ids text, OUT new_seqs json, OUT erased json, OUT known json)
+  key_id text, mentioned_ids text, batch_receipt uuid,
+  OUT batch bigint, OUT new_seqs json, OUT erased json, OUT known json)
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
-DECLARE
-  batch bigint := nextval('ledgerhook.batch_ids');
 BEGIN
+  batch := nextval('ledgerhook.batch_ids');
   PERFORM pg_advisory_xact_lock_shared(${INTAKE_LOCK});
   IF (SELECT min(id) FROM ledgerhook.erased_ids) IS NOT NULL THEN
     SELECT json_agg(id) INTO erased FROM ledgerhook.erased_ids
@@ -116,8 +117,8 @@ BEGIN
   ), payloads AS (
     INSERT INTO ledgerhook.batch_payloads SELECT batch, seqs, packed FROM all_stored
   ), pending AS (
-    INSERT INTO ledgerhook.pending_batches (id, seqs, bytes, due_at)
-    SELECT min(seq), array_agg(seq), sum(length), 'epoch'
+    INSERT INTO ledgerhook.pending_batches (id, seqs, bytes, due_at, receipt)
+    SELECT min(seq), array_agg(seq), sum(length), 'epoch', batch_receipt
     FROM outcome WHERE ignored IS NULL HAVING count(*) > 0
   ), exceptions AS (
     INSERT INTO ledgerhook.event_states (seq, reconciliation_id, was_missed, state, reason,

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import {
   compareText,
   groupBy,
@@ -8,7 +9,7 @@ import type { StripeEvent } from '@ledgerhook/stripe';
 import type { IgnoreReason } from '../admission.js';
 import { payloadName, type Bodies } from '../payloads/packed-payloads.js';
 import type { PayloadKeys } from '../payloads/payload-keys.js';
-import type { Contents } from '../processing/event-plan.js';
+import type { Contents } from '../processing/conclusions.js';
 
 export interface IncomingEvent {
   event: Omit<StripeEvent, 'data'>;
@@ -26,21 +27,22 @@ export interface IncomingEvent {
 
 /** The payloads are one value, so a batch is stored either whole or not at all. */
 export type Insertion =
-  | { stored: Map<number, IncomingEvent> }
+  | { stored: Map<number, IncomingEvent>; batchId: number; receipt: string }
   /** Some deliveries mention these ids. */
   | { erasedIds: string[] }
   /** The others were in the inbox already, and have been counted as duplicates. */
   | { remaining: IncomingEvent[] };
 
 interface InsertResult {
+  batchId: number;
   seqs: number[] | null;
   erased: string[] | null;
   /** Positions in the list of rows, from 1. */
   known: number[] | null;
 }
 
-const INSERT = `SELECT new_seqs AS seqs, erased, known, ${INSIST_ON_DURABLE_COMMIT}
-  FROM ledgerhook.store_batch($1, $2, $3, $4, $5)`;
+const INSERT = `SELECT batch AS "batchId", new_seqs AS seqs, erased, known, ${INSIST_ON_DURABLE_COMMIT}
+  FROM ledgerhook.store_batch($1, $2, $3, $4, $5, $6)`;
 
 function rowOf(copies: IncomingEvent[]): object {
   const { event, body, secretFingerprint, ignoreReason, listed, isStripped } = copies[0]!;
@@ -77,6 +79,7 @@ export async function insertDeliveries(
   const names = [...byName.keys()].sort(compareText);
   const groups = names.map((name) => byName.get(name)!);
   const bodies: Bodies = new Map(names.map((name, index) => [name, groups[index]![0]!.body]));
+  const receipt = randomUUID();
   try {
     const [result] = await database.query<InsertResult>(INSERT, [
       JSON.stringify(groups.map(rowOf)),
@@ -84,11 +87,13 @@ export async function insertDeliveries(
       now,
       keys.currentId,
       JSON.stringify(deliveries.map(({ mentioned }) => mentioned)),
+      receipt,
     ]);
-    const { seqs, erased, known } = result!;
+    const { batchId, seqs, erased, known } = result!;
     if (erased) return { erasedIds: erased };
     if (known) return { remaining: groups.filter((_, index) => !known.includes(index + 1)).flat() };
-    return { stored: new Map(seqs!.map((seq, index) => [seq, groups[index]![0]!])) };
+    const stored = new Map(seqs!.map((seq, index) => [seq, groups[index]![0]!]));
+    return { stored, batchId, receipt };
   } catch (error) {
     // Another insert had one of the events too, and committed first.
     if ((error as { constraint?: string }).constraint !== 'stripe_events_key') throw error;

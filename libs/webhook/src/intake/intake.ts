@@ -11,8 +11,8 @@ const BEGIN_WITHIN_MS = 2000;
 const BATCH_MAX = 100;
 // Reading one payload means decompressing its whole batch.
 const BATCH_BYTES_MAX = 2 * 1024 * 1024;
-// With 16 or more requests waiting, start another insert instead of waiting for the first to commit.
-const WORTH_A_WRITE = 16;
+// With this many requests waiting, start another insert instead of waiting for the first to commit.
+const WORTH_A_WRITE = 32;
 const WRITES_MAX = 3;
 // If a request has waited longer, the database is behind, and parallel inserts would all be late.
 const KEEPING_UP_MS = 100;
@@ -49,6 +49,7 @@ export class Intake {
   private waitingCount = 0;
   private waitingBytes = 0;
   private writes = 0;
+  private isWriteScheduled = false;
   private readonly writesMax: number;
 
   constructor(
@@ -68,12 +69,13 @@ export class Intake {
       throw new ServiceUnavailableException('Too many events are waiting. Send it again.');
     }
     let batch = this.waiting.at(-1);
-    if (!batch || batch.deliveries.length >= BATCH_MAX || batch.bytes >= BATCH_BYTES_MAX) this.waiting.push((batch = new Batch()));
+    if (!batch || batch.deliveries.length >= BATCH_MAX || batch.bytes >= BATCH_BYTES_MAX)
+      this.waiting.push((batch = new Batch()));
     batch.deliveries.push(delivery);
     batch.bytes += delivery.body.length;
     this.waitingCount++;
     this.waitingBytes += delivery.body.length;
-    this.writeNext();
+    this.writeSoon();
     return batch.stored;
   }
 
@@ -98,6 +100,16 @@ export class Intake {
     );
   }
 
+  /** Requests that have already arrived are read first, so that they share the insert. */
+  private writeSoon(): void {
+    if (this.isWriteScheduled) return;
+    this.isWriteScheduled = true;
+    setImmediate(() => {
+      this.isWriteScheduled = false;
+      this.writeNext();
+    });
+  }
+
   private writeNext(): void {
     if (this.writes > 0 && !this.mayWriteInParallel()) return;
     const batch = this.takeNext();
@@ -106,13 +118,14 @@ export class Intake {
     // Wait for this batch's answer, which has a deadline. Its insert may hang on a dead connection.
     const next = (): void => {
       this.writes--;
-      this.writeNext();
+      this.writeSoon();
     };
     batch.stored.then(next, () => {
       this.meter.refused('not_stored', batch.deliveries.length);
       next();
     });
     void this.write(batch);
+    this.writeNext();
   }
 
   private async write(batch: Batch): Promise<void> {

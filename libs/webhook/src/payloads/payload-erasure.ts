@@ -85,7 +85,10 @@ export class PayloadErasure implements OnModuleInit {
     await finishInspection(tx, seqs, mentions);
     if (erased.length === 0) return;
     const stripped = new Map(
-      erased.map(({ seq, event }) => [seq, Buffer.from(JSON.stringify(erasedPayload(event, customerKey)))]),
+      erased.map(({ seq, event }) => [
+        seq,
+        Buffer.from(JSON.stringify(erasedPayload(event, customerKey))),
+      ]),
     );
     await replacePayloads(tx, this.keys, stripped);
     await markPayloadsErased(tx, [...stripped.keys()]);

@@ -132,7 +132,9 @@ export async function replacePayloads(
 }
 
 export async function markPayloadsErased(tx: Transaction, seqs: number[]): Promise<void> {
-  await tx.query('UPDATE ledgerhook.stripe_events SET is_erased = true WHERE seq = ANY($1)', [seqs]);
+  await tx.query('UPDATE ledgerhook.stripe_events SET is_erased = true WHERE seq = ANY($1)', [
+    seqs,
+  ]);
 }
 
 /** Needs the `payloads` lock. A batch whose key is missing goes only when all of its payloads do. */

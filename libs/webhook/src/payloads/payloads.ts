@@ -110,7 +110,8 @@ export class Payloads implements OnModuleInit {
     const bodies = new Map<number, Buffer>();
     for (const [seq, body] of await loadPayloads(tx, this.keys, seqs)) {
       if (Buffer.isBuffer(body)) bodies.set(seq, body);
-      else this.log.warn('A payload cannot be moved to the current key', { seq, error: body.reason });
+      else
+        this.log.warn('A payload cannot be moved to the current key', { seq, error: body.reason });
     }
     await replacePayloads(tx, this.keys, bodies);
     return seqs.at(-1) ?? range.through;

@@ -1,3 +1,4 @@
+import type { FetchRequest, Observation } from '@ledgerhook/billing';
 import { backoffMs } from '@ledgerhook/platform';
 import type { Attempt, EventState } from '../stored-event.js';
 
@@ -6,9 +7,13 @@ const FIRST_RETRY_MS = 1000;
 const RETRY_MS_MAX = 30 * 60_000;
 const REQUEST_FETCH_AGAIN_MS = 5 * 60_000;
 
+export interface Contents {
+  observations: Observation[];
+  fetchRequest: FetchRequest | undefined;
+}
+
 export interface PendingEvent {
   seq: number;
-  eventId: string;
   customerId: string | null;
   bytes: number;
   failures: number;
@@ -20,6 +25,8 @@ export interface PendingEvent {
   wasMissed: boolean;
   /** For an event that an operator has replayed, its attempts so far. Null for any other. */
   attemptsBeforeReplay: Attempt[] | null;
+  /** What its payload holds, if this process read that on receipt. */
+  contents?: Contents;
 }
 
 /** How one attempt at an event ended. */

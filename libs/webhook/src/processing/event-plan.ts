@@ -18,6 +18,7 @@ import {
   ignored,
   processed,
   type Conclusion,
+  type Contents,
   type PendingEvent,
 } from './conclusions.js';
 
@@ -42,11 +43,6 @@ function planThin(event: PendingEvent, thin: StripeEvent, canFetch: boolean): Ev
   if (canFetch) return { event, fetchRequest, conclusion: awaitingFetch(event) };
   const error = 'A thin event holds no data, and reading it from Stripe needs STRIPE_SECRET_KEY.';
   return { event, conclusion: dead(event, error) };
-}
-
-export interface Contents {
-  observations: Observation[];
-  fetchRequest: FetchRequest | undefined;
 }
 
 export function contentsOf(

@@ -2,13 +2,14 @@ import type { Clock, Queryable, Transaction } from '@ledgerhook/platform';
 import type { Conclusion, PendingEvent } from './conclusions.js';
 import { deleteSingles, insertBatches, type BatchOptions } from './pending-batches.store.js';
 
-const PENDING_EVENT = `seq, event_id AS "eventId", customer_id AS "customerId", bytes, failures,
+const PENDING_EVENT = `seq, customer_id AS "customerId", bytes, failures,
   date_part('epoch', received_at) * 1000 AS "receivedAtMs", result_batch_id AS "resultBatchId",
   reconciliation_id AS "reconciliationId", was_missed AS "wasMissed",
   CASE WHEN result_batch_id IS NULL THEN (SELECT attempts FROM ledgerhook.event_states
     WHERE seq = inbox.seq AND was_replayed) END AS "attemptsBeforeReplay"`;
 
 export function loadPending(database: Queryable, seqs: number[]): Promise<PendingEvent[]> {
+  if (seqs.length === 0) return Promise.resolve([]);
   return database.query(
     `SELECT ${PENDING_EVENT} FROM ledgerhook.inbox WHERE seq = ANY($1) ORDER BY seq`,
     [seqs],
@@ -16,6 +17,7 @@ export function loadPending(database: Queryable, seqs: number[]): Promise<Pendin
 }
 
 export interface WaitingEvent extends PendingEvent {
+  eventId: string;
   type: string;
   createdAt: Date;
 }
@@ -25,7 +27,7 @@ export function eventsAwaitingFetch(
   objectId: string,
 ): Promise<WaitingEvent[]> {
   return database.query(
-    `SELECT ${PENDING_EVENT}, type, created_at AS "createdAt"
+    `SELECT ${PENDING_EVENT}, event_id AS "eventId", type, created_at AS "createdAt"
      FROM ledgerhook.inbox WHERE object_id = $1 AND state = 'pending' AND outcome = 'awaiting_read'`,
     [objectId],
   );

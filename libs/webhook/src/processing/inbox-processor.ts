@@ -113,10 +113,7 @@ export class InboxProcessor extends QueueProcessor implements OnModuleInit {
 
   private async applyOrSplit(claims: ClaimedBatch[]): Promise<void> {
     if (claims.length === 0) return;
-    const events = await loadPending(
-      this.database,
-      claims.flatMap(({ seqs }) => seqs),
-    );
+    const events = await this.load(claims);
     try {
       await this.apply(claims, events);
     } catch (error) {
@@ -128,6 +125,13 @@ export class InboxProcessor extends QueueProcessor implements OnModuleInit {
         claims[0]!.failures,
       );
     }
+  }
+
+  private async load(claims: ClaimedBatch[]): Promise<PendingEvent[]> {
+    const kept = claims.map(({ receipt }) => this.readAhead.take(receipt));
+    const others = claims.flatMap(({ seqs }, index) => (kept[index] ? [] : seqs));
+    const loaded = await loadPending(this.database, others);
+    return loaded.concat(...distinct(kept)).sort((a, b) => a.seq - b.seq);
   }
 
   private async apply(claims: ClaimedBatch[], events: PendingEvent[]): Promise<void> {
@@ -158,13 +162,13 @@ export class InboxProcessor extends QueueProcessor implements OnModuleInit {
   }
 
   private async plan(events: PendingEvent[]): Promise<EventPlan[]> {
-    const parsed = events.map((event) => this.readAhead.take(event.seq, event.eventId));
-    const unparsed = events.filter((_, index) => !parsed[index]).map(({ seq }) => seq);
+    const unparsed = events.filter(({ contents }) => !contents).map(({ seq }) => seq);
     const payloads = await loadPayloads(this.database, this.keys, unparsed);
     const plans: EventPlan[] = [];
-    for (const [index, event] of events.entries()) {
-      const found = parsed[index] ?? payloads.get(event.seq)!;
-      if ('observations' in found) plans.push({ event, ...found });
+    for (const event of events) {
+      const found = event.contents ?? payloads.get(event.seq)!;
+      if ('observations' in found)
+        plans.push({ event, observations: found.observations, fetchRequest: found.fetchRequest });
       else if (Buffer.isBuffer(found)) plans.push(planEvent(event, found, this.settings));
       else {
         const { attempts } = await this.stored(event);

@@ -40,6 +40,8 @@ export interface NewBatch extends BatchOptions {
 
 export interface ClaimedBatch extends Claim<number>, BatchOptions {
   seqs: number[];
+  /** Set while the batch is as intake stored it. */
+  receipt: string | null;
 }
 
 /**
@@ -79,7 +81,7 @@ export function claimBatches(
     database,
     clock,
     ids,
-    'to_json(seqs) AS seqs, is_isolated AS "isIsolated", deferred_customer AS "deferredCustomer"',
+    'to_json(seqs) AS seqs, receipt, is_isolated AS "isIsolated", deferred_customer AS "deferredCustomer"',
   );
 }
 
