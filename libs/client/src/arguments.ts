@@ -9,10 +9,14 @@ export function assertId(name: string, id: unknown): void {
   }
 }
 
+/** URL parsing folds these two, escaped or not, and the request would go to another route. */
+export function assertNoDots(name: string, id: string): void {
+  if (id === '.' || id === '..') throw new TypeError(`${name} cannot be "." or "..".`);
+}
+
 export function pathSegment(name: string, id: string): string {
   assertId(name, id);
-  // URL parsing folds these two, escaped or not, and the request would go to another route.
-  if (id === '.' || id === '..') throw new TypeError(`${name} cannot be "." or "..".`);
+  assertNoDots(name, id);
   return encodeURIComponent(id);
 }
 

@@ -9,6 +9,7 @@ export interface Call<Reply> {
   /** Makes it a POST. */
   json?: object;
   headers?: Record<string, string>;
+  signal?: AbortSignal;
 }
 
 function parsed(text: string): unknown {
@@ -34,7 +35,9 @@ async function exchange(
   timeoutMs: number,
 ): Promise<{ response: Response; text: string }> {
   const abort = new AbortController();
-  const deadline = setTimeout(() => abort.abort(), timeoutMs);
+  const breakOff = (): void => abort.abort();
+  const deadline = setTimeout(breakOff, timeoutMs);
+  request.signal?.addEventListener('abort', breakOff);
   // Without `no-store`, Next.js would keep the reply.
   const init = { ...request, cache: 'no-store', redirect: 'manual', signal: abort.signal } as const;
   let response: Response | undefined;
@@ -48,6 +51,7 @@ async function exchange(
     );
   } finally {
     clearTimeout(deadline);
+    request.signal?.removeEventListener('abort', breakOff);
   }
 }
 
@@ -62,13 +66,18 @@ export class Connection {
     this.#apiKey = headerValue('apiKey', apiKey);
   }
 
-  async call<Reply>({ path, timeoutMs, isOurs, json, headers }: Call<Reply>): Promise<Reply> {
+  async call<Reply>(call: Call<Reply>): Promise<Reply> {
+    return (await this.callWithHeaders(call)).body;
+  }
+
+  async callWithHeaders<Reply>(call: Call<Reply>): Promise<{ body: Reply; headers: Headers }> {
+    const { path, timeoutMs, isOurs, json, headers, signal } = call;
     const sent = {
       authorization: `Bearer ${this.#apiKey}`,
       ...(json && { 'content-type': 'application/json' }),
       ...headers,
     };
-    const request = { method: json ? 'POST' : 'GET', headers: sent, body: JSON.stringify(json) };
+    const request = { method: json ? 'POST' : 'GET', headers: sent, body: JSON.stringify(json), signal };
     const { response, text } = await exchange(this.url + path, request, timeoutMs);
     const { status } = response;
     const body = parsed(text);
@@ -78,7 +87,7 @@ export class Connection {
     }
     if (status >= 300) throw new ServiceUnreachable(`the reply has status ${status}`);
     if (!isOurs(body)) throw new ServiceUnreachable('something else answered at its URL');
-    return body;
+    return { body, headers: response.headers };
   }
 
   private detailOf(problem: unknown): string {

@@ -1,3 +1,4 @@
+export type { CacheOptions, CacheStatus } from './cache.js';
 export { LedgerhookClient, type ClientOptions } from './client.js';
 export type * from './credit-replies.js';
 export type { JobResult, ReserveOptions, Reserving, Spending, SpendOptions } from './credits.js';

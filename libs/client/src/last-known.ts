@@ -1,3 +1,4 @@
+import { RecentMap } from './recent-map.js';
 import type { Answer, Check, ServiceAnswer, ServiceEntitlements } from './replies.js';
 
 // With no policy file any name is a feature, so this needs a bound too.
@@ -10,14 +11,8 @@ interface Known {
 
 interface Memory {
   /** One for each feature, whatever the quantity, so that a newer no replaces every older yes. */
-  answers: Map<string, Known>;
+  answers: RecentMap<Known>;
   entitlements?: ServiceEntitlements;
-}
-
-function setAsNewest<T>(map: Map<string, T>, key: string, value: T, sizeMax: number): void {
-  map.delete(key);
-  map.set(key, value);
-  if (map.size > sizeMax) map.delete(map.keys().next().value!);
 }
 
 export function hasEnded({ endsAt }: { endsAt: string | null }): boolean {
@@ -37,19 +32,21 @@ function forQuantity({ answer, quantity }: Known, wanted: number): Omit<Answer, 
 
 /** What the service last said about the customers who were asked about most recently. */
 export class LastKnown {
-  private readonly customers = new Map<string, Memory>();
+  private readonly customers: RecentMap<Memory>;
 
-  constructor(private readonly customersMax: number) {}
+  constructor(customersMax: number) {
+    this.customers = new RecentMap(customersMax);
+  }
 
   rememberAnswer(answer: ServiceAnswer, quantity = 1): void {
-    const memory = this.customers.get(answer.customer) ?? { answers: new Map() };
-    setAsNewest(memory.answers, answer.feature, { answer, quantity }, FEATURES_PER_CUSTOMER_MAX);
-    setAsNewest(this.customers, answer.customer, memory, this.customersMax);
+    const { answers } = this.customers.get(answer.customer) ?? this.startMemory(answer.customer);
+    const known = answers.get(answer.feature);
+    if (known) Object.assign(known, { answer, quantity });
+    else answers.set(answer.feature, { answer, quantity });
   }
 
   rememberEntitlements(entitlements: ServiceEntitlements): void {
-    const memory = { answers: new Map(), entitlements };
-    setAsNewest(this.customers, entitlements.customer, memory, this.customersMax);
+    this.startMemory(entitlements.customer).entitlements = entitlements;
     for (const answer of Object.values(entitlements.features)) this.rememberAnswer(answer);
   }
 
@@ -61,5 +58,11 @@ export class LastKnown {
 
   entitlements(customer: string): ServiceEntitlements | undefined {
     return this.customers.get(customer)?.entitlements;
+  }
+
+  private startMemory(customer: string): Memory {
+    const memory = { answers: new RecentMap<Known>(FEATURES_PER_CUSTOMER_MAX) };
+    this.customers.set(customer, memory);
+    return memory;
   }
 }

@@ -104,3 +104,19 @@ export type CheckoutState = 'unknown' | 'processing' | 'ready' | 'failed';
 export interface CheckoutReply {
   state: CheckoutState;
 }
+
+/** One reply of the feed of changes. */
+export interface Changes {
+  /** To send with the next request. */
+  cursor: string;
+  /** Any answer may have changed: drop them all. */
+  reset: boolean;
+  /** The ids whose answers may have changed since the cursor that was sent. */
+  customers: string[];
+  /** The service's clock, by which to judge `validUntil`. */
+  now: string;
+  /** How long the service held the request. */
+  heldMs: number;
+  /** How long before the reply the service last read the database. */
+  ageMs: number;
+}

@@ -1,6 +1,7 @@
 // These check just enough to tell a reply of Ledgerhook from one of a proxy or another server.
 import type { CustomerSummary, PlanCatalog, Trial } from './plan-replies.js';
 import type {
+  Changes,
   Check,
   CheckoutReply,
   ServiceAnswer,
@@ -48,4 +49,9 @@ export function isCatalog(body: unknown): body is PlanCatalog {
 export function isTrial(body: unknown): body is Trial {
   const { plan, endsAt } = fieldsOf(body);
   return typeof plan === 'string' && typeof endsAt === 'string';
+}
+
+export function isChanges(body: unknown): body is Changes {
+  const { cursor, customers } = fieldsOf(body);
+  return typeof cursor === 'string' && Array.isArray(customers);
 }

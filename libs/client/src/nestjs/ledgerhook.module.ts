@@ -1,4 +1,4 @@
-import { Module, type DynamicModule, type FactoryProvider } from '@nestjs/common';
+import { Module, type DynamicModule, type FactoryProvider, type OnApplicationShutdown } from '@nestjs/common';
 import { LedgerhookClient } from '../client.js';
 import { OPTIONS, type LedgerhookOptions } from './options.js';
 
@@ -14,7 +14,9 @@ function clientFor(options: LedgerhookOptions): LedgerhookClient {
 
 /** Global: import it once, and `@RequiresEntitlement` and `LedgerhookClient` work in every module. */
 @Module({})
-export class LedgerhookModule {
+export class LedgerhookModule implements OnApplicationShutdown {
+  constructor(private readonly client: LedgerhookClient) {}
+
   static forRoot(options: LedgerhookOptions): DynamicModule {
     return LedgerhookModule.forRootAsync({ useFactory: () => options });
   }
@@ -30,5 +32,10 @@ export class LedgerhookModule {
       ],
       exports: [OPTIONS, LedgerhookClient],
     };
+  }
+
+  onApplicationShutdown(): void {
+    // A test may have replaced the client with an object that has only `check`.
+    this.client.close?.();
   }
 }

@@ -1,0 +1,12 @@
+/** Gives what `work` gives, or undefined if it takes longer than `ms`. */
+export function atMost<Value>(ms: number, work: Promise<Value>): Promise<Value | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(undefined), ms);
+    void work.then(resolve, reject).then(() => clearTimeout(timer));
+  });
+}
+
+/** The timer does not keep Node running. In other runtimes it is a number, with no `unref`. */
+export function inBackground(ms: number, work: () => void): void {
+  (setTimeout(work, ms) as unknown as { unref?(): void }).unref?.();
+}
