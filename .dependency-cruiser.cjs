@@ -35,7 +35,7 @@ const PURE = [
   '^libs/credits/src/ledger/(entry|lot)\\.ts$',
   '^libs/customers/src/(owner|ids)\\.ts$',
   '^libs/entitlements/src/access/(phases|windows|rules|owed-units|passes|strangers|lookup-keys|next-sources|derive|source|decide|ending|extensions|losses)\\.ts$',
-  '^libs/entitlements/src/lookup/(answers|access-timeline|feature-cursor|limit|replaced-plans|customer-view)\\.ts$',
+  '^libs/entitlements/src/lookup/(answers|change-log|access-timeline|feature-cursor|limit|replaced-plans|customer-view)\\.ts$',
   '^libs/entitlements/src/(deploys/succession|downtime/silent-loss|policy/gifts)\\.ts$',
   '^libs/monitoring/src/(conditions|stats|silence)\\.ts$',
   '^libs/reconciliation/src/(plan|progress)\\.ts$',

@@ -26,7 +26,7 @@ const READS = [
 ];
 const MAY_CALL = {
   application: [
-    /^\w+ \/(v1\/(customers|checkouts|entitlements|reservations|plans)\b|ofrep\/|metrics$)/,
+    /^\w+ \/(v1\/(customers|checkouts|entitlements|reservations|plans|changes)\b|ofrep\/|metrics$)/,
   ],
   viewer: READS,
   support: [

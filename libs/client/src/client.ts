@@ -1,4 +1,11 @@
-import { assertId, assertNoDots, assertWhole, isoMoment, pathSegment, validCheck } from './arguments.js';
+import {
+  assertId,
+  assertNoDots,
+  assertWhole,
+  isoMoment,
+  pathSegment,
+  validCheck,
+} from './arguments.js';
 import { AnswerCache, type CacheOptions, type CacheStatus } from './cache.js';
 import { Connection, type Call } from './connection.js';
 import { CreditsClient } from './credits.js';

@@ -77,7 +77,12 @@ export class Connection {
       ...(json && { 'content-type': 'application/json' }),
       ...headers,
     };
-    const request = { method: json ? 'POST' : 'GET', headers: sent, body: JSON.stringify(json), signal };
+    const request = {
+      method: json ? 'POST' : 'GET',
+      headers: sent,
+      body: JSON.stringify(json),
+      signal,
+    };
     const { response, text } = await exchange(this.url + path, request, timeoutMs);
     const { status } = response;
     const body = parsed(text);

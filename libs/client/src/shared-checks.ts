@@ -44,7 +44,11 @@ export class SharedChecks {
     const now = performance.now();
     const { open } = this;
     // An edge runtime cancels the timers of a request that ends, and its batch then never leaves.
-    if (open && open.checks.length < CHECKS_PER_REQUEST_MAX && now < open.openedAt + OPEN_FOR_MS_MAX)
+    if (
+      open &&
+      open.checks.length < CHECKS_PER_REQUEST_MAX &&
+      now < open.openedAt + OPEN_FOR_MS_MAX
+    )
       return open;
     const checks: Check[] = [];
     return (this.open = { checks, places: new Map(), openedAt: now, answers: this.send(checks) });

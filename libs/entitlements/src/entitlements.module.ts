@@ -8,6 +8,7 @@ import { Heartbeat } from './deploys/heartbeat.js';
 import { PolicyInstaller } from './deploys/policy-installer.js';
 import { PolicyController } from './deploys/policy.controller.js';
 import { AccessCache } from './lookup/access-cache.js';
+import { ChangeFeed } from './lookup/change-feed.js';
 import { LookupsController } from './lookup/lookups.controller.js';
 import { Lookups } from './lookup/lookups.js';
 import { OfrepController } from './ofrep/ofrep.controller.js';
@@ -39,6 +40,7 @@ import { Trials } from './trials/trials.js';
     AccessCache,
     AccessSweeps,
     AccessWriter,
+    ChangeFeed,
     CustomerIds,
     CustomerLinks,
     OperatorActions,

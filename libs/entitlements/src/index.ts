@@ -19,6 +19,7 @@ export {
   type Priced,
 } from './access/phases.js';
 export { AccessCache } from './lookup/access-cache.js';
+export { ChangeFeed } from './lookup/change-feed.js';
 export type { AccessWindow, Answer, Entitlements } from './lookup/answers.js';
 export { type ExpiringAccess } from './operators/expiring-access.js';
 export { ActionQuery } from './operators/overrides.dto.js';

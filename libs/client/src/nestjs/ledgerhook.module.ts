@@ -1,4 +1,9 @@
-import { Module, type DynamicModule, type FactoryProvider, type OnApplicationShutdown } from '@nestjs/common';
+import {
+  Module,
+  type DynamicModule,
+  type FactoryProvider,
+  type OnApplicationShutdown,
+} from '@nestjs/common';
 import { LedgerhookClient } from '../client.js';
 import { OPTIONS, type LedgerhookOptions } from './options.js';
 

@@ -3,17 +3,29 @@ import { Broadcast, Coalesced, Database, Jobs, Metrics } from '@ledgerhook/platf
 import { Settings } from '@ledgerhook/settings';
 import DataLoader from 'dataloader';
 import { LRUCache } from 'lru-cache';
-import { isSameVersion, Policies, type PolicyVersion } from '../policy/policies.js';
+import { Policies } from '../policy/policies.js';
+import { ChangeLog, CHANGES_MAX, epochOf, type Cursor } from './change-log.js';
 import type { CustomerView } from './customer-view.js';
 import { pollStamps } from './lookups.store.js';
-import { loadViews } from './views.js';
+import { loadViews, withPast } from './views.js';
 
 const POLL_EVERY_MS = 500;
-const TRUSTED_FOR_MS = 2000;
-const CHANGES_PER_POLL_MAX = 5000;
+export const TRUSTED_FOR_MS = 2000;
+const WAIT_FOR_POLL_MS_MAX = 1000;
 const LOAD_BATCH_SIZE = 1000;
-// A customer counts as 1, plus 1 for each window. This holds about 20,000 subscribers in 60 MB.
-const CACHE_SIZE = 80_000;
+// A customer counts as 1, plus 1 for each window and each answer. This is about 20,000 subscribers.
+const CACHE_SIZE = 100_000;
+const PASTS_SIZE = 40_000;
+
+const sizeOf = ({ sources, answerCount }: CustomerView): number =>
+  sources.reduce((size, { windows }) => size + windows.length, 1 + answerCount);
+
+/** What a caller has seen already, and an answer may not be older than. */
+export interface Freshness {
+  cursor?: Cursor;
+  /** On the monotonic clock. */
+  since?: number;
+}
 
 /**
  * Customers' access, in this process's memory. It polls the database for changes, and is used only
@@ -21,19 +33,26 @@ const CACHE_SIZE = 80_000;
  */
 @Injectable()
 export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
+  readonly log = new ChangeLog();
+  /** When the last successful poll started, on the monotonic clock, which nobody corrects. */
+  polledAt = -Infinity;
   private readonly views = new LRUCache<string, CustomerView>({
     max: CACHE_SIZE,
     maxSize: CACHE_SIZE,
-    sizeCalculation: ({ sources }) =>
-      sources.reduce((size, { windows }) => size + windows.length, 1),
+    sizeCalculation: sizeOf,
+  });
+  // Found by the view, so that an entry is never used after its view has been dropped.
+  private readonly pasts = new LRUCache<CustomerView, CustomerView>({
+    maxSize: PASTS_SIZE,
+    sizeCalculation: (whole, view) => sizeOf(whole) + sizeOf(view) + view.policy.features.size,
   });
   private readonly loading = new Map<string, Promise<CustomerView>>();
   private readonly loader: DataLoader<string, CustomerView>;
   private readonly polling = new Coalesced(() => this.poll());
   private readonly reads: Record<'hit' | 'miss' | 'bypass', number>;
-  private seen: { stamp: number; policyVersion?: PolicyVersion } = { stamp: 0 };
-  // On the monotonic clock, so that a correction of the system time does not affect it.
-  private trustedUntil = 0;
+  private readonly waiting = new Set<(isPolled: boolean) => void>();
+  private isStopping = false;
+  private caughtUpAt = -Infinity;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -61,17 +80,18 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
   async onApplicationBootstrap(): Promise<void> {
     if (this.settings.role === 'worker') return;
     this.timer = setInterval(() => void this.polling.run(), POLL_EVERY_MS);
-    this.broadcast.listen(() => void (this.timer && this.polling.run()));
+    this.broadcast.listen(() => void (this.isStopping || this.polling.run()));
     await this.polling.run();
   }
 
   onModuleDestroy(): void {
     clearInterval(this.timer);
-    this.timer = undefined;
+    this.isStopping = true;
+    for (const wake of this.waiting) wake(false);
   }
 
-  view(customer: string): CustomerView | Promise<CustomerView> {
-    if (performance.now() >= this.trustedUntil) {
+  view(customer: string, freshness: Freshness = {}): CustomerView | Promise<CustomerView> {
+    if (!this.isTrusted(freshness)) {
       this.reads.bypass++;
       return this.loader.load(customer);
     }
@@ -84,6 +104,17 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
     return this.loading.get(customer) ?? this.load(customer);
   }
 
+  /** The view with the older history that an ordinary lookup does not load. */
+  withPast(view: CustomerView): CustomerView | Promise<CustomerView> {
+    return (
+      this.pasts.get(view) ??
+      withPast(this.database, view).then((whole) => {
+        this.pasts.set(view, whole);
+        return whole;
+      })
+    );
+  }
+
   /** Called after the commit, by whichever process made the change. */
   changed(customers: readonly string[]): void {
     this.forget(customers);
@@ -92,7 +123,36 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
 
   /** After this, the process answers with everything that was committed before the call. */
   async catchUp(): Promise<void> {
-    await this.poll();
+    this.caughtUpAt = performance.now();
+    await this.pollAfter(this.caughtUpAt);
+  }
+
+  /** Polls now, and waits for one that started after `moment`. It gives up if a poll fails or hangs. */
+  async pollAfter(moment: number): Promise<void> {
+    void this.polling.run();
+    while (this.polledAt < moment) if (!(await this.nextPoll())) return;
+  }
+
+  /** False if the poll fails or hangs, or the process stops. */
+  nextPoll(): Promise<boolean> {
+    if (this.isStopping) return Promise.resolve(false);
+    return new Promise((resolve) => {
+      const wake = (isPolled: boolean): void => {
+        clearTimeout(timer);
+        this.waiting.delete(wake);
+        resolve(isPolled);
+      };
+      const timer = setTimeout(wake, WAIT_FOR_POLL_MS_MAX, false);
+      this.waiting.add(wake);
+    });
+  }
+
+  private isTrusted({ cursor, since = -Infinity }: Freshness): boolean {
+    if (this.polledAt < since || (cursor && !this.log.hasReached(cursor))) {
+      void this.polling.run();
+      return false;
+    }
+    return this.polledAt >= this.caughtUpAt && performance.now() < this.polledAt + TRUSTED_FOR_MS;
   }
 
   private load(customer: string): Promise<CustomerView> {
@@ -102,13 +162,20 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
     const isCurrent = (): boolean =>
       this.loading.get(customer) === loading && this.loading.delete(customer);
     // During a failover, some connections may still reach a server that the polls have left.
-    const isOfPolledHistory = ({ policy }: CustomerView): boolean =>
-      policy.history === this.seen.policyVersion?.history;
-    loading.then(
-      (view) => isCurrent() && isOfPolledHistory(view) && this.views.set(customer, view),
-      isCurrent,
-    );
+    const isOfPolledEpoch = ({ policy }: CustomerView): boolean =>
+      epochOf(policy) === this.log.cursor.epoch;
+    loading.then((view) => isCurrent() && isOfPolledEpoch(view) && this.keep(view), isCurrent);
     return loading;
+  }
+
+  private keep(view: CustomerView): void {
+    const { customer } = view;
+    this.views.set(customer, view);
+    // The size is worked out only when an entry is added.
+    view.onGrowth = () => {
+      if (this.views.peek(customer) === view && this.views.delete(customer))
+        this.views.set(customer, view);
+    };
   }
 
   private forget(customers: readonly string[]): void {
@@ -120,28 +187,15 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async poll(): Promise<void> {
     const startedAt = performance.now();
-    const { seen } = this;
     try {
-      const { policyVersion, latest, changed } = await pollStamps(
-        this.database,
-        seen.stamp,
-        CHANGES_PER_POLL_MAX,
-      );
-      // The version includes the database's history: after a failover, stamps show nothing of what was lost.
-      if (
-        !seen.policyVersion ||
-        !isSameVersion(policyVersion, seen.policyVersion) ||
-        latest < seen.stamp ||
-        changed.length === CHANGES_PER_POLL_MAX
-      ) {
-        this.views.clear();
-        this.loading.clear();
-      }
-      this.forget(changed);
-      this.seen = { stamp: latest, policyVersion };
-      this.trustedUntil = Math.max(this.trustedUntil, startedAt + TRUSTED_FOR_MS);
+      const stamps = await pollStamps(this.database, this.log.cursor.stamp, CHANGES_MAX);
+      const changed = this.log.record(stamps);
+      if (changed) this.forget(changed);
+      else for (const kept of [this.views, this.pasts, this.loading]) kept.clear();
+      this.polledAt = startedAt;
     } catch (error) {
       this.jobs.reportOutage('database', error);
     }
+    for (const wake of this.waiting) wake(this.polledAt === startedAt);
   }
 }

@@ -43,6 +43,15 @@ function defaultWindow(plan: Plan): PlanInterval {
   };
 }
 
+/** An answer, and the moments and quantities for which it is the same. `until` is excluded. */
+export interface AnswerRange {
+  answer: Answer;
+  from: number;
+  until: number;
+  quantityMin: number;
+  quantityMax: number;
+}
+
 /** One customer's past, present and future windows, and the answers that follow from them. */
 export class AccessTimeline {
   /** In order of start. */
@@ -79,21 +88,34 @@ export class AccessTimeline {
   }
 
   answer(feature: string, at: number, quantity = 1): Answer {
+    return this.answerRange(feature, at, quantity).answer;
+  }
+
+  answerRange(feature: string, at: number, quantity: number): AnswerRange {
     const { importing, defaultPlan } = this.policy;
     const intervals = defaultPlan
       ? [defaultWindow(defaultPlan), ...this.intervals]
       : this.intervals;
     const cursor = new FeatureCursor(feature, withoutReplacedPlans(intervals), at);
-    const state = cursor.stateAt(at, quantity);
+    let [quantityMin, quantityMax] = [0, Infinity];
+    // The quantity matters only by which of the limits it exceeds.
+    const stateAt = (moment: number): FeatureState => {
+      const found = cursor.stateAt(moment, quantity);
+      const limit = found.limit ?? Infinity;
+      if (quantity > limit) quantityMin = Math.max(quantityMin, Math.floor(limit) + 1);
+      else quantityMax = Math.min(quantityMax, limit);
+      return found;
+    };
+    const state = stateAt(at);
     let validUntil: number | null = null;
     let endsAt: number | null = null;
     for (const moment of cursor.moments) {
-      const later = cursor.stateAt(moment, quantity);
+      const later = stateAt(moment);
       if (!sameState(state, later)) validUntil ??= moment;
       if (state.allowed && !later.allowed) endsAt = moment;
       if (validUntil !== null && (!state.allowed || endsAt !== null)) break;
     }
-    return {
+    const answer: Answer = {
       customer: this.customer,
       feature,
       allowed: state.allowed,
@@ -105,17 +127,21 @@ export class AccessTimeline {
       processing: state.processing || importing,
       validUntil: isoOrNull(validUntil),
     };
+    return { answer, from: at, until: validUntil ?? Infinity, quantityMin, quantityMax };
   }
 
   features(at: number): Record<string, Answer> {
-    const names = this.policy.document
+    return Object.fromEntries(this.featureNames(at).map((name) => [name, this.answer(name, at)]));
+  }
+
+  featureNames(at: number): string[] {
+    return this.policy.document
       ? [...this.policy.features]
       : distinct(
           this.intervals
             .filter(({ endsAt }) => endsAt > at)
             .flatMap(({ plan, limits }) => plan?.name ?? Object.keys(limits?.features ?? {})),
         ).sort(compareText);
-    return Object.fromEntries(names.map((name) => [name, this.answer(name, at)]));
   }
 
   /** The windows that have not ended, less the times in which another plan replaces theirs. */

@@ -2,14 +2,19 @@ import { compareText, distinct } from '@ledgerhook/platform';
 import type { Source } from '../access/source.js';
 import type { Policy } from '../policy/policy.js';
 import type { Answer, Entitlements } from './answers.js';
-import { AccessTimeline, presentMoment } from './access-timeline.js';
+import { AccessTimeline, presentMoment, type AnswerRange } from './access-timeline.js';
 
-const ANSWERS_CACHED_MAX = 64;
+// With no policy file, any name is a feature.
+const UNNAMED_FEATURES_KEPT_MAX = 64;
+const RANGES_PER_FEATURE_MAX = 4;
 
 /** One customer's access as it was loaded. It answers for any time, and stays right until a write. */
 export class CustomerView {
+  /** How many answers it keeps, for a cache that bounds its memory. */
+  answerCount = 0;
+  onGrowth: (() => void) | undefined;
   private readonly timeline: AccessTimeline;
-  private readonly answers = new Map<string, { answer: Answer; from: number; until: number }>();
+  private readonly answers = new Map<string, AnswerRange[]>();
 
   constructor(
     readonly customer: string,
@@ -29,20 +34,30 @@ export class CustomerView {
     return this.sources.every(({ completeFrom }) => completeFrom === null || at >= completeFrom);
   }
 
-  answer(feature: string, at: number, quantity?: number): Answer {
-    if (quantity !== undefined) return this.timeline.answer(feature, at, quantity);
-    const cached = this.answers.get(feature);
-    if (cached && cached.from <= at && at < cached.until) return cached.answer;
-    const answer = this.timeline.answer(feature, at);
-    const until = answer.validUntil === null ? Infinity : Date.parse(answer.validUntil) / 1000;
-    if (cached || this.answers.size < ANSWERS_CACHED_MAX)
-      this.answers.set(feature, { answer, from: at, until });
-    return answer;
+  /** Gives the same object for as long as the answer stays the same. */
+  answer(feature: string, at: number, quantity = 1): Answer {
+    const ranges = this.answers.get(feature) ?? [];
+    for (const { answer, from, until, quantityMin, quantityMax } of ranges)
+      if (from <= at && at < until && quantityMin <= quantity && quantity <= quantityMax)
+        return answer;
+    const range = this.timeline.answerRange(feature, at, quantity);
+    if (!this.policy.document && this.answers.size >= UNNAMED_FEATURES_KEPT_MAX)
+      return range.answer;
+    this.answers.set(feature, [range, ...ranges].slice(0, RANGES_PER_FEATURE_MAX));
+    if (ranges.length < RANGES_PER_FEATURE_MAX) {
+      this.answerCount++;
+      this.onGrowth?.();
+    }
+    return range.answer;
+  }
+
+  everyAnswer(at: number, quantity?: number): Answer[] {
+    return this.timeline.featureNames(at).map((feature) => this.answer(feature, at, quantity));
   }
 
   entitlements(at: number): Entitlements {
     const { customer, version, timeline } = this;
-    const features = timeline.features(at);
+    const features = Object.fromEntries(this.everyAnswer(at).map((one) => [one.feature, one]));
     const changes = distinct(Object.values(features).map((answer) => answer.validUntil));
     return {
       customer,

@@ -1,4 +1,4 @@
-import { Body, Controller, Get, HttpCode, Post } from '@nestjs/common';
+import { Controller, Get, HttpCode, Post } from '@nestjs/common';
 import {
   ApiBearerAuth,
   ApiBody,
@@ -9,12 +9,24 @@ import {
   ApiTags,
 } from '@nestjs/swagger';
 import { Direct, OpenTo } from '@ledgerhook/auth';
-import type { ServiceAnswer, ServiceAnswers, ServiceEntitlements } from '@ledgerhook/client';
-import { andThen, checkedId } from '@ledgerhook/platform';
+import type {
+  Changes,
+  ServiceAnswer,
+  ServiceAnswers,
+  ServiceEntitlements,
+} from '@ledgerhook/client';
+import { checkedId } from '@ledgerhook/platform';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { ChecksRequest, EntitlementsQuery, FeatureQuery } from './lookup.dto.js';
-import { Lookups } from './lookups.js';
-import { readChecks, readEntitlementsQuery, readFeatureQuery } from './read-lookup.js';
+import { ChangeFeed } from './change-feed.js';
+import { ChangesQuery, ChecksRequest, EntitlementsQuery, FeatureQuery } from './lookup.dto.js';
+import { answerOf, Lookups, serializedOnce, type Json } from './lookups.js';
+import {
+  readChangesQuery,
+  readChecks,
+  readEntitlementsQuery,
+  readFeatureQuery,
+  readFreshness,
+} from './read-lookup.js';
 
 type LookupRequest = FastifyRequest<{
   Params: { id: string; feature: string };
@@ -27,21 +39,17 @@ const CUSTOMER_ID = {
   description: 'A Stripe customer id, or your own id for the customer.',
 };
 
-// The cache returns the same object until the answer changes, so each is serialized only once.
-const serialized = new WeakMap<ServiceAnswer, string>();
-
-function toJson(answer: ServiceAnswer): string {
-  let json = serialized.get(answer);
-  if (json === undefined) serialized.set(answer, (json = JSON.stringify(answer)));
-  return json;
-}
+const toJson = serializedOnce((answer) => answer);
 
 @ApiTags('Entitlements')
 @ApiBearerAuth()
 @OpenTo('application')
 @Controller('v1')
 export class LookupsController {
-  constructor(private readonly lookups: Lookups) {}
+  constructor(
+    private readonly lookups: Lookups,
+    private readonly feed: ChangeFeed,
+  ) {}
 
   /** @reply ServiceEntitlements */
   @Get('customers/:id/entitlements')
@@ -49,9 +57,12 @@ export class LookupsController {
   @ApiOperation({ summary: 'Everything that a customer may use' })
   @ApiParam(CUSTOMER_ID)
   @ApiQuery({ type: EntitlementsQuery })
-  all(request: LookupRequest): ServiceEntitlements | Promise<ServiceEntitlements> {
+  all(request: LookupRequest, reply: FastifyReply): Json<ServiceEntitlements> {
     const id = checkedId(request.params.id, 'id');
-    return andThen(readEntitlementsQuery(request.query), ({ at }) => this.lookups.all(id, at));
+    const { at } = readEntitlementsQuery(request.query);
+    return this.lookups.serve(reply, [id], at, ([reading]) =>
+      JSON.stringify(reading!.view.entitlements(reading!.at)),
+    );
   }
 
   /** @reply ServiceAnswer */
@@ -62,26 +73,44 @@ export class LookupsController {
   @ApiParam({ name: 'feature', type: String })
   @ApiQuery({ type: FeatureQuery })
   @ApiNotFoundResponse({ description: 'The policy does not name this feature.' })
-  feature(request: LookupRequest, reply: FastifyReply): string | Promise<string> {
+  feature(request: LookupRequest, reply: FastifyReply): Json<ServiceAnswer> {
     const id = checkedId(request.params.id, 'id');
     const feature = checkedId(request.params.feature, 'feature');
-    reply.type('application/json; charset=utf-8');
-    return andThen(readFeatureQuery(request.query), ({ at, quantity }) =>
-      andThen(this.lookups.feature(id, feature, at, quantity), toJson),
+    const { at, quantity } = readFeatureQuery(request.query);
+    return this.lookups.serve(reply, [id], at, ([reading]) =>
+      toJson(answerOf(reading!, feature, quantity)),
     );
   }
 
+  /** @reply ServiceAnswers */
   @Post('entitlements/check')
+  @Direct()
   @OpenTo('viewer')
   @HttpCode(200)
   @ApiOperation({ summary: 'Up to 1,000 checks at once, answered in their order' })
   @ApiNotFoundResponse({ description: 'The policy does not name one of the features.' })
   @ApiBody({ type: ChecksRequest })
-  async check(@Body() body: unknown): Promise<ServiceAnswers> {
-    const { checks } = await readChecks(body);
-    const answers = checks.map(async ({ customer, feature, quantity }) =>
-      this.lookups.feature(customer, feature, undefined, quantity),
-    );
-    return { data: await Promise.all(answers) };
+  check(request: FastifyRequest, reply: FastifyReply): Json<ServiceAnswers> {
+    const checks = readChecks(request.body);
+    const customers = checks.map(({ customer }) => customer);
+    return this.lookups.serve(reply, customers, undefined, (readings) => {
+      const answers = checks.map(({ feature, quantity }, index) =>
+        toJson(answerOf(readings[index]!, feature, quantity)),
+      );
+      return `{"data":[${answers.join(',')}]}`;
+    });
+  }
+
+  @Get('changes')
+  @Direct()
+  @ApiOperation({ summary: 'Which customers’ answers have changed, for a cache to follow' })
+  @ApiQuery({ type: ChangesQuery })
+  changes(request: LookupRequest, reply: FastifyReply): Promise<Changes> {
+    const { cursor, follower } = readChangesQuery(request.query);
+    const { since } = readFreshness(request);
+    const hungUp = new AbortController();
+    reply.raw.once('close', () => reply.raw.writableEnded || hungUp.abort());
+    reply.header('cache-control', 'no-store');
+    return this.feed.next({ cursor, since }, hungUp.signal, follower);
   }
 }

@@ -29,7 +29,7 @@ export interface Stamps {
   policyVersion: PolicyVersion;
   latest: number;
   /** The customers with a stamp above the one asked about, up to the limit. */
-  changed: string[];
+  changed: { customer: string; stamp: number }[];
 }
 
 export async function pollStamps(
@@ -40,7 +40,9 @@ export async function pollStamps(
   const [row] = await database.query<Stamps>(
     `SELECT ${POLICY_VERSION} AS "policyVersion",
        (SELECT coalesce(max(stamp), 0) FROM ledgerhook.customer_access) AS latest,
-       ARRAY(SELECT customer FROM ledgerhook.customer_access WHERE stamp > $1 ORDER BY stamp LIMIT $2) AS changed`,
+       (SELECT coalesce(json_agg(change ORDER BY stamp), '[]') FROM (
+          SELECT customer, stamp FROM ledgerhook.customer_access WHERE stamp > $1 ORDER BY stamp LIMIT $2
+        ) change) AS changed`,
     [after, limit],
   );
   return row!;

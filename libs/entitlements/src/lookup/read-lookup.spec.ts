@@ -11,8 +11,8 @@ test.each([
     { quantity: '7', at: '2027-02-01T09:00 01:00' },
     { quantity: 7, at: new Date('2027-02-01T08:00:00Z') },
   ],
-])('the query %j is read', async (query, expected) => {
-  expect(await readFeatureQuery(query)).toEqual(expected);
+])('the query %j is read', (query, expected) => {
+  expect(readFeatureQuery(query)).toEqual(expected);
 });
 
 test.each([
@@ -24,13 +24,13 @@ test.each([
   [{ quantity: '1', other: '1' }, 'other is not a known field'],
   [{ at: '2027-02-30' }, 'at must be'],
   [{ at: '2027-02-01T09:00' }, 'at must be'],
-])('the query %j is refused', async (query, message) => {
-  await expect(readFeatureQuery(query)).rejects.toThrow(message);
+])('the query %j is refused', (query, message) => {
+  expect(() => readFeatureQuery(query)).toThrow(message);
 });
 
 test('an ordinary batch is accepted as it is', () => {
   const body = { checks: [check, { ...check, quantity: 0 }] };
-  expect(readChecks(body)).toBe(body);
+  expect(readChecks(body)).toEqual(body.checks);
 });
 
 test.each<[unknown, string]>([
@@ -46,6 +46,6 @@ test.each<[unknown, string]>([
   [{ checks: [{ ...check, customer: '' }] }, 'customer must be'],
   [{ checks: [{ ...check, customer: 'a'.repeat(501) }] }, 'customer must be'],
   [{ checks: [{ ...check, feature: 'a\0' }] }, 'feature must be'],
-])('bad batch %# is refused', async (body, message) => {
-  await expect(readChecks(body)).rejects.toThrow(message);
+])('bad batch %# is refused', (body, message) => {
+  expect(() => readChecks(body)).toThrow(message);
 });

@@ -1,48 +1,105 @@
-import { ID_LENGTH_MAX, storable, validInput } from '@ledgerhook/platform';
+import { ID_LENGTH_MAX, InvalidFields, storable } from '@ledgerhook/platform';
+import type { Check } from '@ledgerhook/client';
 import { isObject } from 'class-validator';
-import { CHECKS_MAX, ChecksRequest, EntitlementsQuery, FeatureQuery } from './lookup.dto.js';
+import type { FastifyRequest } from 'fastify';
+import type { Freshness } from './access-cache.js';
+import { parseCursor, type Cursor } from './change-log.js';
 
-// class-validator takes about half as long as a whole cached lookup, and several times as long as a
-// cached batch of 1,000. So the commonest requests are recognized here and skip it. These functions
-// never refuse: anything else goes to the DTO, which decides and words the error.
+// Lookups read their input here, because class-validator takes longer than all the rest of one.
+// lookup.dto.ts describes the same fields for OpenAPI.
 
-const DIGITS = /^\d{1,15}$/;
+export const CHECKS_MAX = 1000;
+// A "+" that was not escaped in the URL arrives as a space.
+const TIME = /^(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)(Z|[+ -]\d\d:?\d\d))?$/;
 
 type Fields = Record<string, unknown>;
 
-function validate<Dto>(input: unknown, dto: new () => Dto): Promise<Dto> {
-  return validInput.transform(input, { type: 'body', metatype: dto }) as Promise<Dto>;
+function refuse(field: string, rule: string): never {
+  throw new InvalidFields({ field, rule });
 }
 
-function isId(value: unknown): boolean {
+/** A mistyped `quantity` must not pass for a plain yes. */
+function refuseUnknown(fields: Fields, known: string[], path = ''): void {
+  for (const name in fields)
+    if (!known.includes(name)) refuse(path + name.slice(0, 100), 'is not a known field');
+}
+
+export function isId(value: unknown): value is string {
   if (typeof value !== 'string') return false;
   return value !== '' && value.length <= ID_LENGTH_MAX && storable(value) === value;
 }
 
-function isPlainCheck(check: unknown): boolean {
-  if (!isObject<Fields>(check) || !isId(check.customer) || !isId(check.feature)) return false;
-  const hasQuantity = Number.isSafeInteger(check.quantity) && Number(check.quantity) >= 0;
-  return Object.keys(check).length === (hasQuantity ? 3 : 2);
+export function readId(value: unknown, field: string): string {
+  return isId(value)
+    ? value
+    : refuse(field, `must be plain text of 1 to ${ID_LENGTH_MAX} characters`);
 }
 
-export function readEntitlementsQuery(
-  query: Fields,
-): EntitlementsQuery | Promise<EntitlementsQuery> {
-  return Object.keys(query).length === 0 ? {} : validate(query, EntitlementsQuery);
+export function readCount(value: unknown, field: string): number | undefined {
+  return value === undefined || (Number.isSafeInteger(value) && (value as number) >= 0)
+    ? (value as number | undefined)
+    : refuse(field, 'must be a whole number from 0 up, with at most 15 digits');
 }
 
-export function readFeatureQuery(query: Fields): FeatureQuery | Promise<FeatureQuery> {
-  const { length } = Object.keys(query);
-  if (length === 0) return {};
-  const { quantity } = query;
-  return length === 1 && typeof quantity === 'string' && DIGITS.test(quantity)
-    ? { quantity: Number(quantity) }
-    : validate(query, FeatureQuery);
+function readDigits(text: unknown, field: string): number | undefined {
+  return readCount(typeof text === 'string' && /^\d+$/.test(text) ? Number(text) : text, field);
 }
 
-export function readChecks(body: unknown): ChecksRequest | Promise<ChecksRequest> {
-  const checks = isObject<Fields>(body) && Object.keys(body).length === 1 && body.checks;
-  return Array.isArray(checks) && checks.length <= CHECKS_MAX && checks.every(isPlainCheck)
-    ? (body as ChecksRequest)
-    : validate(body, ChecksRequest);
+/** A date alone means midnight UTC. */
+function readTime(text: unknown): Date | undefined {
+  if (text === undefined) return undefined;
+  const [, day = '', time = '00:00', zone = 'Z'] =
+    (typeof text === 'string' && TIME.exec(text)) || [];
+  const parsed = new Date(`${day}T${time}${zone.replace(' ', '+')}`);
+  // Date would turn 30 February into a day in March.
+  return !Number.isNaN(parsed.getTime()) && new Date(day).getUTCDate() === Number(day.slice(8))
+    ? parsed
+    : refuse('at', 'must be an ISO 8601 time with its zone, such as 2027-01-31T09:00:00Z');
+}
+
+function readCursor(text: unknown, field: string): Cursor | undefined {
+  if (text === undefined) return undefined;
+  return parseCursor(text) ?? refuse(field, 'must be a cursor that /v1/changes gave');
+}
+
+export function readEntitlementsQuery(query: Fields): { at?: Date } {
+  refuseUnknown(query, ['at']);
+  return { at: readTime(query.at) };
+}
+
+export function readFeatureQuery(query: Fields): { at?: Date; quantity?: number } {
+  refuseUnknown(query, ['at', 'quantity']);
+  return { at: readTime(query.at), quantity: readDigits(query.quantity, 'quantity') };
+}
+
+export function readChangesQuery(query: Fields): { cursor?: Cursor; follower?: string } {
+  refuseUnknown(query, ['cursor', 'follower']);
+  const follower = query.follower === undefined ? undefined : readId(query.follower, 'follower');
+  return { cursor: readCursor(query.cursor, 'cursor'), follower };
+}
+
+export function readChecks(body: unknown): Check[] {
+  const fields = isObject<Fields>(body) ? body : {};
+  refuseUnknown(fields, ['checks']);
+  const { checks } = fields;
+  if (!Array.isArray(checks)) refuse('checks', 'must be a list');
+  if (checks.length > CHECKS_MAX) refuse('checks', `may have at most ${CHECKS_MAX} entries`);
+  return checks.map((check: unknown, index) => {
+    if (!isObject<Fields>(check)) refuse('checks', 'must hold only objects');
+    const path = `checks.${index}.`;
+    refuseUnknown(check, ['customer', 'feature', 'quantity'], path);
+    return {
+      customer: readId(check.customer, `${path}customer`),
+      feature: readId(check.feature, `${path}feature`),
+      quantity: readCount(check.quantity, `${path}quantity`),
+    };
+  });
+}
+
+export function readFreshness({ headers }: FastifyRequest): Freshness {
+  const ageMs = readDigits(headers['ledgerhook-max-age-ms'], 'Ledgerhook-Max-Age-Ms');
+  return {
+    cursor: readCursor(headers['ledgerhook-cursor'], 'Ledgerhook-Cursor'),
+    since: ageMs === undefined ? undefined : performance.now() - ageMs,
+  };
 }

@@ -1,7 +1,8 @@
 import { ApiProperty } from '@nestjs/swagger';
-import { IdField, IntegerField } from '@ledgerhook/platform';
-import { isObject, validateSync } from 'class-validator';
+import { IdField, IntegerField, InvalidFields } from '@ledgerhook/platform';
+import { isObject } from 'class-validator';
 import { QUANTITY } from '../lookup/lookup.dto.js';
+import { readCount, readId } from '../lookup/read-lookup.js';
 import { EvaluationFailure } from './failure.js';
 
 export class EvaluationContext {
@@ -16,13 +17,11 @@ export class EvaluationRequest {
   context?: Partial<EvaluationContext>;
 }
 
-export class FlagKey {
-  @IdField() key!: string;
-}
+const UTF8 = new TextDecoder();
 
 function parseJson(body: Buffer | undefined): unknown {
   try {
-    return JSON.parse(new TextDecoder().decode(body));
+    return JSON.parse(UTF8.decode(body));
   } catch {
     return undefined;
   }
@@ -40,8 +39,13 @@ export function readContext(body: Buffer | undefined): EvaluationContext {
   if ((targetingKey ?? '') === '')
     throw new EvaluationFailure('TARGETING_KEY_MISSING', 'Give the customer id as targetingKey.');
 
-  const context = Object.assign(new EvaluationContext(), { targetingKey, quantity });
-  const [problem] = validateSync(context).flatMap(({ constraints }) => Object.values(constraints!));
-  if (problem) throw new EvaluationFailure('INVALID_CONTEXT', `${problem}.`);
-  return context;
+  try {
+    return {
+      targetingKey: readId(targetingKey, 'targetingKey'),
+      quantity: readCount(quantity, 'quantity'),
+    };
+  } catch (error) {
+    if (!(error instanceof InvalidFields)) throw error;
+    throw new EvaluationFailure('INVALID_CONTEXT', `${error.message}.`);
+  }
 }

@@ -1,4 +1,3 @@
-import { Catch, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
 import { ApiProperty, ApiPropertyOptional } from '@nestjs/swagger';
 import { withRequestId } from '@ledgerhook/platform';
 import type { FastifyReply } from 'fastify';
@@ -28,13 +27,12 @@ export class EvaluationFailure extends Error {
 }
 
 /** OpenFeature's providers read the protocol's own errors, not problem documents. */
-@Catch(EvaluationFailure)
-export class EvaluationFailureFilter implements ExceptionFilter {
-  catch({ errorCode, message }: EvaluationFailure, host: ArgumentsHost): void {
-    const reply = host.switchToHttp().getResponse<FastifyReply>();
-    const { key } = reply.request.params as { key?: string };
-    void withRequestId(reply)
-      .status(errorCode === 'FLAG_NOT_FOUND' ? 404 : 400)
-      .send({ key, errorCode, errorDetails: message } satisfies EvaluationError);
-  }
+export function refusalOf(error: unknown, reply: FastifyReply): string {
+  if (!(error instanceof EvaluationFailure)) throw error;
+  const { errorCode, message } = error;
+  const { key } = reply.request.params as { key?: string };
+  withRequestId(reply)
+    .type('application/json')
+    .status(errorCode === 'FLAG_NOT_FOUND' ? 404 : 400);
+  return JSON.stringify({ key, errorCode, errorDetails: message } satisfies EvaluationError);
 }

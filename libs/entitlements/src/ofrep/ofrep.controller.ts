@@ -1,15 +1,5 @@
 import { hash } from 'node:crypto';
-import {
-  Controller,
-  HttpCode,
-  NotFoundException,
-  Param,
-  Post,
-  Req,
-  Res,
-  UseFilters,
-} from '@nestjs/common';
-import { RouteConfig } from '@nestjs/platform-fastify';
+import { Controller, HttpCode, Post } from '@nestjs/common';
 import {
   ApiBadRequestResponse,
   ApiBearerAuth,
@@ -21,80 +11,80 @@ import {
   ApiResponse,
   ApiTags,
 } from '@nestjs/swagger';
-import { OpenTo } from '@ledgerhook/auth';
-import { validateSync } from 'class-validator';
+import { Direct, OpenTo } from '@ledgerhook/auth';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import type { Answer } from '../lookup/answers.js';
-import { Lookups } from '../lookup/lookups.js';
-import { EvaluationRequest, FlagKey, readContext, type EvaluationContext } from './context.js';
-import { EvaluationError, EvaluationFailure, EvaluationFailureFilter } from './failure.js';
+import { Lookups, serializedOnce, type Json, type Reading } from '../lookup/lookups.js';
+import { isId } from '../lookup/read-lookup.js';
+import { EvaluationRequest, readContext } from './context.js';
+import { EvaluationError, EvaluationFailure, refusalOf } from './failure.js';
 import { flagOf, type Flag, type Flags } from './flag.js';
 
+const toJson = serializedOnce(flagOf);
+
 /** The routes parse their own bodies, so that a bad one gets the protocol's PARSE_ERROR. */
-type RawRequest = FastifyRequest<{ Body: Buffer | undefined }>;
+type RawRequest = FastifyRequest<{ Body: Buffer | undefined; Params: { key: string } }>;
 
 @ApiTags('OpenFeature')
 @ApiBearerAuth()
 @OpenTo('application', 'viewer')
-@UseFilters(EvaluationFailureFilter)
 @Controller('ofrep/v1/evaluate/flags')
 export class OfrepController {
   constructor(private readonly lookups: Lookups) {}
 
   /** @reply Flags */
   @Post()
-  @RouteConfig({ rawBody: true })
+  @HttpCode(200)
+  @Direct({ rawBody: true })
   @ApiOperation({ summary: 'Every feature of a customer, as OpenFeature flags' })
   @ApiHeader({ name: 'If-None-Match', required: false })
   @ApiBody({ type: EvaluationRequest })
   @ApiOkResponse({ headers: { ETag: { schema: { type: 'string' } } } })
   @ApiResponse({ status: 304, description: 'The flags are still those of the given ETag.' })
   @ApiBadRequestResponse({ type: EvaluationError })
-  async all(@Req() request: RawRequest, @Res() reply: FastifyReply): Promise<void> {
-    const flags = (await this.answers(readContext(request.body))).map(flagOf);
-    const body = JSON.stringify({ flags } satisfies Flags);
-    // The customer's version would not do as a tag, because a window can expire without a write.
-    const etag = `"${hash('sha256', body, 'base64url')}"`;
-    reply.header('etag', etag);
-    // The header may list several tags, and a proxy that compresses puts "W/" before ours.
-    if (request.headers['if-none-match']?.includes(etag)) void reply.status(304).send();
-    else void reply.status(200).type('application/json').send(body);
+  all(request: RawRequest, reply: FastifyReply): Json<Flags> {
+    return this.evaluate(request, reply, ({ view, at }, quantity) => {
+      const body = `{"flags":[${view.everyAnswer(at, quantity).map(toJson).join(',')}]}`;
+      // The customer's version would not do as a tag, because a window can expire without a write.
+      const etag = `"${hash('sha256', body, 'base64url')}"`;
+      reply.header('etag', etag);
+      // The header may list several tags, and a proxy that compresses puts "W/" before ours.
+      if (!request.headers['if-none-match']?.includes(etag)) return body;
+      reply.status(304).removeHeader('content-type');
+      return '';
+    });
   }
 
+  /** @reply Flag */
   @Post(':key')
   @HttpCode(200)
-  @RouteConfig({ rawBody: true })
+  @Direct({ rawBody: true })
   @ApiOperation({ summary: 'One feature of a customer, as an OpenFeature flag' })
   @ApiBody({ type: EvaluationRequest })
   @ApiOkResponse({ description: 'Also for a refusal, with `value: false`.' })
   @ApiBadRequestResponse({ type: EvaluationError })
   @ApiNotFoundResponse({ type: EvaluationError, description: 'The policy names no such feature.' })
-  async one(@Param('key') key: string, @Req() request: RawRequest): Promise<Flag> {
-    const { targetingKey: customer, quantity } = readContext(request.body);
-    if (validateSync(Object.assign(new FlagKey(), { key })).length > 0)
-      throw new EvaluationFailure('FLAG_NOT_FOUND', 'No feature has such a name.');
-    try {
-      return flagOf(await this.lookups.feature(customer, key, undefined, quantity));
-    } catch (error) {
-      if (!(error instanceof NotFoundException)) throw error;
-      throw new EvaluationFailure('FLAG_NOT_FOUND', error.message);
-    }
+  one(request: RawRequest, reply: FastifyReply): Json<Flag> {
+    const { key } = request.params;
+    return this.evaluate(request, reply, (reading, quantity) => {
+      if (!isId(key)) throw new EvaluationFailure('FLAG_NOT_FOUND', 'No feature has such a name.');
+      if (!reading.view.policy.names(key))
+        throw new EvaluationFailure('FLAG_NOT_FOUND', `The policy names no feature "${key}".`);
+      return toJson(reading.view.answer(key, reading.at, quantity));
+    });
   }
 
-  private async answers({
-    targetingKey: customer,
-    quantity,
-  }: EvaluationContext): Promise<Answer[]> {
-    const { features } = await this.lookups.all(customer);
-    if (quantity === undefined) return Object.values(features);
-    const answers: Answer[] = [];
-    for (const answer of Object.values(features)) {
-      answers.push(
-        answer.limit === null
-          ? answer
-          : await this.lookups.feature(customer, answer.feature, undefined, quantity),
+  private async evaluate(
+    request: RawRequest,
+    reply: FastifyReply,
+    write: (reading: Reading, quantity: number | undefined) => string,
+  ): Promise<string> {
+    try {
+      const { targetingKey, quantity } = readContext(request.body);
+      return await this.lookups.serve(reply, [targetingKey], undefined, ([reading]) =>
+        write(reading!, quantity),
       );
+    } catch (error) {
+      return refusalOf(error, reply);
     }
-    return answers;
   }
 }
