@@ -9,9 +9,9 @@ import { withServer } from './child.js';
 import { checkFinalState } from './final-state.js';
 import { interrupted, until } from './interruption.js';
 import { CREDITS, PRICE } from './load.js';
-import { lookupsPerSecond } from './lookups.js';
+import { measureForms } from './lookups.js';
 import { withRedis } from './redis.js';
-import { KEYS, lookupRequest } from './requests.js';
+import { KEYS } from './requests.js';
 
 export const MAIN = fileURLToPath(new URL('../../dist/bundle/main.js', import.meta.url));
 
@@ -32,12 +32,6 @@ export const inbox = async (port) => (await admin(port, 'status')).inbox;
 
 export function untilApplied(port, patience) {
   return until('no event is pending', async () => (await inbox(port)).pending === 0, patience);
-}
-
-async function measureLookups(port, members) {
-  const requests = members.map(({ customer }) => lookupRequest(customer));
-  const expected = members.map(({ customer }) => ({ customer, allowed: true }));
-  return { lookupsPerSecond: await lookupsPerSecond(port, requests, expected) };
 }
 
 export const variablesFor = ({ url }) => ({ ...KEYS, STRIPE_MODE: 'test', DATABASE_URL: url });
@@ -86,7 +80,7 @@ export async function measurable(processes, { members }, database) {
     untilApplied: () => untilApplied(port),
     checkFinalState: async () =>
       checkFinalState(port, database, members, (await inbox(port)).dead - deadBefore),
-    measureLookups: () => measureLookups(port, members),
+    measureLookups: () => measureForms(port, members.map(({ customer }) => customer)),
   };
 }
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { withServer } from './child.js';
 import { subscriptionStatusOf } from './final-state.js';
-import { lookupsPerSecond } from './lookups.js';
+import { requestsPerSecond } from './lookups.js';
 import { getRequest, KEYS, lookupRequest } from './requests.js';
 import { withStripeStub } from './stripe-stub.js';
 
@@ -57,15 +57,15 @@ async function measureLookups(port, database, members) {
   );
   const active = new Set(rows.map(({ customer }) => customer));
   return {
-    lookupsPerSecond: await lookupsPerSecond(
+    'one feature': await requestsPerSecond(
       port,
       members.map(({ customer }) => lookupRequest(customer)),
-      members.map(({ customer }) => ({ customer, allowed: active.has(customer) })),
+      ({ customer, allowed }, index) => customer === members[index].customer && allowed === active.has(customer),
     ),
-    constantsPerSecond: await lookupsPerSecond(
+    constantsPerSecond: await requestsPerSecond(
       port,
       [getRequest('/constant', KEYS.APP_API_KEY)],
-      [{ customer: 'anyone', allowed: true }],
+      ({ customer, allowed }) => customer === 'anyone' && allowed,
     ),
   };
 }

@@ -1,6 +1,7 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { VERSION } from '../../dist/apps/ledgerhook/src/version.js';
 import { CONNECTIONS } from './client.js';
+import { BATCH_FIGURE, CLIENT_FORMS, FORMS } from './lookups.js';
 import { PEER_PACKAGES } from './peer.js';
 import { REDIS_VERSION } from './redis.js';
 import { median } from './statistics.js';
@@ -19,15 +20,16 @@ const FIGURES = [
   ['peak RSS, MB', 'peakRssMb', 0],
   ['bytes stored an event', 'bytesPerEvent', 0],
   ['subscriptions ended wrong', 'wrongSubscriptions', 0],
-  ['lookups a second', 'lookupsPerSecond', 0],
+  ...Object.keys(FORMS).map((form) => [`lookups a second, ${form}`, form, 0]),
+  ...[BATCH_FIGURE, ...Object.keys(CLIENT_FORMS)].map((figure) => [figure, figure, 0]),
   ['constants a second', 'constantsPerSecond', 0],
 ];
 
 const RATIOS = [
   ["events / the peer's", 'eventsPerSecond', 'eventsPerSecond'],
   ["p99 / the peer's", 'p99Ms', 'p99Ms'],
-  ["lookups / the peer's", 'lookupsPerSecond', 'lookupsPerSecond'],
-  ['lookups / constants', 'lookupsPerSecond', 'constantsPerSecond'],
+  ...Object.keys(FORMS).map((form) => [`${form} / the peer's query`, form, 'one feature']),
+  ...Object.keys(FORMS).map((form) => [`${form} / a constant`, form, 'constantsPerSecond']),
 ];
 
 export function formatted(value, digits = 0) {

@@ -107,7 +107,7 @@ export async function sameWork(site) {
       ['empty', onEmpty],
       ['large', (load) => mainLoad(site, load)],
     ],
-    [...WEBHOOK_FIGURES, ['lookups a second', 'lookupsPerSecond']],
+    [...WEBHOOK_FIGURES, ['lookups a second', 'one feature']],
   );
   await serve(site, 'ten-years', (service) => longHistory(site, service));
 }

@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
 import { parsePolicy } from '../policy/policy-file.js';
 import { Policy } from '../policy/policy.js';
 import { AccessTimeline } from './access-timeline.js';
@@ -88,4 +89,27 @@ test('a feature of the default plan is off while a plan replaces that plan', () 
     { allowed: false, reason: 'not_entitled', validUntil: new Date(20_000).toISOString() },
     { allowed: true, reason: 'default', endsAt: null },
   ]);
+});
+
+test('an answer is the same throughout the moments and quantities that it claims', () => {
+  const small = fc.integer({ min: 0, max: 14 });
+  const plan = fc.constantFrom('flat', 'unit', 'all', 'team', 'bare', 'flat_addon');
+  const held = fc
+    .tuple(plan, fc.integer({ min: 1, max: 5 }), small, small)
+    .map<Parameters<typeof timelineOf>[0]>(([name, units, start, length]) => [
+      name,
+      units,
+      start,
+      start + length + 1,
+    ]);
+  fc.assert(
+    fc.property(fc.array(held, { maxLength: 4 }), small, small, (windows, at, quantity) => {
+      const timeline = timelineOf(...windows);
+      const { answer, until, quantityMin, quantityMax } = timeline.answerRange('n', at, quantity);
+      for (const moment of [at, Math.min(until, 99) - 0.5])
+        for (const other of [quantityMin, Math.min(quantityMax, 9999)])
+          expect(timeline.answer('n', moment, other)).toEqual(answer);
+    }),
+    { numRuns: 500 },
+  );
 });
