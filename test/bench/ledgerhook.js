@@ -80,7 +80,11 @@ export async function measurable(processes, { members }, database) {
     untilApplied: () => untilApplied(port),
     checkFinalState: async () =>
       checkFinalState(port, database, members, (await inbox(port)).dead - deadBefore),
-    measureLookups: () => measureForms(port, members.map(({ customer }) => customer)),
+    measureLookups: () =>
+      measureForms(
+        port,
+        members.map(({ customer }) => customer),
+      ),
   };
 }
 

@@ -60,7 +60,8 @@ async function measureLookups(port, database, members) {
     'one feature': await requestsPerSecond(
       port,
       members.map(({ customer }) => lookupRequest(customer)),
-      ({ customer, allowed }, index) => customer === members[index].customer && allowed === active.has(customer),
+      ({ customer, allowed }, index) =>
+        customer === members[index].customer && allowed === active.has(customer),
     ),
     constantsPerSecond: await requestsPerSecond(
       port,

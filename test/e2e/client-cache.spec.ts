@@ -221,7 +221,10 @@ describe('the cache', () => {
 
     await cached('anyone', 'projects');
     await beside(api, { policy: POLICY.replace('projects: 3', 'projects: 4') });
-    await until('the limit shows', async () => (await client.check('anyone', 'projects')).limit === 4);
+    await until(
+      'the limit shows',
+      async () => (await client.check('anyone', 'projects')).limit === 4,
+    );
   });
 
   test('is not used once the feed’s replies are held up', async () => {
