@@ -10,6 +10,7 @@ import { parseArgs } from 'node:util';
 import { Tally } from '../support/standalone.js';
 import { checkLinks } from './links.js';
 import { blocksOf, runBlock } from './samples.js';
+import { serveStripeAccount } from './stripe-account.js';
 import { Terminal } from './terminal.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -54,10 +55,13 @@ async function checkPage(page) {
   const folder = join(scratch, 'pages', basename(page, '.md'));
   mkdirSync(folder);
   writeFileSync(join(folder, 'package.json'), '{ "private": true, "type": "module" }');
+  const stripe = await serveStripeAccount();
   const terminal = await Terminal.open(folder, {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
     PATH: process.env.PATH,
     REPOSITORY: ROOT,
+    // A page that sets a Stripe key must never reach Stripe itself.
+    STRIPE_API_BASE: stripe.url,
     // npx must not fetch a package of the same name when ours is missing.
     npm_config_yes: 'false',
   });
@@ -78,6 +82,7 @@ async function checkPage(page) {
     if (tally.failed > failedBefore) break;
   }
   await tally.check(`${page} stops`, () => terminal.interrupt());
+  await stripe.close();
   process.off('SIGINT', abort).off('SIGTERM', abort);
 }
 

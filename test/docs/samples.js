@@ -3,8 +3,6 @@ import { basename } from 'node:path';
 import { until } from '../support/standalone.js';
 import { nodesOf } from './markdown.js';
 
-const TIME = /\d{4}-\d\d-\d\dT[\d:.]+Z/g;
-
 /** The code blocks and `<!-- setup -->` comments of a page, each with the output shown for it. */
 export async function blocksOf(page) {
   const blocks = [];
@@ -25,15 +23,16 @@ export async function blocksOf(page) {
   return blocks;
 }
 
-/** White space does not count, `...` stands for any text, and a time stands for any time. */
+/** White space does not count, and `...` stands for any text. */
 function matches(shown, printed) {
-  const plain = (text) => text.replace(TIME, 'TIME').replace(/\s/g, '');
-  const parts = plain(shown).split('...');
+  const plain = (text) => text.replace(/\s/g, '');
+  const parts = plain(shown).split(/\.{3}(?!\.)/);
   const escaped = parts.map((part) => part.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
   return new RegExp(`^${escaped.join('.*')}$`).test(plain(printed));
 }
 
-async function runCommand({ text, shown, background, restart, exit = 0 }, terminal) {
+async function runCommand({ text, shown: output, background, restart, exit = 0 }, terminal) {
+  const shown = output ?? (typeof background === 'string' ? background : undefined);
   const expected = terminal.withFreePorts(shown ?? '...');
   if (restart) await terminal.interrupt();
   if (background || restart) {
@@ -48,9 +47,9 @@ async function runCommand({ text, shown, background, restart, exit = 0 }, termin
     );
     return;
   }
-  const { status, output } = await terminal.run(text);
-  assert.equal(status, Number(exit), `It exited with ${status}:\n${output}`);
-  assert.ok(matches(expected, output), `The page shows:\n${shown}\nIt printed:\n${output}`);
+  const { status, output: printed } = await terminal.run(text);
+  assert.equal(status, Number(exit), `It exited with ${status}:\n${printed}`);
+  assert.ok(matches(expected, printed), `The page shows:\n${shown}\nIt printed:\n${printed}`);
 }
 
 /** Does what a reader does with one block. `later` are the blocks that follow it on the page. */

@@ -7,8 +7,8 @@ import { stripVTControlCharacters } from 'node:util';
 import { until } from '../support/standalone.js';
 
 const COMMAND_MS_MAX = 900_000;
-// The ports that pages may name: Ledgerhook's, an application's and the Stripe stand-in's.
-const PORT = /(?<=(?:127\.0\.0\.1|localhost):|listen\(|PORT=|port[ =])(3000|4000|12111)\b/g;
+// The ports that pages may name: Ledgerhook's and an application's.
+const PORT = /(?<=(?:127\.0\.0\.1|localhost):|listen\(|PORT=|port[ =])(3000|4000)\b/g;
 
 async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
@@ -18,12 +18,12 @@ async function freePort() {
   return String(port);
 }
 
-/** A reader's terminal: the folder and the variables carry over from one block to the next. */
+/** A reader's terminal: the folder, variables and functions carry over from one block to the next. */
 export class Terminal {
   #running = new Set();
 
   static async open(folder, variables) {
-    const ports = { 3000: await freePort(), 4000: await freePort(), 12111: await freePort() };
+    const ports = { 3000: await freePort(), 4000: await freePort() };
     return new Terminal(folder, variables, ports);
   }
 
@@ -31,9 +31,7 @@ export class Terminal {
     this.folder = folder;
     this.ports = ports;
     this.stateFile = `${folder}.state`;
-    // A page that sets a Stripe key must never reach Stripe itself.
-    const standIn = `http://127.0.0.1:${ports[12111]}`;
-    this.env = { ...variables, PORT: ports[3000], STRIPE_API_BASE: standIn };
+    this.env = { ...variables, PORT: ports[3000] };
   }
 
   withFreePorts(text) {
@@ -68,7 +66,8 @@ export class Terminal {
   }
 
   async run(script) {
-    const save = `node -p 'JSON.stringify([process.cwd(), process.env])' >'${this.stateFile}'`;
+    const save = `for name in $(compgen -A function); do export -f "$name"; done
+      node -p 'JSON.stringify([process.cwd(), process.env])' >'${this.stateFile}'`;
     const command = this.start(`${script}\n${save}`);
     await command.ended;
     if (command.status === 0) {
