@@ -4,11 +4,20 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 const TABLE_IN_SQL =
-  /\b(?:FROM|JOIN|INTO|UPDATE|USING|TABLE|table:)\s+['`]?ledgerhook\.(\w+|\$\{)/g;
+  /\b(?:DELETE FROM|FROM|JOIN|INTO|UPDATE|USING|TABLE|table:)\s+['`]?ledgerhook\.(\w+|\$\{)/g;
 const ENTITY = /@(?:View)?Entity\(\s*(?:\{\s*name: )?'(\w+)'[^]*?\bclass (\w+)/g;
 const IMPORT_FROM_LIB = /import \{([^}]*)\} from '@ledgerhook\//g;
 const WRITE =
-  /\b(INSERT INTO|UPDATE|DELETE FROM) ledgerhook\.|\.(insert|update|upsert|save)\([A-Z]/;
+  /\b(INSERT INTO|UPDATE|DELETE FROM) ledgerhook\.|\.repository\(\w+\)\s*\.(?!find|count|exists)/;
+const SQL_FUNCTION = /CREATE (?:OR REPLACE )?FUNCTION ledgerhook\.(\w+)[^]*?\$\$([^]*?)\$\$/g;
+// A lib also names the tables of each SQL function that it calls. Those functions may read these
+// tables of other libs, since the check must be in the same statement as the write that it guards.
+const READ_IN_FUNCTIONS = {
+  // That the balance which a spend was decided on is still current.
+  'libs/credits': ['customer_access', 'policies'],
+  // That no event of the batch is about an erased customer.
+  'libs/webhook': ['erased_ids'],
+};
 
 const files = ['apps', 'libs']
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)))
@@ -17,6 +26,23 @@ const files = ['apps', 'libs']
 
 const entities = files.flatMap(({ text }) => [...text.matchAll(ENTITY)]);
 const tableOfEntity = new Map(entities.map(([, table, entity]) => [entity, table]));
+
+// Where a later migration replaces a function, the later one counts.
+const functions = new Map(
+  files
+    .toSorted((a, b) => a.path.localeCompare(b.path))
+    .flatMap(({ text }) => [...text.matchAll(SQL_FUNCTION)].map(([, name, body]) => [name, body])),
+);
+
+function tablesInFunctions({ lib, text }) {
+  const isAllowed = ([sql, table]) =>
+    /^(FROM|JOIN)/.test(sql) && READ_IN_FUNCTIONS[lib]?.includes(table);
+  return [...functions]
+    .filter(([name]) => text.includes(`ledgerhook.${name}(`))
+    .flatMap(([, body]) => [...body.matchAll(TABLE_IN_SQL)])
+    .filter((match) => !isAllowed(match))
+    .map(([, table]) => table);
+}
 
 function tablesIn(text) {
   const imported = [...text.matchAll(IMPORT_FROM_LIB)].flatMap(([, names]) => names.split(','));
@@ -32,7 +58,7 @@ for (const file of files) {
   if (file.lib === 'libs/reporting') {
     if (WRITE.test(file.text)) problems.push(`${file.path} writes, but reporting only reads.`);
   } else if (!/^libs\/schema\/src\/(migrations|backup)\//.test(file.path)) {
-    for (const table of new Set(tablesIn(file.text))) {
+    for (const table of new Set([...tablesIn(file.text), ...tablesInFunctions(file)])) {
       if (table === '${' || file.lib.startsWith('apps/'))
         problems.push(`${file.path} names a table that no lib can be said to own: ${table}`);
       else users.set(table, [...(users.get(table) ?? []), file]);

@@ -30,6 +30,16 @@ export class AlertRecord implements Alert {
   @Column('timestamptz', { nullable: true }) resolvedAt!: Date | null;
 }
 
+/** The last digest that was sent about a group of alerts. */
+@Entity('alert_digests')
+class LastDigest {
+  @PrimaryColumn('text') kind!: AlertKind;
+  @PrimaryColumn('text') subject!: string;
+  @Column('timestamptz') sentAt!: Date;
+  @Column('bigint') version!: number;
+  @Column('integer') open!: number;
+}
+
 /**
  * Skips an alert that an operator has resolved, unless the problem has occurred since or its message
  * differs. Otherwise the next event about the same object would raise it again.
@@ -155,21 +165,17 @@ export async function takeSummary(
        UPDATE ledgerhook.alerts
        SET told = CASE WHEN changed.resolved_at IS NULL THEN 'raised' ELSE 'resolved' END
        FROM changed WHERE alerts.id = changed.id
-     ), sent AS (
-       INSERT INTO ledgerhook.alert_digests (kind, subject, sent_at, version, open)
-       SELECT $1, $2, $3, $4, count(*) FROM members WHERE resolved_at IS NULL
-       ON CONFLICT (kind, subject) DO UPDATE SET sent_at = excluded.sent_at, open = excluded.open,
-         version = excluded.version
-       RETURNING open
-     )
-     SELECT (SELECT open FROM sent), count(*) FILTER (WHERE told = 'nothing') AS raised,
+     ), still AS (SELECT count(*) AS open FROM members WHERE resolved_at IS NULL)
+     SELECT (SELECT open FROM still), count(*) FILTER (WHERE told = 'nothing') AS raised,
        count(resolved_at) AS resolved,
        (SELECT coalesce(json_agg(example), '[]') FROM (
          SELECT id, subject, customer, message FROM members
-         WHERE (resolved_at IS NULL) = (SELECT open > 0 FROM sent) ORDER BY id DESC LIMIT ${EXAMPLES}
+         WHERE (resolved_at IS NULL) = (SELECT open > 0 FROM still) ORDER BY id DESC LIMIT ${EXAMPLES}
        ) example) AS examples
      FROM changed`,
-    [kind, subject, now, version],
+    [kind, subject],
   );
+  const digest = { kind, subject, version, sentAt: now, open: summary!.open };
+  await tx.repository(LastDigest).upsert(digest, ['kind', 'subject']);
   return summary!;
 }

@@ -1,12 +1,13 @@
 import type { Transaction } from '@ledgerhook/platform';
-import { SESSION_SECONDS } from './console-sessions.js';
+import { MoreThan } from 'typeorm';
+import { SESSION_SECONDS, StoredSession } from './console-sessions.js';
+import { RateLimitedCall } from './rate-limits.js';
+import { SignInTries } from './sign-in-tries.store.js';
 
 /** After a clock was ahead: tries from the future would never age, and sessions would last too long. */
 export async function repairAuthTimes(tx: Transaction, now: Date): Promise<void> {
-  await tx.query(
-    `WITH calls AS (DELETE FROM ledgerhook.rate_limited_calls WHERE at > $1),
-     tries AS (UPDATE ledgerhook.sign_in_tries SET first_at = $1 WHERE first_at > $1)
-     UPDATE ledgerhook.console_sessions SET expires_at = $2 WHERE expires_at > $2`,
-    [now, new Date(now.getTime() + SESSION_SECONDS * 1000)],
-  );
+  const expiresAt = new Date(now.getTime() + SESSION_SECONDS * 1000);
+  await tx.repository(RateLimitedCall).delete({ at: MoreThan(now) });
+  await tx.repository(SignInTries).update({ firstAt: MoreThan(now) }, { firstAt: now });
+  await tx.repository(StoredSession).update({ expiresAt: MoreThan(expiresAt) }, { expiresAt });
 }

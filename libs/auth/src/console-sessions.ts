@@ -29,7 +29,7 @@ function proofOf({ cookie, csrfToken }: Session, key: string): string {
 }
 
 @Entity('console_sessions')
-class StoredSession {
+export class StoredSession {
   @PrimaryColumn('text') proof!: string;
   @Column('timestamptz') expiresAt!: Date;
 }

@@ -2,7 +2,7 @@ import { takeLock, type Transaction } from '@ledgerhook/platform';
 import { Column, Entity, LessThanOrEqual, PrimaryGeneratedColumn } from 'typeorm';
 
 @Entity('rate_limited_calls')
-class RateLimitedCall {
+export class RateLimitedCall {
   @PrimaryGeneratedColumn('identity', { type: 'bigint' }) id!: number;
   @Column('text') action!: string;
   @Column('text') subject!: string;

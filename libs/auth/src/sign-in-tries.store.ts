@@ -1,4 +1,12 @@
 import type { Database, Transaction } from '@ledgerhook/platform';
+import { Column, Entity, LessThanOrEqual, PrimaryColumn } from 'typeorm';
+
+@Entity('sign_in_tries')
+export class SignInTries {
+  @PrimaryColumn('text') address!: string;
+  @Column('integer') tries!: number;
+  @Column('timestamptz') firstAt!: Date;
+}
 
 /** Gives the tries from this address, this one included. A count that began before `since` is dropped. */
 export async function countTry(
@@ -7,8 +15,8 @@ export async function countTry(
   since: Date,
   now: Date,
 ): Promise<number> {
-  await database.query('DELETE FROM ledgerhook.sign_in_tries WHERE first_at <= $1', [since]);
-  const [row] = await database.query<{ tries: number }>(
+  await database.repository(SignInTries).delete({ firstAt: LessThanOrEqual(since) });
+  const [row] = await database.query<SignInTries>(
     `INSERT INTO ledgerhook.sign_in_tries VALUES ($1, 1, $2)
      ON CONFLICT (address) DO UPDATE SET tries = sign_in_tries.tries + 1 RETURNING tries`,
     [address, now],
@@ -18,7 +26,5 @@ export async function countTry(
 
 /** Only the one try: behind a proxy, an operator's success must not give a guesser a fresh start. */
 export async function forgetTry(tx: Transaction, address: string): Promise<void> {
-  await tx.query('UPDATE ledgerhook.sign_in_tries SET tries = tries - 1 WHERE address = $1', [
-    address,
-  ]);
+  await tx.repository(SignInTries).decrement({ address }, 'tries', 1);
 }

@@ -36,7 +36,7 @@ export {
 export { loadBilledDetails, type BilledDetail } from './payments/billed-details.js';
 export { loadOutlooks } from './schedules/load-outlooks.js';
 export type { Outlook } from './schedules/outlook.js';
-export { Checkouts } from './purchases/checkouts.js';
+
 export { observedAsDeleted } from './mirror/deletion.js';
 export {
   claimFetches,
@@ -45,7 +45,15 @@ export {
   type DueFetch,
 } from './fetches/fetches.store.js';
 export { REPAIR_KINDS } from './differences/repairs.js';
-export { erasedAmong, idsIn, markErased } from './erased/erased-ids.store.js';
+export {
+  erasedAmong,
+  idsIn,
+  loadUnswept,
+  markErased,
+  markSwept,
+  requestErasure,
+  UNSWEPT_IDS,
+} from './erased/erased-ids.store.js';
 export { BillingModule } from './billing.module.js';
 export {
   countLiveSubscriptions,
@@ -62,7 +70,7 @@ export {
   takeUpgradeSteps,
   type UpgradeStep,
 } from './upgrade/upgrade-steps.store.js';
-export { loadUnswept, markSwept, requestErasure, UNSWEPT_IDS } from './erased/unswept.store.js';
+
 export { contactsIn } from './contacts.js';
 export { withholdErased } from './erased/withhold.js';
 export type { DifferenceView } from './differences/differences.controller.js';

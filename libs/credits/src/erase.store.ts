@@ -1,20 +1,21 @@
 import { ERASED_NOTE } from '@ledgerhook/auth';
 import type { Queryable, Transaction } from '@ledgerhook/platform';
+import { Any, Not } from 'typeorm';
 import { holderOf } from './balance/ownership.js';
+import { CreditEntry } from './ledger/ledger.store.js';
 
 /** Removes operators' notes from these customers' adjustments. Only an erasure's transaction may. */
 export async function eraseCreditNotes(tx: Transaction, ids: readonly string[]): Promise<void> {
-  await tx.query(
-    `UPDATE ledgerhook.credit_entries SET reference = $2
-     WHERE holder = ANY($1) AND kind = 'adjusted' AND reference <> $2`,
-    [[...ids, ...ids.map(holderOf)], ERASED_NOTE],
+  await tx.repository(CreditEntry).update(
+    {
+      holder: Any([...ids, ...ids.map(holderOf)]),
+      kind: 'adjusted',
+      reference: Not(ERASED_NOTE),
+    },
+    { reference: ERASED_NOTE },
   );
 }
 
-export async function hasCreditEntries(database: Queryable, id: string): Promise<boolean> {
-  const rows = await database.query(
-    'SELECT FROM ledgerhook.credit_entries WHERE holder = $1 LIMIT 1',
-    [holderOf(id)],
-  );
-  return rows.length > 0;
+export function hasCreditEntries(database: Queryable, id: string): Promise<boolean> {
+  return database.repository(CreditEntry).existsBy({ holder: holderOf(id) });
 }

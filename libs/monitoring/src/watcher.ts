@@ -56,7 +56,7 @@ export class Watcher implements OnModuleInit, OnModuleDestroy {
     clearInterval(this.timer);
   }
 
-  /** An API process takes no jobs, but it must raise the backlog alert when no worker is running. */
+  /** A job cannot report that no worker takes jobs, so API processes also check, on a timer. */
   private runOnTimer(): void {
     let lastRunMs = this.clock.nowMs();
     this.timer = setInterval(() => {

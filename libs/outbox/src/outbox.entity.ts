@@ -1,4 +1,4 @@
-import { Column, Entity, PrimaryColumn } from 'typeorm';
+import { Column, Entity, PrimaryColumn, PrimaryGeneratedColumn } from 'typeorm';
 import type { DeliveryAttempt } from './delivery/reply.js';
 import type { MessageType } from './messages.js';
 
@@ -11,7 +11,7 @@ export class MessageRecord {
   @Column('text') key!: string;
   @Column('text') type!: MessageType;
   /** Null once a once-only message is pruned, by which time it has no deliveries. */
-  @Column('json') data!: object;
+  @Column('json', { nullable: true }) data!: object;
   @Column('timestamptz') createdAt!: Date;
 }
 
@@ -34,9 +34,12 @@ export class Delivery {
 
 @Entity('destinations')
 export class DestinationRecord {
-  @PrimaryColumn('integer') id!: number;
+  @PrimaryGeneratedColumn('identity', { type: 'integer' }) id!: number;
+  @Column('text') urlDigest!: string;
   @Column('text') redactedUrl!: string;
   @Column('text') secretEnv!: string;
+  @Column('text', { nullable: true }) name!: string | null;
+  @Column('integer', { nullable: true }) position!: number | null;
   /** The first failure since it last accepted a message. */
   @Column('timestamptz', { nullable: true }) failingSince!: Date | null;
 }

@@ -12,6 +12,7 @@ import {
   In,
   IsNull,
   LessThan,
+  MoreThan,
   PrimaryColumn,
   PrimaryGeneratedColumn,
 } from 'typeorm';
@@ -188,4 +189,13 @@ export async function takeNight(tx: Transaction, night: Date): Promise<boolean> 
     .repository(Schedule)
     .update({ scheduledThrough: LessThan(night) }, { scheduledThrough: night });
   return affected === 1;
+}
+
+/** After a clock was ahead: a night or a run that lies in the future would hold off the real ones. */
+export async function repairReconciliationTimes(tx: Transaction, now: Date): Promise<void> {
+  const later = MoreThan(now);
+  await tx.repository(Schedule).update({ scheduledThrough: later }, { scheduledThrough: now });
+  await tx.repository(StoredCursor).delete({ through: MoreThan(Math.ceil(now.getTime() / 1000)) });
+  await tx.repository(Reconciliation).update({ requestedAt: later }, { requestedAt: now });
+  await tx.repository(Reconciliation).update({ finishedAt: later }, { finishedAt: now });
 }

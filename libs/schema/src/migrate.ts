@@ -1,4 +1,4 @@
-import { MigrationExecutor } from 'typeorm';
+import { Column, Entity, MigrationExecutor, PrimaryColumn } from 'typeorm';
 import {
   StartupError,
   SCHEMA,
@@ -9,6 +9,14 @@ import {
 } from '@ledgerhook/platform';
 import type { Mode } from '@ledgerhook/settings';
 import { MIGRATIONS } from './migrations/index.js';
+
+/** It has one row, from the first start on. */
+@Entity('installation')
+class Installation {
+  @PrimaryColumn('boolean') onlyRow!: boolean;
+  @Column('text') mode!: Mode;
+  @Column('timestamptz') installedAt!: Date;
+}
 
 /** Brings the schema up to date, and says how many migrations that took. */
 export async function migrateSchema(tx: Transaction): Promise<number> {
@@ -54,12 +62,9 @@ export function adviceOnOtherMode(stored: Mode): string {
 }
 
 async function claimMode(tx: Transaction, mode: Mode, now: Date): Promise<boolean> {
-  const [stored] = await tx.query<{ mode: Mode }>('SELECT mode FROM ledgerhook.installation');
+  const [stored] = await tx.repository(Installation).find();
   if (!stored) {
-    await tx.query('INSERT INTO ledgerhook.installation (mode, installed_at) VALUES ($1, $2)', [
-      mode,
-      now,
-    ]);
+    await tx.repository(Installation).insert({ onlyRow: true, mode, installedAt: now });
   } else if (stored.mode !== mode) {
     throw new StartupError(
       `This database holds ${stored.mode} data, but STRIPE_MODE or STRIPE_SECRET_KEY asks for ` +
@@ -71,8 +76,5 @@ async function claimMode(tx: Transaction, mode: Mode, now: Date): Promise<boolea
 
 /** When the service first started on this database. */
 export async function installedAt(database: Queryable): Promise<Date> {
-  const [row] = await database.query<{ at: Date }>(
-    'SELECT installed_at AS at FROM ledgerhook.installation',
-  );
-  return row!.at;
+  return (await database.repository(Installation).findOneByOrFail({ onlyRow: true })).installedAt;
 }

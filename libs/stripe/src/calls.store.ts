@@ -1,4 +1,12 @@
 import type { Queryable } from '@ledgerhook/platform';
+import { Column, Entity, MoreThanOrEqual, PrimaryColumn } from 'typeorm';
+
+@Entity('stripe_calls')
+class DailyCalls {
+  @PrimaryColumn('date') day!: string;
+  @Column('integer') calls!: number;
+  @Column('timestamptz') lastTurnAt!: Date;
+}
 
 const dayOf = (moment: Date): string => moment.toISOString().slice(0, 10);
 
@@ -18,11 +26,8 @@ export async function takeTurn(database: Queryable, gapMs: number, now: Date): P
 }
 
 export async function callsSince(database: Queryable, since: Date): Promise<number> {
-  const [row] = await database.query<{ calls: number }>(
-    'SELECT coalesce(sum(calls), 0) AS calls FROM ledgerhook.stripe_calls WHERE day >= $1',
-    [dayOf(since)],
-  );
-  return row!.calls;
+  const where = { day: MoreThanOrEqual(dayOf(since)) };
+  return (await database.repository(DailyCalls).sum('calls', where)) ?? 0;
 }
 
 /** After the database's clock was ahead, every call would wait for a turn in the future. */

@@ -42,6 +42,15 @@ export class ImportedLine {
   @Column('text') text!: string;
 }
 
+/** A line that a later statement holds too, in that statement's own words. */
+@Entity('bank_line_copies')
+export class LineCopy {
+  @PrimaryColumn('bigint') lineId!: number;
+  @PrimaryColumn('bigint') statementId!: number;
+  @Column('text') account!: string;
+  @Column('text', { nullable: true }) text!: string | null;
+}
+
 /** A bank line from Stripe that matches no payout. */
 @Entity('unmatched_deposits')
 export class UnmatchedDeposit {

@@ -1,7 +1,9 @@
 import type { Transaction } from '@ledgerhook/platform';
+import { Any } from 'typeorm';
 import type { Format } from '../reading/statement.js';
 import { insertCopies, LINE } from './lines.store.js';
-import { replayWithout, type Copy, type OwnedLine } from './replay.js';
+import { replayWithout, type OwnedLine } from './replay.js';
+import { ImportedStatement, LineCopy } from './statement.entity.js';
 
 const BOOKINGS_AT_ONCE = 5000;
 
@@ -28,11 +30,8 @@ async function mergeAgain(
     [JSON.stringify(bookings)],
   );
   const ids = lines.map(({ id }) => id);
-  const copies = await tx.query<Copy>(
-    `WITH gone AS (DELETE FROM ledgerhook.bank_line_copies WHERE line_id = ANY($1) RETURNING *)
-     SELECT line_id AS "lineId", statement_id AS "statementId", account, text FROM gone`,
-    [ids],
-  );
+  const copies = await tx.repository(LineCopy).findBy({ lineId: Any(ids) });
+  await tx.repository(LineCopy).delete({ lineId: Any(ids) });
   const replay = replayWithout(removedId, { lines, copies }, formats);
 
   const newIds = new Map<number, number>();
@@ -102,7 +101,7 @@ export async function deleteStatement(tx: Transaction, statementId: number): Pro
      SELECT count(*) FROM gone`,
     [statementId],
   );
-  await tx.query('DELETE FROM ledgerhook.bank_statements WHERE id = $1', [statementId]);
+  await tx.repository(ImportedStatement).delete({ id: statementId });
   await tx.query(
     `UPDATE ledgerhook.bank_statements SET imported = own.count
      FROM (SELECT statement_id, count(*) FROM ledgerhook.bank_lines WHERE statement_id > $1 GROUP BY 1) AS own

@@ -1,6 +1,18 @@
 import { POLICY_VERSION, type PolicyVersion } from '@ledgerhook/entitlements';
-import { distinct, type Transaction } from '@ledgerhook/platform';
+import { distinct, type Queryable, type Transaction } from '@ledgerhook/platform';
 import type { Mentions } from '@ledgerhook/stripe';
+import { Any, Column, Entity, PrimaryColumn } from 'typeorm';
+
+/** An erased customer, by either kind of id, or one of its objects. */
+@Entity('erased_ids')
+class ErasedId {
+  @PrimaryColumn('text') id!: string;
+  @Column('boolean') isCustomer!: boolean;
+  /** The personal data that was stored before the id was marked has been removed. */
+  @Column('boolean') isSwept!: boolean;
+}
+
+export const UNSWEPT_IDS = 'SELECT id FROM ledgerhook.erased_ids WHERE NOT is_swept';
 
 /** In one query, so that a batch pays nothing for erasure until someone has been erased. */
 export async function loadBatchContext(
@@ -22,10 +34,7 @@ export async function erasedAmong<T extends Mentions>(
   things: readonly T[],
 ): Promise<T[]> {
   if (things.length === 0) return [];
-  const rows = await tx.query<{ id: string }>(
-    'SELECT id FROM ledgerhook.erased_ids WHERE id = ANY($1)',
-    [distinct(things.flatMap(idsIn))],
-  );
+  const rows = await tx.repository(ErasedId).findBy({ id: Any(distinct(things.flatMap(idsIn))) });
   const erased = new Set(rows.map(({ id }) => id));
   return things.filter((thing) => idsIn(thing).some((id) => erased.has(id)));
 }
@@ -49,4 +58,17 @@ export async function markErased(
       distinct(things.flatMap(({ objects }) => objects)),
     ],
   );
+}
+
+/** Needs the apply lock. A second request sweeps again, for the notes that were written since. */
+export async function requestErasure(tx: Transaction, id: string): Promise<void> {
+  await tx.repository(ErasedId).upsert({ id, isCustomer: true, isSwept: false }, ['id']);
+}
+
+export function loadUnswept(database: Queryable, take: number): Promise<ErasedId[]> {
+  return database.repository(ErasedId).find({ where: { isSwept: false }, take });
+}
+
+export async function markSwept(tx: Transaction, ids: string[]): Promise<void> {
+  await tx.repository(ErasedId).update({ id: Any(ids) }, { isSwept: true });
 }

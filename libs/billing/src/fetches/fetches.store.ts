@@ -5,9 +5,19 @@ import {
   type Queryable,
   type Transaction,
 } from '@ledgerhook/platform';
+import { Column, Entity, IsNull, Not, PrimaryColumn, Raw } from 'typeorm';
 import type { FetchRequest } from './fetch-requests.js';
 
 const FETCHES_AT_ONCE = 8;
+
+@Entity('stripe_reads')
+class StoredFetch {
+  @PrimaryColumn('text') objectId!: string;
+  @Column('boolean') mayWait!: boolean;
+  @Column('timestamptz') dueAt!: Date;
+  @Column('uuid', { nullable: true }) lease!: string | null;
+  @Column('integer') requests!: number;
+}
 
 // A fetch that an outage puts off is never given up.
 export const FETCHES = new WorkTable<string>({
@@ -89,18 +99,14 @@ export function claimFetches(
 
 /** A fetch that was requested again meanwhile is due again: this one may have begun before that change. */
 export async function finishFetch(tx: Transaction, clock: Clock, due: DueFetch): Promise<void> {
-  await tx.query('DELETE FROM ledgerhook.stripe_reads WHERE object_id = $1 AND requests = $2', [
-    due.objectId,
-    due.requests,
-  ]);
+  await tx.repository(StoredFetch).delete({ objectId: due.objectId, requests: due.requests });
   await FETCHES.release(tx, clock, [FETCHES.postponed({ ...due, failures: 0 })]);
 }
 
 /** Counts the urgent fetches that are due or under way. */
-export async function countUrgentFetches(database: Queryable, clock: Clock): Promise<number> {
-  const [row] = await database.query<{ count: number }>(
-    `SELECT count(*) FROM ledgerhook.stripe_reads
-     WHERE NOT may_wait AND (due_at <= ${clock.inSql()} OR lease IS NOT NULL)`,
-  );
-  return row!.count;
+export function countUrgentFetches(database: Queryable, clock: Clock): Promise<number> {
+  return database.repository(StoredFetch).countBy([
+    { mayWait: false, dueAt: Raw((dueAt) => `${dueAt} <= ${clock.inSql()}`) },
+    { mayWait: false, lease: Not(IsNull()) },
+  ]);
 }

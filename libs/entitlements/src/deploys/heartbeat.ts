@@ -68,6 +68,7 @@ export class Heartbeat {
     await pruneGaps(this.database, this.clock.nowSeconds());
     await this.takeTurn({ isStarting: true, isFirstStart });
     this.lastBeatMs = this.clock.nowMs();
+    // A timer and not a job: a job would run in any one worker, and each process must show that it runs.
     this.timer = setInterval(() => {
       if (Math.abs(this.clock.nowMs() - this.lastBeatMs) >= HEARTBEAT_MS) void this.beat();
     }, READ_CLOCK_EVERY_MS);

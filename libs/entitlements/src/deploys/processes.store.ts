@@ -1,18 +1,23 @@
 import type { Queryable, Transaction } from '@ledgerhook/platform';
 import type { Role } from '@ledgerhook/settings';
+import { Any, Column, Entity, PrimaryColumn } from 'typeorm';
 import { FINGERPRINT_IN_FORCE, rankedSql } from './known-policies.store.js';
 import type { Sighting } from './succession.js';
 
-export interface RunningProcess {
-  role: Role;
+@Entity('processes')
+class ListedProcess {
+  @PrimaryColumn('uuid') id!: string;
+  @Column('text') role!: Role;
   /** The policy that it holds: that of its file, or one that was applied while it ran. */
-  fingerprint: string | null;
+  @Column('text', { nullable: true }) fingerprint!: string | null;
 }
+
+export type RunningProcess = Omit<ListedProcess, 'id'>;
 
 /** One statement, since every process runs it every few seconds. A listed process keeps its policy. */
 export async function recordHeartbeat(
   database: Queryable,
-  { id, role, fingerprint }: RunningProcess & { id: string },
+  { id, role, fingerprint }: ListedProcess,
   now: number,
 ): Promise<Sighting> {
   const [sighting] = await database.query<Sighting>(
@@ -31,17 +36,19 @@ export async function recordHeartbeat(
 }
 
 export async function removeProcesses(database: Queryable, ids: readonly string[]): Promise<void> {
-  if (ids.length > 0)
-    await database.query('DELETE FROM ledgerhook.processes WHERE id = ANY($1)', [ids]);
+  if (ids.length > 0) await database.repository(ListedProcess).delete({ id: Any(ids) });
 }
 
 /** From now on, every process that is running holds this policy. */
 export async function handToProcesses(tx: Transaction, fingerprint: string): Promise<void> {
-  await tx.query('UPDATE ledgerhook.processes SET fingerprint = $1', [fingerprint]);
+  await tx.repository(ListedProcess).updateAll({ fingerprint });
 }
 
-export function loadProcesses(database: Queryable): Promise<RunningProcess[]> {
-  return database.query('SELECT role, fingerprint FROM ledgerhook.processes ORDER BY 2, 1');
+export async function loadProcesses(database: Queryable): Promise<RunningProcess[]> {
+  const listed = await database
+    .repository(ListedProcess)
+    .find({ order: { fingerprint: 'ASC', role: 'ASC' } });
+  return listed.map(({ role, fingerprint }) => ({ role, fingerprint }));
 }
 
 /** SQL for whether any running process last read a time after this second. */

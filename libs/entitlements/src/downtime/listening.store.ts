@@ -4,9 +4,26 @@ import {
   type Queryable,
   type Transaction,
 } from '@ledgerhook/platform';
+import { Column, Entity, LessThan, LessThanOrEqual, MoreThan, PrimaryColumn } from 'typeorm';
 
-// `listening` says through which second some process took webhooks. A gap is a stretch in which none
-// did: the service was down, could not reach the database, or has been restored to an earlier time.
+/** Its one row says through which second some process took webhooks. */
+@Entity('listening')
+class Listening {
+  @PrimaryColumn('boolean') onlyRow!: boolean;
+  @Column('bigint', { nullable: true }) through!: number | null;
+  /** The latest second that any process's clock has shown. */
+  @Column('bigint') latestTime!: number;
+}
+
+/** A time without webhooks: the service was down, had no database, or was restored to an earlier time. */
+@Entity('listening_gaps')
+class Gap {
+  @PrimaryColumn('bigint') id!: number;
+  @Column('bigint') startsAt!: number;
+  @Column('bigint') endsAt!: number;
+  /** A gap is `awaited` once a message waits because of it, and `asked` once a reconciliation has begun. */
+  @Column('text') state!: 'found' | 'awaited' | 'asked';
+}
 
 const GAP_SECONDS_MIN = 2 * MINUTE_SECONDS;
 /** How long after a gap a message may wait for Stripe to be asked. */
@@ -50,7 +67,7 @@ export async function loadMissedSince(tx: Transaction, now: number): Promise<num
 
 /** Notes that a message is being held back, so that a reconciliation is started. */
 export async function awaitGaps(tx: Transaction): Promise<void> {
-  await tx.query(`UPDATE ledgerhook.listening_gaps SET state = 'awaited' WHERE state = 'found'`);
+  await tx.repository(Gap).update({ state: 'found' }, { state: 'awaited' });
 }
 
 /** SQL for a job's `due`. */
@@ -71,7 +88,7 @@ export async function takeAwaitedGaps(tx: Transaction, now: number): Promise<boo
 
 /** Every change at Stripe before this second has reached us. */
 export async function closeGaps(database: Queryable, through: number): Promise<void> {
-  await database.query('DELETE FROM ledgerhook.listening_gaps WHERE ends_at <= $1', [through]);
+  await database.repository(Gap).delete({ endsAt: LessThanOrEqual(through) });
 }
 
 export function pruneGaps(database: Queryable, now: number): Promise<void> {
@@ -80,10 +97,8 @@ export function pruneGaps(database: Queryable, now: number): Promise<void> {
 
 /** For work that must be redone if the clock turns out to be ahead. It seldom writes: heartbeats do that. */
 export async function noteTime(tx: Transaction, now: number): Promise<void> {
-  await tx.query(
-    `UPDATE ledgerhook.listening SET latest_time = $1 WHERE latest_time < $1::bigint - ${MINUTE_SECONDS}`,
-    [now],
-  );
+  const isOld = { latestTime: LessThan(now - MINUTE_SECONDS) };
+  await tx.repository(Listening).update(isOld, { latestTime: now });
 }
 
 /** SQL for the latest time that any process's clock has shown, if it is after this second. */
@@ -92,10 +107,10 @@ export function latestTimeAfterSql(second: number): string {
 }
 
 export async function forgetTimesAfter(tx: Transaction, now: number): Promise<void> {
+  await tx.repository(Gap).delete({ startsAt: MoreThan(now) });
+  await tx.repository(Gap).update({ endsAt: MoreThan(now) }, { endsAt: now });
   await tx.query(
-    `WITH impossible AS (DELETE FROM ledgerhook.listening_gaps WHERE starts_at > $1),
-     shortened AS (UPDATE ledgerhook.listening_gaps SET ends_at = $1 WHERE starts_at <= $1 AND ends_at > $1)
-     UPDATE ledgerhook.listening SET latest_time = $1, through = least(through, $1), noted_at = least(noted_at, now())`,
+    `UPDATE ledgerhook.listening SET latest_time = $1, through = least(through, $1), noted_at = least(noted_at, now())`,
     [now],
   );
 }

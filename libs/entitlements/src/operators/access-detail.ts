@@ -9,7 +9,7 @@ import { loadViews, withPast } from '../lookup/views.js';
 import type { Policies } from '../policy/policies.js';
 import { loadSuspensions } from './suspensions.js';
 
-const PAST_TERMS_MAX = 500;
+const PAST_PHASES_MAX = 500;
 
 export interface WindowView {
   plan: string | null;
@@ -56,7 +56,7 @@ export async function loadAccessDetail(
   const view = await withPast(
     database,
     (await loadViews(database, policies, [customer]))[0]!,
-    PAST_TERMS_MAX,
+    PAST_PHASES_MAX,
   );
   const at = view.present(nowMs);
   const ids = distinct([customer, ...view.sources.flatMap(({ payer, owner }) => [payer, owner])]);

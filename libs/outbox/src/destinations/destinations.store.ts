@@ -33,22 +33,12 @@ export async function installDestinations(
   await tx.query('LOCK TABLE ledgerhook.routes IN SHARE ROW EXCLUSIVE MODE');
   const closesAt = new Date(now.getTime() + ROUTE_GRACE_MS);
   await tx.repository(Route).update({ closesAt: IsNull() }, { closesAt });
-  for (const destination of destinations) {
-    const [row] = await tx.query<{ id: number }>(
-      `INSERT INTO ledgerhook.destinations (url_digest, redacted_url, secret_env, name, position)
-       VALUES ($1, $2, $3, $4, $5)
-       ON CONFLICT (url_digest) DO UPDATE SET secret_env = excluded.secret_env,
-         name = excluded.name, position = excluded.position RETURNING id`,
-      [
-        destination.urlDigest,
-        destination.redactedUrl,
-        destination.secretEnv,
-        destination.name,
-        destination.position,
-      ],
-    );
-    const open = { destinationId: row!.id, isOpen: true, closesAt: null };
-    const routes = destination.types.map((type) => ({ ...open, type }));
+  for (const { types, name = null, position = null, ...destination } of destinations) {
+    const stored = tx.repository(DestinationRecord);
+    await stored.upsert({ ...destination, name, position }, ['urlDigest']);
+    const { id } = await stored.findOneByOrFail({ urlDigest: destination.urlDigest });
+    const open = { destinationId: id, isOpen: true, closesAt: null };
+    const routes = types.map((type) => ({ ...open, type }));
     await tx.repository(Route).upsert(routes, ['type', 'destinationId']);
   }
 }
@@ -58,10 +48,8 @@ export async function withIds(
   database: Queryable,
   listed: readonly Destination[],
 ): Promise<StoredDestination[]> {
-  const rows = await database.query<{ id: number; url_digest: string }>(
-    'SELECT id, url_digest FROM ledgerhook.destinations',
-  );
-  const idOf = new Map(rows.map((row) => [row.url_digest, row.id]));
+  const rows = await database.repository(DestinationRecord).find();
+  const idOf = new Map(rows.map((row) => [row.urlDigest, row.id]));
   return listed.map((destination) => ({ ...destination, id: idOf.get(destination.urlDigest)! }));
 }
 

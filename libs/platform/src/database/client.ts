@@ -37,6 +37,8 @@ export class TolerantClient extends pg.Client {
     // BullMQ's migrations. The next query fails all the same, and is reported then.
     this.on('error', (error) => (this.connectionError ??= error));
     this.once('connect', () => {
+      // No option of the driver's tells silence from slow work (see `hangUpIfForgotten`), so we watch
+      // the socket. This field is in its published types, and is the TLS socket where there is one.
       const socket = this.connection.stream as Socket;
       const noteAnswered = (): number => (this.bytesAnswered = socket.bytesWritten);
       noteAnswered();

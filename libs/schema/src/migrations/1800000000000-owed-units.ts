@@ -74,7 +74,7 @@ function itemOf(changes: Item[]): Item {
 }
 
 /** A term of release 0.1.0, in the present form and with the same units owed. */
-export function convertedTerm({ overdue, ...term }: OldTerm): object {
+function convertedTerm({ overdue, ...term }: OldTerm): object {
   if (!overdue) return { ...term, items: term.items.map((item) => itemOf(changesOf(item))) };
   const { replaced = [], ...rest } = overdue;
   const isUnpaid = (item: OldItem): boolean =>

@@ -30,7 +30,10 @@ CREATE INDEX customers_due_for_search ON ledgerhook.customers (id) WHERE is_due_
 
 CREATE TABLE ledgerhook.search_key (fingerprint text PRIMARY KEY, copies text[] NOT NULL);
 
-ALTER TABLE ledgerhook.idempotency_keys ADD COLUMN reply json;
+-- Lets a lookup find a customer by their Accounts v2 id.
+ALTER TABLE ledgerhook.access_sources ADD COLUMN payer_account text COLLATE "C";
+CREATE INDEX access_sources_payer_account ON ledgerhook.access_sources (payer_account)
+  WHERE payer_account IS NOT NULL;
 `;
 
 /** Gives each Stripe customer a record, by which search and operators' actions find it. */

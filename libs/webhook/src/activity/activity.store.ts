@@ -1,4 +1,5 @@
 import { DAY_SECONDS, HOUR_SECONDS, MINUTE_SECONDS, type Queryable } from '@ledgerhook/platform';
+import { Any, Between, Column, Entity, LessThan, PrimaryColumn } from 'typeorm';
 
 // Each count is added to a bucket of every size, so that no reader has to add up 43,200 minutes.
 // The 15-minute buckets are kept for five weeks, because the silence alert compares with earlier weeks.
@@ -10,20 +11,24 @@ export const ACTIVITY_RANGES = {
 } as const;
 export type ActivityRange = keyof typeof ACTIVITY_RANGES;
 
-const SIZES = Object.values(ACTIVITY_RANGES)
-  .map(({ bucketSeconds, keptDays }) => `(${bucketSeconds}, ${keptDays * DAY_SECONDS})`)
-  .join(', ');
+const SIZES = Object.values(ACTIVITY_RANGES).map(({ bucketSeconds }) => bucketSeconds);
 
 /** How often one thing happened in one bucket; for a lag, also its sum and its greatest value. */
-export interface ActivityCount<Name extends string = string> {
-  startsAt: number;
-  name: Name;
-  count: number;
-  sum: number;
-  max: number;
-  firstMs: number;
-  lastMs: number;
+@Entity('activity')
+class ActivityBucket {
+  @PrimaryColumn('integer') bucketSeconds!: number;
+  @PrimaryColumn('bigint') startsAt!: number;
+  @PrimaryColumn('text') name!: string;
+  @Column('bigint') count!: number;
+  @Column('float8') sum!: number;
+  @Column('float8') max!: number;
+  @Column('bigint') firstMs!: number;
+  @Column('bigint') lastMs!: number;
 }
+
+export type ActivityCount<Name extends string = string> = Omit<ActivityBucket, 'bucketSeconds'> & {
+  name: Name;
+};
 
 /** Writes the rows in key order, so that two processes cannot deadlock. */
 export async function addTallies(
@@ -34,22 +39,22 @@ export async function addTallies(
     `INSERT INTO ledgerhook.activity AS kept
      SELECT size, "startsAt" / size * size, name, sum(count), sum(sum), max(max), min("firstMs"), max("lastMs")
      FROM json_to_recordset($1) AS tally("startsAt" bigint, name text, count bigint, sum float8,
-       max float8, "firstMs" bigint, "lastMs" bigint), (VALUES ${SIZES}) sizes(size, kept_seconds)
+       max float8, "firstMs" bigint, "lastMs" bigint), unnest($2::int[]) size
      GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
      ON CONFLICT (bucket_seconds, starts_at, name) DO UPDATE SET
        count = kept.count + excluded.count, sum = kept.sum + excluded.sum,
        max = greatest(kept.max, excluded.max), first_ms = least(kept.first_ms, excluded.first_ms),
        last_ms = greatest(kept.last_ms, excluded.last_ms)`,
-    [JSON.stringify(minutes)],
+    [JSON.stringify(minutes), SIZES],
   );
 }
 
 export async function pruneTallies(database: Queryable, nowSeconds: number): Promise<void> {
-  await database.query(
-    `DELETE FROM ledgerhook.activity USING (VALUES ${SIZES}) sizes(size, kept_seconds)
-     WHERE bucket_seconds = size AND starts_at < $1::bigint - kept_seconds`,
-    [nowSeconds],
-  );
+  const old = Object.values(ACTIVITY_RANGES).map(({ bucketSeconds, keptDays }) => ({
+    bucketSeconds,
+    startsAt: LessThan(nowSeconds - keptDays * DAY_SECONDS),
+  }));
+  await database.repository(ActivityBucket).delete(old);
 }
 
 /** The buckets that start between `from` and `through`, inclusive, oldest first. */
@@ -60,10 +65,8 @@ export function loadTallies<Name extends string>(
   from: number,
   through: number,
 ): Promise<ActivityCount<Name>[]> {
-  return database.query(
-    `SELECT starts_at AS "startsAt", name, count, sum, max, first_ms AS "firstMs", last_ms AS "lastMs"
-     FROM ledgerhook.activity
-     WHERE bucket_seconds = $1 AND starts_at BETWEEN $2 AND $3 AND name = ANY($4) ORDER BY starts_at`,
-    [bucketSeconds, from, through, names],
-  );
+  return database.repository(ActivityBucket).find({
+    where: { bucketSeconds, startsAt: Between(from, through), name: Any(names) },
+    order: { startsAt: 'ASC' },
+  }) as Promise<(ActivityBucket & { name: Name })[]>;
 }

@@ -1,15 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  Injectable,
-  type OnApplicationBootstrap,
-  type OnApplicationShutdown,
-} from '@nestjs/common';
+import { Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import {
   Clock,
   Coalesced,
   Database,
-  Jobs,
   HOUR_SECONDS,
+  Jobs,
+  MAINTENANCE,
   MINUTE_SECONDS,
 } from '@ledgerhook/platform';
 import { addTallies, pruneTallies, type ActivityCount } from './activity.store.js';
@@ -44,11 +41,11 @@ export type ActivityName = (typeof THROUGHPUT)[number] | RefusalCause | 'live_at
 
 /** Counts by minute in memory, and adds them to those of the other processes once a second. */
 @Injectable()
-export class Activity implements OnApplicationBootstrap, OnApplicationShutdown {
+export class Activity implements OnModuleInit, OnApplicationShutdown {
   private unsaved: ActivityCount[] = [];
   private readonly newest = new Map<ActivityName, ActivityCount>();
   private readonly flushing = new Coalesced(() => this.flush());
-  private prunedAt = -Infinity;
+
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -73,7 +70,14 @@ export class Activity implements OnApplicationBootstrap, OnApplicationShutdown {
     tally.lastMs = nowMs;
   }
 
-  onApplicationBootstrap(): void {
+  onModuleInit(): void {
+    this.jobs.register({
+      queue: MAINTENANCE,
+      name: 'prune-activity',
+      repeat: { every: HOUR_SECONDS * 1000 },
+      handle: () => pruneTallies(this.database, this.clock.nowSeconds()),
+    });
+    // A timer and not a job, because each process has to save the counts in its own memory.
     this.timer = setInterval(() => void this.flushing.run(), FLUSH_EVERY_MS);
   }
 
@@ -84,17 +88,12 @@ export class Activity implements OnApplicationBootstrap, OnApplicationShutdown {
   }
 
   private async flush(): Promise<void> {
-    let saving = this.unsaved;
+    const saving = this.unsaved;
     if (saving.length === 0) return;
     this.unsaved = [];
     this.newest.clear();
     try {
       await addTallies(this.database, saving);
-      saving = [];
-      const now = this.clock.nowSeconds();
-      if (Math.abs(now - this.prunedAt) < HOUR_SECONDS) return;
-      await pruneTallies(this.database, now);
-      this.prunedAt = now;
     } catch (error) {
       this.unsaved = [...saving, ...this.unsaved].slice(-UNSAVED_MAX);
       for (const tally of this.unsaved) this.newest.set(tally.name as ActivityName, tally);

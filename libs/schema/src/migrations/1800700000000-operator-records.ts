@@ -1,7 +1,31 @@
 import type { QueryRunner } from 'typeorm';
 import { ForwardMigration } from './forward-migration.js';
 
-const TABLES = `
+// The audit log was also the store of idempotency keys, and a rate limiter.
+const REQUESTS = `
+CREATE TABLE ledgerhook.idempotency_keys (
+  key text COLLATE "C" NOT NULL,
+  customer text COLLATE "C" NOT NULL,
+  action text NOT NULL,
+  subject text NOT NULL,
+  request json NOT NULL,
+  reply json,
+  PRIMARY KEY (key, customer, action)
+);
+INSERT INTO ledgerhook.idempotency_keys
+  SELECT request_key, customer, action, subject, detail FROM ledgerhook.audit_log
+  WHERE request_key IS NOT NULL;
+DROP INDEX ledgerhook.audit_log_request;
+
+CREATE TABLE ledgerhook.rate_limited_calls (
+  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  action text NOT NULL,
+  subject text COLLATE "C" NOT NULL,
+  at timestamptz NOT NULL
+);
+`;
+
+const DIFFERENCES = `
 ALTER TABLE ledgerhook.differences ADD COLUMN customer text COLLATE "C", ADD COLUMN note text,
   ADD COLUMN found_again_by bigint[];
 CREATE INDEX differences_found_again ON ledgerhook.differences USING gin (found_again_by)
@@ -17,8 +41,9 @@ ALTER TABLE ledgerhook.reconciliations DROP CONSTRAINT reconciliations_state_che
   ADD CHECK (state IN ('running', 'completed', 'partial', 'failed', 'canceled'));
 `;
 
-export class DifferenceDetails1800710000000 extends ForwardMigration {
+/** What operators' requests leave behind: their keys, their notes on differences, and canceled runs. */
+export class OperatorRecords1800700000000 extends ForwardMigration {
   async up(runner: QueryRunner): Promise<void> {
-    await runner.query(TABLES);
+    await runner.query(REQUESTS + DIFFERENCES);
   }
 }
