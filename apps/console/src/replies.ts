@@ -54,3 +54,12 @@ export type StripeActions = Sent<stripeActions.StripeActionsView>;
 export type StripeOperation = Sent<stripeActions.StripeOperationView>;
 export type TimelineEntry = Sent<reporting.TimelineEntry>;
 export type ListedCustomer = Sent<reporting.ListedCustomer>;
+export type Statement = Sent<bank.ImportedStatement>;
+export type {
+  Candidates,
+  Month,
+  MonthFigure,
+  MonthRows,
+  TableView,
+  TakenBack,
+} from '@ledgerhook/bank';

@@ -7,8 +7,6 @@ import { findMachinePostgres, postgresIn, type MachinePostgres } from './machine
 export interface ProgramOptions {
   /** The folder that POSTGRES_BIN names. */
   bin?: string | null;
-  /** Passes over the machine's own PostgreSQL, as if it had none. */
-  packaged?: boolean;
 }
 
 function packageIfInstalled(): BinaryPackage | undefined {
@@ -25,11 +23,11 @@ function packageIfInstalled(): BinaryPackage | undefined {
  */
 export function choosePrograms(
   { cluster }: DataLayout,
-  { bin, packaged }: ProgramOptions,
+  { bin }: ProgramOptions,
 ): MachinePostgres | BinaryPackage {
   const versionFile = join(cluster, 'PG_VERSION');
   const needed = existsSync(versionFile) ? readFileSync(versionFile, 'utf8').trim() : null;
-  const own = bin ? postgresIn(bin) : packaged ? undefined : findMachinePostgres(needed);
+  const own = bin ? postgresIn(bin) : findMachinePostgres(needed);
   if (needed === null) return own ?? findBinaryPackage();
   const chosen = own ?? packageIfInstalled();
   if (chosen?.majorVersion === needed) return chosen;

@@ -21,9 +21,9 @@ const describeAsRoot = isRoot() ? describe : describe.skip;
 // A stand-in for the service, for what can only be seen from outside a process.
 const HOST_SCRIPT = `
 import { startEmbeddedPostgres } from './embedded-postgres.js';
-const [dataDir, uid, packaged] = process.argv.slice(2);
+const [dataDir, uid] = process.argv.slice(2);
 if (uid) { process.setgroups([]); process.setgid(+uid); process.setuid(+uid); }
-const postgres = await startEmbeddedPostgres(dataDir, { packaged: packaged === 'true' });
+const postgres = await startEmbeddedPostgres(dataDir);
 process.on('SIGINT', () => process.send('draining'));
 process.on('message', (order) => {
   if (order === 'throw') throw new Error('a bug');
@@ -74,17 +74,21 @@ function installPackage(target: string) {
   return target;
 }
 
+/** Makes this copy of the launcher behave as on a machine that has no PostgreSQL of its own. */
+function withoutMachinePostgres(target: string) {
+  const findsNone = 'export function findMachinePostgres() {} export function postgresIn() {}';
+  fs.writeFileSync(join(target, 'machine-postgres.js'), findsNone);
+  return target;
+}
+
 async function start(dataDir: string, options = {}) {
   const server = await startEmbeddedPostgres(dataDir, options);
   servers.push(server);
   return server;
 }
 
-function spawnHost(
-  dataDir: string,
-  { from = checkout, uid = '', env = {}, packaged = false } = {},
-) {
-  const host = spawn(process.execPath, [join(from, 'host.js'), dataDir, uid, String(packaged)], {
+function spawnHost(dataDir: string, { from = checkout, uid = '', env = {} } = {}) {
+  const host = spawn(process.execPath, [join(from, 'host.js'), dataDir, uid], {
     env: { ...process.env, ...env },
     detached: true,
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
@@ -264,9 +268,10 @@ const machine = findMachinePostgres(null);
 
   it('opens data that the npm package wrote, as release 0.1.0 did, with its own version', async () => {
     const dataDir = newDataDir();
-    const first = await start(dataDir, { packaged: true });
+    const from = withoutMachinePostgres(installPackage(compileLauncher()));
+    const first = await startHost(dataDir, { from });
     const note = await writeNote(first.url);
-    await first.stop();
+    await stopHost(first.host);
     expect(binaryCopiesOf(dataDir)).toEqual([]);
     await expectNote((await start(dataDir)).url, note);
   });
@@ -275,7 +280,7 @@ const machine = findMachinePostgres(null);
     await expect(start(usedDataDir, { bin: closedFolder() })).rejects.toThrow(
       'POSTGRES_BIN cannot be used: it lacks the programs',
     );
-    await start(usedDataDir, { bin: machine!.bin, packaged: true });
+    await start(usedDataDir, { bin: machine!.bin });
     expect(programOf(usedDataDir)).toContain(machine!.bin);
   });
 });
@@ -297,13 +302,9 @@ describeAsRoot('as root', () => {
   });
 
   it('runs for an ordinary user too', async () => {
-    const from = installPackage(compileLauncher());
+    const from = withoutMachinePostgres(installPackage(compileLauncher()));
     execFileSync('chown', ['-R', `${NOBODY}:${NOBODY}`, from]);
-    const { host, url } = await startHost(newDataDir(from), {
-      from,
-      uid: String(NOBODY),
-      packaged: true,
-    });
+    const { host, url } = await startHost(newDataDir(from), { from, uid: String(NOBODY) });
     await expectNote(url, await writeNote(url));
     await stopHost(host);
   });
@@ -336,7 +337,7 @@ describe('refusing', () => {
   it('points to DATABASE_URL where there are no binaries', async () => {
     expect(() => findBinaryPackage('win32', 'x64')).toThrow(/win32.*DATABASE_URL/);
     await expect(
-      startHost(newDataDir(), { from: compileLauncher(), packaged: true }),
+      startHost(newDataDir(), { from: withoutMachinePostgres(compileLauncher()) }),
     ).rejects.toThrow(/@embedded-postgres\/\S+ is not installed. Install PostgreSQL.*DATABASE_URL/);
   });
 });

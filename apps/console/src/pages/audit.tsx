@@ -77,7 +77,6 @@ export function AuditPage(): ReactNode {
         <Filters key={search} {...filters} />
         <PagedTable
           pages={usePages<AuditEntry>('audit', query)}
-          keyOf={({ id }) => id}
           empty={search ? 'No action matches these filters.' : 'Nothing has been done yet.'}
           columns={[
             ['When', ({ at }) => <Time at={at} as="second" />],

@@ -1,9 +1,9 @@
 import type { ReactNode } from 'react';
 import { useParameter } from '../addresses.js';
-import { downloadCsv, type Query } from '../api.js';
+import type { Query } from '../api.js';
 import { count } from '../format.js';
-import { ActionButton } from '../parts/actions.js';
-import { Field, Options } from '../parts/forms.js';
+import { CsvButton } from '../parts/actions.js';
+import { SelectFilter } from '../parts/forms.js';
 import { Card, Heading } from '../parts/layout.js';
 import { PagedTable } from '../parts/table.js';
 import { Badge, CustomerLink, Time } from '../parts/values.js';
@@ -38,25 +38,6 @@ function boundsOf(period: string, now: Date): Query {
   return period === 'last' ? { from: month(-1), to: month(0) } : {};
 }
 
-function Filter({
-  label,
-  options,
-  state: [value, choose],
-}: {
-  label: string;
-  options: Record<string, string>;
-  state: [string, (value: string) => void];
-}): ReactNode {
-  return (
-    <Field label={label}>
-      <select value={value} onChange={({ target }) => choose(target.value)}>
-        <option value="">Any</option>
-        <Options of={options} />
-      </select>
-    </Field>
-  );
-}
-
 function Plans({ of }: { of: ListedCustomer['plans'] }): ReactNode {
   return of.map(({ plan, quantity, reason, startsAt }, index) => (
     <div key={index} className="row">
@@ -85,22 +66,17 @@ export function CustomersPage(): ReactNode {
         title="Customers"
         about="Everyone who has or had a purchase or a grant. To find one by e-mail address or name, use the search box."
       />
-      <Card
-        title="By id"
-        actions={
-          <ActionButton label="CSV" openTo="viewer" act={() => downloadCsv('customers', query)} />
-        }
-      >
+      <Card title="By id" actions={<CsvButton path="customers" query={query} />}>
         <div className="filters">
           {plans && (
-            <Filter
+            <SelectFilter
               label="Plan"
               options={Object.fromEntries(plans.map(({ name }) => [name, name]))}
               state={plan}
             />
           )}
-          <Filter label="Reason" options={REASONS} state={reason} />
-          <Filter label="Since" options={PERIODS} state={period} />
+          <SelectFilter label="Reason" options={REASONS} state={reason} />
+          <SelectFilter label="Since" options={PERIODS} state={period} />
         </div>
         <PagedTable
           pages={usePages<ListedCustomer>('customers', query)}

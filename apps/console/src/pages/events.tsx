@@ -2,10 +2,10 @@ import type { ReactNode } from 'react';
 import { useParameter } from '../addresses.js';
 import type { Query } from '../api.js';
 import { count, sentence, words } from '../format.js';
-import { Field, Options } from '../parts/forms.js';
-import { Card, Choice, Heading, Loaded, unlessAll } from '../parts/layout.js';
+import { Field, SelectFilter } from '../parts/forms.js';
+import { Card, Choice, Heading, unlessAll } from '../parts/layout.js';
 import { LastReplay, ReplayEvents } from '../parts/replay.js';
-import { PagedTable, Table } from '../parts/table.js';
+import { LoadedTable, PagedTable } from '../parts/table.js';
 import { Badge, CustomerLink, EventLink, Time } from '../parts/values.js';
 import { usePages, useRead } from '../queries.js';
 import type { EventTypes, InboxEvent, Page, Refusal } from '../replies.js';
@@ -52,21 +52,17 @@ export function EventsTable({ query, empty }: { query: Query; empty: string }): 
 function Refusals(): ReactNode {
   return (
     <Card title="Refused deliveries" about="In the last 7 days. Their bodies are not kept.">
-      <Loaded query={useRead<Pick<Page<Refusal>, 'data'>>('refusals', { range: '7d' })}>
-        {({ data }) => (
-          <Table
-            rows={data}
-            keyOf={({ cause }) => cause}
-            empty="No delivery was refused."
-            columns={[
-              ['Cause', ({ cause }) => sentence(cause)],
-              ['Count', (refusal) => count(refusal.count), 'number'],
-              ['Last', ({ lastAt }) => <Time at={lastAt} as="relative" />],
-              ['What to check', ({ advice }) => <span className="muted">{advice}</span>, 'prose'],
-            ]}
-          />
-        )}
-      </Loaded>
+      <LoadedTable
+        query={useRead<Pick<Page<Refusal>, 'data'>>('refusals', { range: '7d' })}
+        keyOf={({ cause }) => cause}
+        empty="No delivery was refused."
+        columns={[
+          ['Cause', ({ cause }) => sentence(cause)],
+          ['Count', (refusal) => count(refusal.count), 'number'],
+          ['Last', ({ lastAt }) => <Time at={lastAt} as="relative" />],
+          ['What to check', ({ advice }) => <span className="muted">{advice}</span>, 'prose'],
+        ]}
+      />
     </Card>
   );
 }
@@ -76,22 +72,10 @@ interface Filter {
   state: ReturnType<typeof useParameter>;
 }
 
-function OneOf({
-  label,
-  state: [value, choose],
-  choices,
-}: Filter & { choices: string[] }): ReactNode {
+function OneOf({ choices, ...filter }: Filter & { choices: string[] }): ReactNode {
   // The page's address may name a value that is not among the choices.
-  const options = Object.fromEntries(
-    ['', ...choices, value].map((choice) => [choice, choice || 'Any']),
-  );
-  return (
-    <Field label={label}>
-      <select value={value} onChange={({ target }) => choose(target.value)}>
-        <Options of={options} />
-      </select>
-    </Field>
-  );
+  const shown = [...choices, filter.state[0]].filter(Boolean);
+  return <SelectFilter {...filter} options={Object.fromEntries(shown.map((one) => [one, one]))} />;
 }
 
 function Moment({ label, state: [value, choose] }: Filter): ReactNode {

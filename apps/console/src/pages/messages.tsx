@@ -87,7 +87,6 @@ export function MessagesPage(): ReactNode {
         <LastReplay kind="deliveries" />
         <PagedTable
           pages={usePages<Delivery>('deliveries', { state: unlessAll(state[0]) })}
-          keyOf={({ id }) => id}
           empty={
             state[0] === 'all'
               ? 'No message has been sent. Destinations are listed in the policy file.'

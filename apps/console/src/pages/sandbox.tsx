@@ -80,7 +80,6 @@ function Sales({ plans }: { plans: string[] }): ReactNode {
         label="Subscribe"
         style="primary"
         title="Subscribe a customer"
-        confirm="Subscribe"
         act={(values) => control('subscribe', withNumbers(values), 'The checkout is over.')}
       >
         <CustomerField />
@@ -127,7 +126,6 @@ function CustomerActions({ of, plans }: { of: Customer; plans: string[] }): Reac
         label="Change"
         unavailable={unavailable}
         title={`Change the subscription of ${customer}`}
-        confirm="Change"
         act={(values) => control('change', { customer, ...withNumbers(values) }, 'Changed.')}
       >
         <PlanFields plans={plans} />
@@ -220,7 +218,6 @@ export function SandboxPage(): ReactNode {
             label="Reset"
             title="Reset the sandbox"
             about="This forgets every customer and message, and puts the clock back."
-            confirm="Reset"
             isDangerous
             act={() => moveTime('reset', {})}
           />

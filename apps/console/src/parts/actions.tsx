@@ -6,6 +6,7 @@ import { useDialog } from './dialog-host.js';
 import {
   complaintsAbout,
   FieldErrors,
+  NoteField,
   onSubmitOf,
   placeErrors,
   WrongFields,
@@ -13,6 +14,7 @@ import {
 } from './forms.js';
 import { Preview, type PreviewOf } from './preview.js';
 import { Trouble } from './layout.js';
+import { downloadCsv, post, type Query } from '../api.js';
 
 export interface Trigger {
   label: string;
@@ -90,7 +92,11 @@ export function ActionButton({ act, ...trigger }: Trigger & { act: () => Told })
   return <Button {...trigger} isBusy={isPending} onClick={() => start()} />;
 }
 
-export interface Form {
+export function CsvButton({ path, query }: { path: string; query: Query }): ReactNode {
+  return <ActionButton label="CSV" openTo="viewer" act={() => downloadCsv(path, query)} />;
+}
+
+interface Form {
   title: string;
   about?: ReactNode;
   /** The label of the button that acts. With null, the dialog only shows something. */
@@ -183,16 +189,34 @@ export function Opens({
   return <Button {...trigger} onClick={useDialog(children)} />;
 }
 
+/** Without `confirm`, the button that acts has the label of the one that opened the dialog. */
+export type Opened = Omit<Form, 'confirm'> & Partial<Pick<Form, 'confirm'>>;
+
 export function ActionDialog({
   label,
   style,
   openTo,
   unavailable,
+  confirm = label,
   ...form
-}: Trigger & Form): ReactNode {
+}: Trigger & Opened): ReactNode {
   return (
     <Opens label={label} style={style} openTo={openTo} unavailable={unavailable}>
-      {(onClose) => <Dialog {...form} onClose={onClose} />}
+      {(onClose) => <Dialog {...form} confirm={confirm} onClose={onClose} />}
     </Opens>
+  );
+}
+
+/** For an action that takes nothing but a note. */
+export function NoteDialog({
+  path,
+  query,
+  done,
+  ...dialog
+}: Trigger & Omit<Opened, 'act'> & { path: string; query?: Query; done: string }): ReactNode {
+  return (
+    <ActionDialog {...dialog} act={({ note }) => post(path, { note }, { query }).then(() => done)}>
+      <NoteField />
+    </ActionDialog>
   );
 }

@@ -1,13 +1,13 @@
 import type { ReactNode } from 'react';
 import { admin, Refused } from '../api.js';
 import type { Effect, Linked } from '../replies.js';
-import { ActionDialog, type Form, type Outcome, type Trigger } from './actions.js';
+import { ActionDialog, type Opened, type Outcome, type Trigger } from './actions.js';
 import { EffectView } from './effect.js';
 import { NoteField, WrongFields, type Values } from './forms.js';
 
 const NO_CHANGE = 'The request is recorded, but it changed nothing for the application.';
 
-interface Change<Reply> extends Trigger, Omit<Form, 'act' | 'preview'> {
+interface Change<Reply> extends Trigger, Omit<Opened, 'act' | 'preview'> {
   /** A route that takes `dryRun` and a note, and replies with an `effect`. */
   path: string;
   method?: 'POST' | 'DELETE';

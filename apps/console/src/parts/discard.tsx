@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { post, route } from '../api.js';
 import { counted } from '../format.js';
-import { ActionDialog } from './actions.js';
+import { ActionDialog, NoteDialog } from './actions.js';
 import { NoteField } from './forms.js';
 
 const EFFECT =
@@ -9,20 +9,15 @@ const EFFECT =
 
 export function DiscardEvent({ id, account }: { id: string; account?: string | null }): ReactNode {
   return (
-    <ActionDialog
+    <NoteDialog
       label="Discard"
       title="Discard this event"
       about={EFFECT}
-      confirm="Discard"
       isDangerous
-      act={({ note }) =>
-        post(route`events/${id}/discard`, { note }, { query: { account } }).then(
-          () => 'The event is discarded.',
-        )
-      }
-    >
-      <NoteField />
-    </ActionDialog>
+      path={route`events/${id}/discard`}
+      query={{ account }}
+      done="The event is discarded."
+    />
   );
 }
 

@@ -159,3 +159,23 @@ export function NoteField({ isOptional }: { isOptional?: boolean }): ReactNode {
     </Field>
   );
 }
+
+/** A filter that applies at once. Its first choice is "Any". */
+export function SelectFilter({
+  label,
+  options,
+  state: [value, choose],
+}: {
+  label: string;
+  options: Record<string, string>;
+  state: [string, (value: string) => void];
+}): ReactNode {
+  return (
+    <Field label={label}>
+      <select value={value} onChange={({ target }) => choose(target.value)}>
+        <option value="">Any</option>
+        <Options of={options} />
+      </select>
+    </Field>
+  );
+}

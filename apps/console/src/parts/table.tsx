@@ -1,4 +1,5 @@
 import { useState, type ReactNode } from 'react';
+import type { UseQueryResult } from '@tanstack/react-query';
 import type { Pages } from '../queries.js';
 import { useShownRows, type KeyOf } from './focused-row.js';
 import { Empty, Loaded } from './layout.js';
@@ -16,7 +17,8 @@ interface Shape<Row> {
   columns: Column<Row>[];
   /** Keeps the focus with a row when others arrive above it. Left out, it is the row's `id`, or its position. */
   keyOf?: KeyOf<Row>;
-  empty: string;
+  /** What is said in place of a table without rows. */
+  empty?: string;
 }
 
 export function Table<Row>({
@@ -113,6 +115,14 @@ export function Paged<Row>({
       )}
     </>
   );
+}
+
+/** For a reply that has all its rows in `data`. */
+export function LoadedTable<Row>({
+  query,
+  ...shape
+}: Shape<Row> & { query: UseQueryResult<{ data: Row[] }> }): ReactNode {
+  return <Loaded query={query}>{({ data }) => <Table rows={data} {...shape} />}</Loaded>;
 }
 
 export function PagedTable<Row>({

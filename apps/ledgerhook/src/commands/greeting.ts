@@ -1,6 +1,7 @@
 import { relative } from 'node:path';
 import type { Settings } from '@ledgerhook/settings';
 import type { Service } from '../service.js';
+import { columns } from './output.js';
 
 function shortPath(path: string): string {
   const near = relative(process.cwd(), path);
@@ -43,10 +44,10 @@ export function greeting(settings: Settings, { url, hasPolicy, isFirstStart }: S
     ],
     ...Object.entries(secretFiles).map(([name, path]) => [name, `kept in ${shortPath(path)}`]),
   ];
-  const width = Math.max(...rows.map(([name]) => name!.length));
+
   return [
     `Ledgerhook${role === 'all' ? '' : ` (${role})`} is listening on ${url}, in ${mode} mode.`,
-    ...rows.map(([name, value]) => `  ${name!.padEnd(width)}  ${value}`),
+    ...columns(rows, '  '),
     ...(isFirstStart && role !== 'worker' ? nextSteps(settings, url) : []),
     '',
   ].join('\n');

@@ -30,7 +30,6 @@ function Operations({ customer }: { customer: string }): ReactNode {
       <Card title="Asked of Stripe" about={customer}>
         <Table
           rows={data}
-          empty=""
           columns={[
             ['When', ({ requestedAt }) => <Time at={requestedAt} />],
             [
@@ -88,7 +87,6 @@ export function Billing({ detail }: { detail: CustomerDetail }): ReactNode {
       <Card title="At Stripe" about={billed.length > 0 && offBecause}>
         <Table
           rows={billed}
-          keyOf={({ id }) => id}
           empty="No subscription, invoice or payment is known."
           columns={[
             ['Type', ({ type }) => sentence(type)],

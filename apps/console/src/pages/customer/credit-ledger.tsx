@@ -2,7 +2,7 @@ import { useState, type ReactNode } from 'react';
 import { route } from '../../api.js';
 import { count, DAY_MS, sentence } from '../../format.js';
 import { Card, Choice, Loaded } from '../../parts/layout.js';
-import { PagedTable, Table } from '../../parts/table.js';
+import { LoadedTable, PagedTable } from '../../parts/table.js';
 import { Badge, Id, Time } from '../../parts/values.js';
 import { usePages, useRead } from '../../queries.js';
 import type {
@@ -52,7 +52,6 @@ function Entries({ path }: { path: string }): ReactNode {
   return (
     <PagedTable
       pages={usePages<CreditEntry>(`${path}/entries`, { limit: 10 })}
-      keyOf={({ id }) => id}
       empty="Nothing has been given or spent."
       columns={[
         ['When', ({ at }) => <Time at={at} />],
@@ -67,44 +66,35 @@ function Entries({ path }: { path: string }): ReactNode {
 
 function Lots({ path }: { path: string }): ReactNode {
   return (
-    <Loaded query={useRead<CreditLots>(`${path}/lots`)}>
-      {({ data }) => (
-        <Table
-          rows={data}
-          keyOf={({ key }) => key}
-          empty="No credits have been given. Allowances are not lots."
-          columns={[
-            ['For', ({ kind }) => sentence(kind)],
-            ['Held by', ({ holder }) => <Holder of={holder} />],
-            ['Given', ({ given }) => count(given), 'number'],
-            ['Taken back', ({ takenBack }) => count(takenBack), 'number'],
-            ['Expired', ({ expired }) => count(expired), 'number'],
-            ['Left', ({ remaining }) => count(remaining), 'number'],
-            ['Expires', ({ expiresAt }) => (expiresAt ? <Time at={expiresAt} /> : 'Never')],
-          ]}
-        />
-      )}
-    </Loaded>
+    <LoadedTable
+      query={useRead<CreditLots>(`${path}/lots`)}
+      keyOf={({ key }) => key}
+      empty="No credits have been given. Allowances are not lots."
+      columns={[
+        ['For', ({ kind }) => sentence(kind)],
+        ['Held by', ({ holder }) => <Holder of={holder} />],
+        ['Given', ({ given }) => count(given), 'number'],
+        ['Taken back', ({ takenBack }) => count(takenBack), 'number'],
+        ['Expired', ({ expired }) => count(expired), 'number'],
+        ['Left', ({ remaining }) => count(remaining), 'number'],
+        ['Expires', ({ expiresAt }) => (expiresAt ? <Time at={expiresAt} /> : 'Never')],
+      ]}
+    />
   );
 }
 
 function Reservations({ path }: { path: string }): ReactNode {
   return (
-    <Loaded query={useRead<CreditReservations>(`${path}/reservations`)}>
-      {({ data }) => (
-        <Table
-          rows={data}
-          keyOf={({ id }) => id}
-          empty="No reservation is open. Settled ones are in the ledger."
-          columns={[
-            ['Key', ({ key }) => key, 'prose'],
-            ['Amount', ({ amount }) => count(amount), 'number'],
-            ['State', ({ state }) => <Badge of={state} />],
-            ['Expires', ({ expiresAt }) => <Time at={expiresAt} />],
-          ]}
-        />
-      )}
-    </Loaded>
+    <LoadedTable
+      query={useRead<CreditReservations>(`${path}/reservations`)}
+      empty="No reservation is open. Settled ones are in the ledger."
+      columns={[
+        ['Key', ({ key }) => key, 'prose'],
+        ['Amount', ({ amount }) => count(amount), 'number'],
+        ['State', ({ state }) => <Badge of={state} />],
+        ['Expires', ({ expiresAt }) => <Time at={expiresAt} />],
+      ]}
+    />
   );
 }
 

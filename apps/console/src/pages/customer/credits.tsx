@@ -42,7 +42,6 @@ export function Credits({ id, credits }: CustomerDetail): ReactNode {
         <Table
           rows={credits}
           keyOf={({ name }) => name}
-          empty=""
           columns={[
             ['Name', ({ name }) => name],
             [

@@ -64,7 +64,6 @@ export function Grant({ detail: { id: customer } }: { detail: CustomerDetail }):
       openTo="support"
       title="Grant a plan or custom limits"
       about="A plan is in addition to any purchase: to add seats, grant their plan with the extra quantity. Custom limits replace what plans give. Nothing from Stripe undoes either."
-      confirm="Grant"
       path="grants"
       body={(values) => ({
         customer,

@@ -42,7 +42,6 @@ export function LinkIds({
       style={style}
       title="Link to your own id"
       about="Nothing changes at Stripe."
-      confirm="Link"
       path="links"
       body={({ stripeId, customer }) => ({ links: [{ stripeId, customer }] })}
       done={({ stripeId, customer }) => `${stripeId} is linked to ${customer}.`}
@@ -74,7 +73,6 @@ function Unlink({ stripeId, customer }: Link): ReactNode {
       openTo="support"
       title={`Unlink ${stripeId} from ${customer}`}
       about="Its metadata then decides whom it is for. Nothing changes at Stripe."
-      confirm="Unlink"
       isDangerous
       path="links"
       body={() => ({ links: [{ stripeId, customer: null }] })}
@@ -99,7 +97,6 @@ export function Merge({
       style={into ? 'primary' : undefined}
       title={`Merge ${customer} into another id`}
       about="Its grants, adjusted credits and suspensions move. Its purchases move only by a link."
-      confirm="Merge"
       path={route`customers/${customer}/merge`}
       body={(values) => ({ into: values.into })}
       done={(values) => `${customer} is merged into ${values.into}.`}
@@ -152,7 +149,6 @@ export function Links({ links }: CustomerDetail): ReactNode {
         <Table
           rows={links}
           keyOf={({ stripeId }) => stripeId}
-          empty=""
           columns={[
             ['At Stripe', ({ stripeId }) => <Id of={stripeId} />],
             ['Linked to', ({ customer }) => <CustomerLink id={customer} />],

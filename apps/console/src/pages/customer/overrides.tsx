@@ -80,7 +80,6 @@ export function Revoke({ id }: { id: string }): ReactNode {
       openTo="support"
       title="Revoke this grant"
       about="It ends now. Purchases are not affected."
-      confirm="Revoke"
       isDangerous
       method="DELETE"
       path={route`grants/${id}`}
@@ -99,7 +98,6 @@ export function Suspend({ detail: { id: customer, suspensions } }: Props): React
       }
       title={`Suspend ${customer}`}
       about="It keeps only the default plan until the suspension is lifted. Stripe goes on billing."
-      confirm="Suspend"
       isDangerous
       path="suspensions"
       body={() => ({ customer })}
@@ -115,7 +113,6 @@ export function Lift({ id }: { id: string }): ReactNode {
       openTo="support"
       style="primary"
       title="Lift this suspension"
-      confirm="Lift"
       method="DELETE"
       path={route`suspensions/${id}`}
       done={() => 'The suspension is lifted.'}
@@ -129,7 +126,6 @@ export function AdjustCredits({ customer, name }: { customer: string; name: stri
       label="Adjust"
       openTo="support"
       title={`Adjust ${name}`}
-      confirm="Adjust"
       path={route`customers/${customer}/credits/${name}/adjustments`}
       body={({ amount }) => ({ amount: Number(amount) })}
       done={(_, { balance }) =>
@@ -158,7 +154,6 @@ export function Erase({ detail: { id } }: Props): ReactNode {
       style="danger"
       title="Erase personal data"
       about="It is removed permanently, from later events too. Access and the money facts stay."
-      confirm="Erase"
       isDangerous
       path={route`customers/${id}/erase`}
       confirmation={id}

@@ -5,8 +5,7 @@ import { money } from '../../format.js';
 import { ActionDialog } from '../../parts/actions.js';
 import { Field, NoteField, WrongFields, type Values } from '../../parts/forms.js';
 import { Empty, Loaded } from '../../parts/layout.js';
-import type { BankLine, Payout } from '../../replies.js';
-import type { Candidates } from './replies.js';
+import type { BankLine, Candidates, Payout } from '../../replies.js';
 
 /** Says so if the line is short of the payout, or over it. */
 export function lineText({ day, amount, currency, text }: BankLine, payout: Payout): string {
@@ -94,7 +93,6 @@ function Reject(payout: Payout): ReactNode {
       openTo="finance"
       title="Which line is not this payout?"
       about={`${aboutOf(payout)} The line will not be matched or proposed for it again.`}
-      confirm="Reject"
       act={(values) =>
         sendLine(route`payouts/${payout.id}/reject`, values, 'The line is rejected.')
       }
@@ -112,7 +110,6 @@ function Unmatch(payout: Payout): ReactNode {
       openTo="finance"
       title="Remove this match?"
       about={`${aboutOf(payout)} The rules of matching will decide again.`}
-      confirm="Unmatch"
       act={async ({ note }) => {
         await admin(route`payouts/${payout.id}/match`, { method: 'DELETE', json: { note } });
         return 'The match is removed.';

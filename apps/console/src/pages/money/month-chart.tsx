@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import { money, shortDay } from '../../format.js';
-import type { Month } from './replies.js';
+import type { Month } from '../../replies.js';
 
 /** Stripe's balance at the end of each day, or each day's gross if the balance is not known. */
 export function MonthChart({

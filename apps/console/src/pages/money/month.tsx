@@ -2,16 +2,16 @@ import { useQuery, type UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { useParameter } from '../../addresses.js';
-import { admin, downloadCsv, withQuery, type Query } from '../../api.js';
+import { admin, withQuery, type Query } from '../../api.js';
 import { count, counted, money, words } from '../../format.js';
-import { ActionButton } from '../../parts/actions.js';
+import { CsvButton } from '../../parts/actions.js';
 import { Card, Empty, Heading, Loaded } from '../../parts/layout.js';
 import { Table } from '../../parts/table.js';
 import { Id } from '../../parts/values.js';
 import { useInstallation } from '../../queries.js';
 import { MonthChart } from './month-chart.js';
-import type { Month, MonthFigure, MonthRows } from './replies.js';
 import './money.css';
+import type { Month, MonthFigure, MonthRows } from '../../replies.js';
 
 type Labels = Partial<Record<MonthFigure, string>>;
 
@@ -97,7 +97,6 @@ function Figures({
     <Table
       rows={Object.keys(labels) as MonthFigure[]}
       keyOf={(figure) => figure}
-      empty=""
       columns={[
         [heading, (figure) => labels[figure]],
         ['Amount', amountOf, 'number'],
@@ -128,7 +127,7 @@ export function MonthPage(): ReactNode {
             <button disabled={month >= today.slice(0, 7)} onClick={() => choose(shifted(month, 1))}>
               Next month
             </button>
-            <ActionButton label="CSV" openTo="viewer" act={() => downloadCsv('month', { month })} />
+            <CsvButton path="month" query={{ month }} />
           </>
         }
       />
@@ -173,9 +172,7 @@ export function MonthRowsPage(): ReactNode {
         kind={nameOf(month)}
         title={`${label} in ${currency.toUpperCase()}`}
         about={<Link href={withQuery('/month', { month })}>Back to the month</Link>}
-        actions={
-          <ActionButton label="CSV" openTo="viewer" act={() => downloadCsv('month/rows', query)} />
-        }
+        actions={<CsvButton path="month/rows" query={query} />}
       />
       <Loaded query={rows}>
         {({ data, count: all, sum }) => (

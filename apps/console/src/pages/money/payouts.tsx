@@ -1,8 +1,7 @@
 import type { ReactNode } from 'react';
 import { useParameter } from '../../addresses.js';
-import { downloadCsv } from '../../api.js';
 import { money, words } from '../../format.js';
-import { ActionButton } from '../../parts/actions.js';
+import { CsvButton } from '../../parts/actions.js';
 import { Card, Choice, Heading, unlessAll } from '../../parts/layout.js';
 import { PagedTable } from '../../parts/table.js';
 import { Badge, Id } from '../../parts/values.js';
@@ -59,14 +58,13 @@ export function PayoutsPage(): ReactNode {
         title="From Stripe"
         actions={
           <>
-            <ActionButton label="CSV" openTo="viewer" act={() => downloadCsv('payouts', query)} />
+            <CsvButton path="payouts" query={query} />
             <Choice label="At the bank" options={MATCHES} state={match} />
           </>
         }
       >
         <PagedTable
           pages={usePages<Payout>('payouts', query)}
-          keyOf={({ id }) => id}
           empty={query.bankMatch ? `No payout is ${query.bankMatch}.` : 'No payout is known yet.'}
           columns={[
             ['Arrives', ({ arrivalDate }) => arrivalDate],

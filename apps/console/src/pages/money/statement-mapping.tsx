@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { Field, Options } from '../../parts/forms.js';
 import { Table, type Column } from '../../parts/table.js';
-import type { TableView } from './replies.js';
+import type { TableView } from '../../replies.js';
 
 const RAW_ROWS_SHOWN = 3;
 const COLUMNS = {

@@ -17,7 +17,6 @@ export function PayoutChanges({
       </p>
       <Table
         rows={changes}
-        empty=""
         columns={[
           ['Arrives', ({ arrivalDate }) => arrivalDate],
           ['Amount', ({ amount, currency }) => money(amount, currency), 'number'],

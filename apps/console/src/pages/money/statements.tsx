@@ -7,8 +7,8 @@ import { Card } from '../../parts/layout.js';
 import { PagedTable } from '../../parts/table.js';
 import { Time } from '../../parts/values.js';
 import { usePages } from '../../queries.js';
-import type { Statement, TakenBack } from './replies.js';
 import { PayoutChanges } from './statement-preview.js';
+import type { Statement, TakenBack } from '../../replies.js';
 
 const nameOf = ({ id, name }: Statement): string => `${id}. ${name ?? 'Statement'}`;
 
@@ -40,7 +40,6 @@ function TakeBack(statement: Statement): ReactNode {
       openTo="finance"
       title="Take this import back?"
       about={`${nameOf(statement)}. Lines that another statement holds too will stay.`}
-      confirm="Take back"
       isDangerous
       preview={preview}
       act={async ({ note }) =>

@@ -1,8 +1,7 @@
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import { post, route } from '../../api.js';
-import { ActionDialog } from '../../parts/actions.js';
-import { NoteField } from '../../parts/forms.js';
+import { route } from '../../api.js';
+import { NoteDialog } from '../../parts/actions.js';
 import { Card } from '../../parts/layout.js';
 import { Notices, Paged } from '../../parts/table.js';
 import { Badge, CustomerLink, Id, Time } from '../../parts/values.js';
@@ -55,18 +54,14 @@ function OpenAlert({
           )}
         </p>
       </div>
-      <ActionDialog
+      <NoteDialog
         label="Resolve"
         openTo="support"
         title={`Resolve “${title}”`}
         about="This only closes the alert. It does not fix the cause."
-        confirm="Resolve"
-        act={({ note }) =>
-          post(route`alerts/${id}/resolve`, { note }).then(() => 'The alert is resolved.')
-        }
-      >
-        <NoteField />
-      </ActionDialog>
+        path={route`alerts/${id}/resolve`}
+        done="The alert is resolved."
+      />
     </>
   );
 }

@@ -1,9 +1,8 @@
 import type { ReactNode } from 'react';
 import { useParameter } from '../../addresses.js';
-import { downloadCsv, post, route } from '../../api.js';
+import { route } from '../../api.js';
 import { counted, sentence } from '../../format.js';
-import { ActionButton, ActionDialog } from '../../parts/actions.js';
-import { NoteField } from '../../parts/forms.js';
+import { CsvButton, NoteDialog } from '../../parts/actions.js';
 import { Card, Choice, unlessAll } from '../../parts/layout.js';
 import { Notices, Paged, Table } from '../../parts/table.js';
 import { Badge, CustomerLink, Id, Time } from '../../parts/values.js';
@@ -29,7 +28,6 @@ function BothValues({ local, provider, fields: pairs }: Difference): ReactNode {
       </summary>
       <Table
         rows={pairs}
-        empty=""
         columns={[
           ['Field', ({ field }) => <code>{field}</code>],
           ['Ledgerhook', (pair) => value(pair.local, 'bad'), 'prose'],
@@ -62,20 +60,14 @@ function OneDifference(difference: Difference): ReactNode {
         <BothValues {...difference} />
       </div>
       {state === 'open' && (
-        <ActionDialog
+        <NoteDialog
           label="Dismiss"
           openTo="finance"
           title="Dismiss this difference"
           about={detail}
-          confirm="Dismiss"
-          act={({ note }) =>
-            post(route`differences/${id}/dismiss`, { note }).then(
-              () => 'The difference is dismissed.',
-            )
-          }
-        >
-          <NoteField />
-        </ActionDialog>
+          path={route`differences/${id}/dismiss`}
+          done="The difference is dismissed."
+        />
       )}
     </>
   );
@@ -89,7 +81,7 @@ export function Differences({ shownFirst, run }: { shownFirst: string; run?: num
       title="Differences"
       actions={
         <>
-          <ActionButton label="CSV" openTo="viewer" act={() => downloadCsv('differences', query)} />
+          <CsvButton path="differences" query={query} />
           <Choice label="State" options={STATES} state={state} />
         </>
       }

@@ -3,7 +3,7 @@ import { Link, useLocation } from 'wouter';
 import { addressOf } from '../../addresses.js';
 import { post, route } from '../../api.js';
 import { count, counted, sentence } from '../../format.js';
-import { ActionDialog } from '../../parts/actions.js';
+import { ActionDialog, NoteDialog } from '../../parts/actions.js';
 import { Field, Options, NoteField } from '../../parts/forms.js';
 import { Card, Empty, Facts, Heading, Loaded } from '../../parts/layout.js';
 import { PagedTable } from '../../parts/table.js';
@@ -65,18 +65,15 @@ function StartRun(): ReactNode {
 function CancelRun({ id, scope }: Run): ReactNode {
   const importing = ' Lookups say processing until an import or a full run has ended.';
   return (
-    <ActionDialog
+    <NoteDialog
       label="Cancel run"
       openTo="finance"
       title={`Cancel run ${id}`}
       about={`What it has repaired so far stays repaired.${scope === 'import' ? importing : ''}`}
       confirm="Cancel the run"
-      act={({ note }) =>
-        post(route`reconciliations/${id}/cancel`, { note }).then(() => 'The run is canceled.')
-      }
-    >
-      <NoteField />
-    </ActionDialog>
+      path={route`reconciliations/${id}/cancel`}
+      done="The run is canceled."
+    />
   );
 }
 
