@@ -8,7 +8,7 @@ import { Wallet } from '../../libs/credits/src/balance/wallet.js';
 import { amountsDue } from '../../libs/credits/src/earnings/amounts.js';
 import type { StoredEarning } from '../../libs/credits/src/earnings/earning.js';
 import { LotUpdate } from '../../libs/credits/src/earnings/lot-update.js';
-import { updatedEarnings } from '../../libs/credits/src/earnings/terms.js';
+import { updatedEarnings } from '../../libs/credits/src/earnings/awards.js';
 import type { Entry } from '../../libs/credits/src/ledger/entry.js';
 import type { Lot } from '../../libs/credits/src/ledger/lot.js';
 

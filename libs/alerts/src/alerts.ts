@@ -3,10 +3,8 @@ import { groupBy, Log, type Transaction } from '@ledgerhook/platform';
 import {
   closeAlerts,
   insertAlerts,
-  loadGroups,
   findOpenAlerts,
   updateMessages,
-  takeSummary,
   type Alert,
   type AlertKey,
   type StoredAlert,
@@ -14,6 +12,7 @@ import {
 import { isDigestDue, type Digest } from './digest.js';
 import { ALERT_KINDS, destinationOf, type AlertKind } from './kinds.js';
 import { nextVersion, Outbox, type MessageType } from '@ledgerhook/outbox';
+import { loadGroups, takeSummary } from './digests.store.js';
 
 /** A problem that exists now. Without `shouldRaise` it keeps an open alert open, but raises none. */
 export type Condition = Alert & { lastEventAt: Date; shouldRaise: boolean };

@@ -22,7 +22,7 @@ export class ApiKeys {
     return this.holderOf(BEARER.exec(authorization)?.[1] ?? '');
   }
 
-  /** Its time may show the length of a key, which is no secret, and nothing of its content. */
+  /** The comparison takes constant time. Its timing can reveal a key's length, which is no secret. */
   holderOf(key: string): Caller | undefined {
     const presented = Buffer.from(key);
     return this.known.find(

@@ -7,6 +7,7 @@ import {
   distinct,
   Jobs,
   MAINTENANCE,
+  sumOf,
   takeLock,
   type Transaction,
 } from '@ledgerhook/platform';
@@ -14,7 +15,6 @@ import { loadHoldings, lockIds } from './balance/accounts.store.js';
 import { Accounts } from './balance/accounts.js';
 import { earningsToName } from './earnings/earnings.store.js';
 import { Earnings, ownerIn } from './earnings/earnings.js';
-import { sumOf } from './ledger/entry.js';
 import { loadDueLots, lotsDueToExpire, saveLots } from './ledger/ledger.store.js';
 import { Postings } from './ledger/lot.js';
 

@@ -1,5 +1,5 @@
 import { subjectOfDestination, type AlertKind, type Condition } from '@ledgerhook/alerts';
-import { DAY_SECONDS, HOUR_SECONDS, MINUTE_SECONDS } from '@ledgerhook/platform';
+import { DAY_SECONDS, HOUR_SECONDS, MINUTE_SECONDS, minuteText, sumOf } from '@ledgerhook/platform';
 import type { ActivityName, ActivityCount } from '@ledgerhook/webhook';
 import type { Stats } from './stats.js';
 import { isUnusualSilence, SILENCE_SECONDS_MIN } from './silence.js';
@@ -44,12 +44,10 @@ function condition(
 }
 
 const secondsSince = (moment: Date, now: Date): number => (now.getTime() - moment.getTime()) / 1000;
-const minuteOf = (moment: Date): string =>
-  `${moment.toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+
 const counted = (count: number, one: string, many: string): string =>
   `${count} ${count === 1 ? one : many}`;
-const total = (tallies: ActivityCount[]): number =>
-  tallies.reduce((sum, { count }) => sum + count, 0);
+const total = (tallies: ActivityCount[]): number => sumOf(tallies, ({ count }) => count);
 const named = (tallies: Signals, ...names: (typeof SIGNALS)[number][]): Signals =>
   tallies.filter(({ name }) => names.includes(name));
 /** The epoch, if there are no tallies. */
@@ -70,7 +68,7 @@ export function* queueConditions(
     );
   }
   if (inbox.waitingSince && secondsSince(inbox.waitingSince, now) >= INBOX_WAIT_SECONDS) {
-    const message = `${counted(inbox.pending, 'event is', 'events are')} pending, the oldest since ${minuteOf(inbox.waitingSince)}.`;
+    const message = `${counted(inbox.pending, 'event is', 'events are')} pending, the oldest since ${minuteText(inbox.waitingSince)}.`;
     yield condition('inbox_backlog', 'inbox', message, inbox.waitingSince);
   }
   for (const {
@@ -95,13 +93,13 @@ export function* queueConditions(
         lastDeadAt,
       );
     if (waitingSince && secondsSince(waitingSince, now) >= OUTBOX_WAIT_SECONDS) {
-      const message = `${deliveries(pending)} pending for ${to}, the oldest since ${minuteOf(waitingSince)}.`;
+      const message = `${deliveries(pending)} pending for ${to}, the oldest since ${minuteText(waitingSince)}.`;
       yield condition('outbox_backlog', subject, message, waitingSince);
     }
   }
   const { withoutAlert, firstAt, lastAt } = differences;
   if (firstAt && lastAt) {
-    const message = `${counted(withoutAlert, 'difference is', 'differences are')} open, the oldest since ${minuteOf(firstAt)}.`;
+    const message = `${counted(withoutAlert, 'difference is', 'differences are')} open, the oldest since ${minuteText(firstAt)}.`;
     yield condition(
       'open_differences',
       'differences',
@@ -114,7 +112,7 @@ export function* queueConditions(
 
 export function overdueRun({ lastReconciledAt }: Stats, missedAt: Date | null): Condition[] {
   if (!missedAt) return [];
-  const since = lastReconciledAt ? `since ${minuteOf(lastReconciledAt)}` : 'yet';
+  const since = lastReconciledAt ? `since ${minuteText(lastReconciledAt)}` : 'yet';
   return [
     condition(
       'reconciliation_overdue',
@@ -135,7 +133,7 @@ export function* webhookConditions(tallies: Signals, now: Date): Generator<Condi
     some.filter(({ lastMs }) => secondsSince(new Date(lastMs), now) < seconds);
   const receivedAt = lastWebhookAt(tallies);
   if (isQuiet(tallies, now)) {
-    const since = receivedAt.getTime() ? `since ${minuteOf(receivedAt)}` : 'for over a month';
+    const since = receivedAt.getTime() ? `since ${minuteText(receivedAt)}` : 'for over a month';
     const isUnusual = isUnusualSilence(
       named(tallies, 'received'),
       receivedAt.getTime() / 1000,
@@ -160,8 +158,8 @@ export function* webhookConditions(tallies: Signals, now: Date): Generator<Condi
     const since =
       receivedAt < lastBadAt
         ? 'No good webhook has come since.'
-        : `Good webhooks have come again since, the last at ${minuteOf(receivedAt)}. This alert ends 15 minutes after the last bad one.`;
-    const message = `${counted(total(bad), 'webhook', 'webhooks')} had a bad or stale signature within a day, the last at ${minuteOf(lastBadAt)}. ${since}`;
+        : `Good webhooks have come again since, the last at ${minuteText(receivedAt)}. This alert ends 15 minutes after the last bad one.`;
+    const message = `${counted(total(bad), 'webhook', 'webhooks')} had a bad or stale signature within a day, the last at ${minuteText(lastBadAt)}. ${since}`;
     yield condition(
       'bad_signatures',
       'webhooks',

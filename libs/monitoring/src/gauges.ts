@@ -1,5 +1,6 @@
 import { ALERT_KINDS } from '@ledgerhook/alerts';
 import { Gauge, Registry } from 'prom-client';
+import { sumOf } from '@ledgerhook/platform';
 import type { Stats } from './stats.js';
 
 /** Without stats only `database_up` is reported, because a stale number or a zero would look healthy. */
@@ -21,7 +22,7 @@ export function gaugesOf(stats: Stats | null, isRunOverdue: boolean, now: Date):
     for (const state of ['pending', 'dead'] as const) {
       size.set(
         { state },
-        parts.reduce((sum, part) => sum + part[state], 0),
+        sumOf(parts, (part) => part[state]),
       );
     }
     const ages = parts.map(({ waitingSince }) => now.getTime() - (waitingSince ?? now).getTime());

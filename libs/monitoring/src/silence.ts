@@ -1,5 +1,5 @@
 import { ACTIVITY_RANGES, type ActivityCount } from '@ledgerhook/webhook';
-import { DAY_SECONDS, distinct, HOUR_SECONDS } from '@ledgerhook/platform';
+import { DAY_SECONDS, distinct, HOUR_SECONDS, sumOf } from '@ledgerhook/platform';
 
 export const QUARTER_SECONDS = ACTIVITY_RANGES['24h'].bucketSeconds;
 export const SILENCE_SECONDS_MIN = HOUR_SECONDS;
@@ -14,7 +14,7 @@ const STEADY_HOURS = 12;
 type Quarter = Pick<ActivityCount, 'startsAt' | 'count'>;
 
 function isBusy(quarters: Quarter[]): boolean {
-  const events = quarters.reduce((sum, { count }) => sum + count, 0);
+  const events = sumOf(quarters, ({ count }) => count);
   return events >= BUSY_EVENTS && quarters.length >= BUSY_QUARTERS;
 }
 

@@ -1,7 +1,7 @@
 export { andThen } from './and-then.js';
 export { awaitAll } from './await-all.js';
 export { Clock } from './clock.js';
-export { addToGroup, byId, compareText, distinct, groupBy } from './collections.js';
+export * from './collections.js';
 export {
   Database,
   INSIST_ON_DURABLE_COMMIT,
@@ -13,14 +13,7 @@ export { DatabaseOutage, LockTimeout } from './database/errors.js';
 export { Columns } from './database/columns.js';
 export { causeIn } from './database/causes.js';
 export { takeLock } from './database/locks.js';
-export {
-  InvalidFields,
-  checkedId,
-  ID_LENGTH_MAX,
-  validId,
-  validIdempotencyKey,
-  validInput,
-} from './http/parameters.js';
+export * from './http/parameters.js';
 export { findPage, PageQuery, ROW_ID, type Page } from './http/pages.js';
 export { requestIdOf, traceOperations, withRequestId } from './http/request-ids.js';
 export { sendProblem } from './http/problem.filter.js';
@@ -29,16 +22,8 @@ export { Log } from './log.js';
 export { PlatformModule, type Platform } from './platform.module.js';
 export { QueueBackend } from './queue/queue-backend.js';
 export { StartupError } from './startup-error.js';
-export { codeOf, errorText, readTextFile, storable } from './text.js';
-export {
-  backoffMs,
-  DAY_SECONDS,
-  HOUR_SECONDS,
-  isoFromSeconds,
-  isoOrNull,
-  MINUTE_SECONDS,
-  secondsFromIso,
-} from './time.js';
+export * from './text.js';
+export * from './time.js';
 export { Coalesced } from './coalesced.js';
 export { Broadcast } from './queue/broadcast.js';
 export { TolerantClient } from './database/client.js';

@@ -28,3 +28,9 @@ export function readTextFile(path: string): string | null {
     throw new StartupError(`${path} cannot be read as UTF-8 text: ${errorText(error)}`);
   }
 }
+
+/** Such as "a, b and 3 more". */
+export function someOf(names: readonly string[], most: number): string {
+  const more = names.length - most;
+  return names.slice(0, most).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}

@@ -24,3 +24,8 @@ export function backoffMs(
 export function secondsFromIso(iso: string): number {
   return Math.floor(Date.parse(iso) / 1000);
 }
+
+/** Such as "2027-03-01 09:30 UTC". */
+export function minuteText(time: Date | string): string {
+  return `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+}

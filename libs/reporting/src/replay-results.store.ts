@@ -1,4 +1,4 @@
-import type { Queryable } from '@ledgerhook/platform';
+import { sumOf, type Queryable } from '@ledgerhook/platform';
 
 export interface ReplayResult {
   startedAt: Date;
@@ -31,7 +31,7 @@ function summaryOf(counts: Counts, noun: string, success: string): string {
     [counts.dead, 'dead again'],
     [counts.waiting, 'still waiting'],
   ] as const;
-  const total = parts.reduce((sum, [count]) => sum + count, 0);
+  const total = sumOf(parts, ([count]) => count);
   const listed = parts.filter(([count]) => count > 0).map(([count, how]) => `${count} ${how}`);
   return `Of ${total} ${noun}${total === 1 ? '' : 's'}: ${listed.join(', ')}.`;
 }

@@ -124,12 +124,12 @@ export class StripeActions {
 
   private store(operation: NewOperation): Promise<ClaimedOperation | undefined> {
     const { request, operator, customer } = operation;
-    const { kind, objectId: subject, note, ...terms } = request;
+    const { kind, objectId: subject, note, ...asked } = request;
     return this.database.transaction(async (tx) => {
       const now = this.clock.now();
       const stored = await insertOperation(tx, this.clock, operation);
       if (stored) {
-        const detail = { operationId: String(stored.id), ...terms };
+        const detail = { operationId: String(stored.id), ...asked };
         await audit(
           tx,
           operator,

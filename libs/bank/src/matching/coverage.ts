@@ -12,22 +12,22 @@ export type BankAccount = Pick<AccountCoverage, 'account' | 'currency'>;
 
 /** Merges the periods of statements that have no business day between them. */
 function merged(covers: Coverage[]): Coverage[] {
-  const spans: Coverage[] = [];
+  const periods: Coverage[] = [];
   const ordered = covers.toSorted(
     (a, b) => compareText(a.currency, b.currency) || compareText(a.from, b.from),
   );
   for (const next of ordered) {
-    const last = spans.at(-1);
+    const last = periods.at(-1);
     if (last?.currency !== next.currency || next.from > addBusinessDays(last.to, 1))
-      spans.push({ ...next });
+      periods.push({ ...next });
     else if (next.to > last.to) last.to = next.to;
   }
-  return spans;
+  return periods;
 }
 
 /**
  * The periods in which a payout would have been seen. `paidInto` are the accounts that show a line
- * from Stripe. Until one is known in a currency, the account with no name is taken to be it.
+ * from Stripe. Until one is known in a currency, we assume that Stripe pays into the unnamed account.
  */
 export function coveredPeriods(covers: StatementCoverage[], paidInto: BankAccount[]): Coverage[] {
   const known = [...paidInto, ...covers.filter(({ stripePaysHere }) => stripePaysHere)];

@@ -60,7 +60,7 @@ export interface Matching {
   matches: Map<string, Match>;
   /** Lines from Stripe that no payout explains. */
   unmatched: BankLine[];
-  /** The payouts that would be missing, but for candidate lines that nobody has confirmed. */
+  /** The payouts that count as missing unless someone confirms one of their candidate lines. */
   unconfirmed: Set<string>;
 }
 
@@ -225,11 +225,13 @@ function matchByDate(
 /** A connected account's payout is never missing, since it goes to that account's own bank. */
 function isMissing(
   { status, account, amount, currency, arrivalDate }: ExpectedPayout,
-  spans: Coverage[],
+  periods: Coverage[],
 ): boolean {
   if (status !== 'paid' || account !== '' || !amount || !arrivalDate) return false;
   const { from, to } = windowOf(arrivalDate);
-  return spans.some((span) => span.currency === currency && span.from <= from && span.to >= to);
+  return periods.some(
+    (period) => period.currency === currency && period.from <= from && period.to >= to,
+  );
 }
 
 /** The accounts that show a payout, or a deposit that names Stripe. */
@@ -275,13 +277,13 @@ export function matchPayouts(
   for (const [amount, sameAmount] of groupBy(withoutTrace, amountKey))
     matchByDate(waiting.get(amount) ?? [], sameAmount, confirmedPayers, matching);
 
-  const spans = coveredPeriods(covers, accountsPaidInto(lines, matching));
+  const periods = coveredPeriods(covers, accountsPaidInto(lines, matching));
   for (const payout of payouts) {
     const match = matches.get(payout.id);
-    if (match && match.bankMatch !== 'matched' && isMissing(payout, spans))
+    if (match && match.bankMatch !== 'matched' && isMissing(payout, periods))
       matching.unconfirmed.add(payout.id);
     if (match) continue;
-    const unseen = isMissing(payout, spans) ? 'missing' : 'awaiting';
+    const unseen = isMissing(payout, periods) ? 'missing' : 'awaiting';
     const bankMatch = isExpected(payout) ? unseen : 'not_expected';
     matches.set(payout.id, { bankMatch, matchedBy: null, lineIds: [] });
   }

@@ -98,7 +98,7 @@ export class Matcher implements OnModuleInit {
     return (await this.database.transaction((tx) => this.match(tx))).payouts;
   }
 
-  /** With `isUndo`, a statement has just been taken back, and what it caused leaves no history. */
+  /** `isUndo` is for a statement that was just taken back: the differences that it caused are deleted, not closed. */
   async match(tx: Transaction, { isUndo = false } = {}): Promise<Tally> {
     const payouts = await this.lockPayouts(tx);
     const matching = matchPayouts(payouts, await loadLinesToMatch(tx), await loadCoverage(tx));

@@ -23,7 +23,7 @@ function lastLines(text: string, count: number): string {
 
 /**
  * Some banks do not double the quotes in a quoted cell, as in "UAB "Naktida"". Only pairs within one
- * line are mended. A single quote may as well be the end of the cell, so its row stays broken.
+ * line are fixed. A single quote may as well be the end of the cell, so its row stays broken.
  */
 function withQuotesDoubled(text: string, delimiter: string): string {
   const end = `(?= *(?:[${delimiter}\\n]|$))`;

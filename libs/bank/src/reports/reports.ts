@@ -27,11 +27,11 @@ import {
   type RowFigure,
 } from './month.js';
 import { BALANCES, reportOf, type Report } from './report.js';
-import { listPayouts, spanOf, sumPayouts, type Span } from './sums.store.js';
+import { listPayouts, rangeOf, sumPayouts, type ReportRange } from './sums.store.js';
 
 const ATTEMPTS_MAX = 4;
 
-type Range = Pick<Span, 'since' | 'account'> & { until?: number };
+type OpenRange = Pick<ReportRange, 'since' | 'account'> & { until?: number };
 
 async function withRetries<T>(call: () => Promise<T>): Promise<T> {
   for (let attempt = 1; ; attempt++) {
@@ -53,25 +53,25 @@ export class Reports {
   ) {}
 
   async report(period: Period, account: string): Promise<Report> {
-    const span = spanOf(period, account);
-    const activity = this.stripe.readable ? await this.activity(span) : null;
+    const range = rangeOf(period, account);
+    const activity = this.stripe.readable ? await this.activity(range) : null;
     await this.matcher.catchUp();
     const sums = await Promise.all([
-      sumPayouts(this.database, span),
-      sumPaidOutsideStripe(this.database, span),
-      activity ? [] : sumPayments(this.database, span),
+      sumPayouts(this.database, range),
+      sumPaidOutsideStripe(this.database, range),
+      activity ? [] : sumPayments(this.database, range),
     ]);
     return reportOf(period, activity, sums.flat());
   }
 
   async month(period: Period, account: string): Promise<Month> {
-    const span = spanOf(period, account);
+    const range = rangeOf(period, account);
     const sums = new MonthSums();
-    for (const entry of await this.storedEntries(span)) sums.add(entry);
+    for (const entry of await this.storedEntries(range)) sums.add(entry);
     if (!this.stripe.readable) return sums.month(period, 'events', null);
-    for await (const transaction of this.transactions(span))
+    for await (const transaction of this.transactions(range))
       for (const entry of entriesOf(transaction)) sums.add(entry);
-    return sums.month(period, 'balance_transactions', await this.balanceAt(span.until, account));
+    return sums.month(period, 'balance_transactions', await this.balanceAt(range.until, account));
   }
 
   /** The rows that one figure is the sum of, oldest first. */
@@ -81,33 +81,33 @@ export class Reports {
     currency: string,
     figure: RowFigure,
   ): Promise<MonthEntry[]> {
-    const span = spanOf(period, account);
+    const range = rangeOf(period, account);
     const isAsked = (entry: MonthEntry): boolean =>
       entry.figure === figure && entry.currency === currency;
     const isStored = !this.stripe.readable || BALANCES.some((stored) => stored === figure);
-    const rows = isStored ? (await this.storedEntries(span)).filter(isAsked) : [];
+    const rows = isStored ? (await this.storedEntries(range)).filter(isAsked) : [];
     if (!isStored) {
-      for await (const transaction of this.transactions(span))
+      for await (const transaction of this.transactions(range))
         rows.push(...entriesOf(transaction).filter(isAsked));
     }
     return rows.reverse().sort((a, b) => compareText(a.day, b.day));
   }
 
-  private async storedEntries(span: Span): Promise<MonthEntry[]> {
+  private async storedEntries(range: ReportRange): Promise<MonthEntry[]> {
     await this.matcher.catchUp();
     const entries = await Promise.all([
-      listPayouts(this.database, span),
-      listPaidOutsideStripe(this.database, span),
-      this.stripe.readable ? [] : listPayments(this.database, span),
+      listPayouts(this.database, range),
+      listPaidOutsideStripe(this.database, range),
+      this.stripe.readable ? [] : listPayments(this.database, range),
     ]);
     return entries.flat();
   }
 
   // The totals of itemised payouts are not enough: they leave out manual payouts, and money that
   // has not been paid out yet.
-  private async activity(span: Span): Promise<Map<string, Totals>> {
+  private async activity(range: ReportRange): Promise<Map<string, Totals>> {
     const totals = new Map<string, Totals>();
-    for await (const transaction of this.transactions(span)) {
+    for await (const transaction of this.transactions(range)) {
       const before = totals.get(transaction.currency) ?? NO_TOTALS;
       totals.set(transaction.currency, withTransaction(before, activityOf(transaction)));
     }
@@ -115,8 +115,8 @@ export class Reports {
   }
 
   /**
-   * Stripe tells only today's balance, so everything since that second is taken off it. Null if
-   * Stripe refuses, or if the balance never stands still for long enough.
+   * Stripe gives only the present balance, so we subtract every transaction since `since`. Null if
+   * Stripe refuses, or if the balance keeps changing while we read the transactions.
    */
   private async balanceAt(since: number, account: string): Promise<Map<string, number> | null> {
     const balanceNow = (): Promise<Map<string, number> | null> =>
@@ -138,7 +138,7 @@ export class Reports {
   }
 
   private async *transactions(
-    range: Range,
+    range: OpenRange,
     first?: TransactionPage,
   ): AsyncGenerator<BalanceTransaction> {
     let page = first ?? (await this.page(range, null));
@@ -149,7 +149,10 @@ export class Reports {
     }
   }
 
-  private page({ since, until, account }: Range, after: string | null): Promise<TransactionPage> {
+  private page(
+    { since, until, account }: OpenRange,
+    after: string | null,
+  ): Promise<TransactionPage> {
     return withRetries(() => this.stripe.page({ since, until }, account, after));
   }
 }

@@ -4,13 +4,13 @@ import type { MonthEntry } from './month.js';
 import type { Sum } from './report.js';
 
 /** A period both as days and in Unix seconds. `until` is the first second after the period. */
-export interface Span extends Period {
+export interface ReportRange extends Period {
   since: number;
   until: number;
   account: string;
 }
 
-export function spanOf({ from, to }: Period, account: string): Span {
+export function rangeOf({ from, to }: Period, account: string): ReportRange {
   return { from, to, since: startOf(from), until: startOf(to) + DAY_SECONDS, account };
 }
 
@@ -34,14 +34,14 @@ const ENTRIES = `WITH own AS (
 
 export function listPayouts(
   database: Queryable,
-  { from, to, until, account }: Span,
+  { from, to, until, account }: ReportRange,
 ): Promise<MonthEntry[]> {
   return database.query(ENTRIES, [from, to, until, account]);
 }
 
 export function sumPayouts(
   database: Queryable,
-  { from, to, until, account }: Span,
+  { from, to, until, account }: ReportRange,
 ): Promise<Sum[]> {
   return database.query(
     `SELECT figure, currency, sum(amount)::bigint AS amount FROM (${ENTRIES}) AS entry GROUP BY figure, currency`,

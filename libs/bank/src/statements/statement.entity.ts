@@ -3,6 +3,7 @@ import type { Day } from '../days.js';
 import type { Total } from '../reading/statement-file.js';
 import type { Coverage, Format } from '../reading/statement.js';
 import type { Correction } from './corrections.js';
+import type { Copy } from './replay.js';
 
 export interface StoredCoverage extends Coverage {
   /** Empty if the account has no name. Release 0.1.0 did not record it. */
@@ -44,7 +45,7 @@ export class ImportedLine {
 
 /** A line that a later statement holds too, in that statement's own words. */
 @Entity('bank_line_copies')
-export class LineCopy {
+export class LineCopy implements Copy {
   @PrimaryColumn('bigint') lineId!: number;
   @PrimaryColumn('bigint') statementId!: number;
   @Column('text') account!: string;

@@ -28,7 +28,8 @@ import { mergeLines } from './overlap.js';
 import { ImportedStatement } from './statement.entity.js';
 import { deleteStatement, findGuessedHolders, handOverSharedLines } from './take-back.store.js';
 
-// A small batch is collected before it reaches the old heap. With 10,000, a 49 MiB file takes 90 MB more.
+// Small batches let the garbage collector free the lines early. With batches of 10,000,
+// a 49 MiB file takes 90 MB more.
 const BATCH = 250;
 const LINES_SHOWN = 10;
 // The bank's date can be ahead of UTC by this much.

@@ -9,8 +9,7 @@ import {
   type Plan,
   type Source,
 } from '@ledgerhook/entitlements';
-import { groupBy } from '@ledgerhook/platform';
-import { sumOf } from '../ledger/entry.js';
+import { groupBy, sumOf } from '@ledgerhook/platform';
 import type { Account, AllowanceUse } from './account.js';
 import { intervalAt } from './intervals.js';
 import { holderOf } from './ownership.js';

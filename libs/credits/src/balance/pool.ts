@@ -1,4 +1,4 @@
-import { sumOf } from '../ledger/entry.js';
+import { sumOf } from '@ledgerhook/platform';
 import type { Account, AllowanceUse } from './account.js';
 import { leftOver, sharesWithTrial, type Allowance } from './allowances.js';
 import { intervalAt } from './intervals.js';

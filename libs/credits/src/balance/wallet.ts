@@ -1,7 +1,6 @@
 import type { Balance, ExpiringCredits } from '@ledgerhook/client';
 import { presentMoment } from '@ledgerhook/entitlements';
-import { isoFromSeconds } from '@ledgerhook/platform';
-import { sumOf } from '../ledger/entry.js';
+import { isoFromSeconds, sumOf } from '@ledgerhook/platform';
 import type { Account, AllowanceUse } from './account.js';
 import { allowancesAt } from './allowances.js';
 import { frozenHolders } from './ownership.js';

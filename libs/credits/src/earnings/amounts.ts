@@ -1,17 +1,17 @@
 import { DAY_SECONDS } from '@ledgerhook/platform';
 import type { Gift, StoredEarning } from './earning.js';
 import { chargesByPeriod, type Charge, type PeriodEarning } from './paid-time.js';
-import { takenBackBy } from './terms.js';
+import { takenBackBy } from './awards.js';
 
 const MONTHS_DIFFER_SECONDS = 3 * DAY_SECONDS;
 
-/** What the ledger should have given under one name for one earning, all told. */
+/** The total of one kind of credits that the ledger should have given for one earning. */
 export interface Due {
   earning: StoredEarning;
   gift: Gift;
-  /** For all that its line billed. */
+  /** The credits for everything that its invoice line billed. */
   billed: number;
-  /** After changes, refunds and disputes. */
+  /** What is left of those after plan changes, refunds and disputes. */
   kept: number;
 }
 
@@ -21,8 +21,8 @@ function refundCounts({ period, endedAt, isLegacy }: StoredEarning): boolean {
 }
 
 export function isReversed(earning: StoredEarning): boolean {
-  const { terms, period, reversals } = earning;
-  const kinds = terms?.takenBackBy ?? takenBackBy(null, period !== null);
+  const { award, period, reversals } = earning;
+  const kinds = award?.takenBackBy ?? takenBackBy(null, period !== null);
   return reversals.some(
     (kind) => kinds.includes(kind) || (kind === 'refund' && refundCounts(earning)),
   );
@@ -78,7 +78,7 @@ function dueForPeriod(charges: Charge[]): Due[] {
   return charges.flatMap((charge) => {
     const { earning } = charge;
     const share = billedShare(earning, charges);
-    return (earning.terms?.gives ?? []).map((gift) => {
+    return (earning.award?.gives ?? []).map((gift) => {
       const billed = charge.isAddition && !gift.isPerUnit ? 0 : gift.amount * share;
       // A credit for unused time and a refund of it are the same money, so the greater counts.
       const kept = billed * Math.min(heldShare(charge, gift), paidShare(earning));
@@ -88,7 +88,7 @@ function dueForPeriod(charges: Charge[]): Due[] {
 }
 
 function dueForPurchase(earning: StoredEarning): Due[] {
-  return (earning.terms?.gives ?? []).map((gift) => ({
+  return (earning.award?.gives ?? []).map((gift) => ({
     earning,
     gift,
     billed: Math.round(gift.amount),
@@ -111,7 +111,7 @@ export function amountsDue(earnings: readonly StoredEarning[]): Due[] {
   return [
     ...dues,
     ...others.flatMap((earning) =>
-      (earning.terms?.gives ?? []).map((gift) => ({ earning, gift, billed: 0, kept: 0 })),
+      (earning.award?.gives ?? []).map((gift) => ({ earning, gift, billed: 0, kept: 0 })),
     ),
   ];
 }

@@ -10,7 +10,7 @@ export interface BilledPeriod {
   /** The start of the whole period: one price interval before `end`. */
   wholeStart: number;
   isProration: boolean;
-  /** Nothing was asked for it. */
+  /** The customer was charged nothing for it. */
   isFree: boolean;
   /** The subscription had this price and quantity when we first saw the line. */
   isHeld: boolean;
@@ -32,7 +32,7 @@ export interface Earning {
   reversals: ReversalKind[];
   /** From 0 to 1. */
   refundedShare: number;
-  /** False once it has been offered, and for what was paid before an import's cutoff. */
+  /** False if an earlier event has shown it, or if it was paid before an import's cutoff. */
   isNew: boolean;
 }
 
@@ -44,8 +44,8 @@ export interface Gift {
   expiresAt: number | null;
 }
 
-/** What the policy said when it first named the price. No later policy changes it. */
-export interface Terms {
+/** The credits that the policy gave for this price when it first named it. No later policy changes them. */
+export interface Award {
   plan: string;
   gives: Gift[];
   /** Null for an earning of release 0.1.0 that has not been seen since. */
@@ -54,8 +54,8 @@ export interface Terms {
 
 export interface StoredEarning extends Omit<Earning, 'isNew'> {
   /** Null while no plan names its price. */
-  terms: Terms | null;
-  /** Release 0.1.0 gave it. Only a full reversal takes it back, as far as it is unspent. */
+  award: Award | null;
+  /** Release 0.1.0 gave it. Only a full reversal takes credits back, and only the unspent ones. */
   isLegacy?: true;
 }
 

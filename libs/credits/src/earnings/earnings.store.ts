@@ -2,7 +2,7 @@ import { LATEST_GENERATION } from '@ledgerhook/entitlements';
 import { Columns, type Transaction } from '@ledgerhook/platform';
 import type { StoredEarning } from './earning.js';
 
-/** All of these sources', and of each subscription with free time that shares a payer with one of them. */
+/** The earnings of these sources. Free time earns once for a payer, so their payers' other free subscriptions come too. */
 export async function loadEarnings(
   tx: Transaction,
   sourceIds: readonly string[],
@@ -22,7 +22,7 @@ const EARNINGS = new Columns<{ earning: StoredEarning; generation: number }>({
   source_id: ['text', ({ earning }) => earning.sourceId],
   payer: ['text', ({ earning }) => earning.payer],
   is_free: ['boolean', ({ earning }) => earning.period?.isFree ?? false],
-  unnamed_in: ['int', ({ earning, generation }) => (earning.terms ? null : generation)],
+  unnamed_in: ['int', ({ earning, generation }) => (earning.award ? null : generation)],
   earning: ['json', ({ earning }) => earning],
 });
 
@@ -44,7 +44,7 @@ export function earningsToName(limit: number): string {
     ORDER BY unnamed_in LIMIT ${limit}`;
 }
 
-/** Makes the earnings of these prices that no plan named due for another try, and gives their keys. */
+/** For prices that no plan named: marks their earnings to be tried again, and returns their keys. */
 export async function markUntried(tx: Transaction, prices: readonly string[]): Promise<string[]> {
   const rows = await tx.query<{ key: string }>(
     `UPDATE ledgerhook.credit_earnings SET unnamed_in = -1

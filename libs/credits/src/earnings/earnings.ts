@@ -18,16 +18,16 @@ import { amountsDue, type Due } from './amounts.js';
 import type { Earning, EndedSubscription, StoredEarning } from './earning.js';
 import { loadEarnings, markTried, markUntried, saveEarnings } from './earnings.store.js';
 import { LotUpdate, reachesOtherLots } from './lot-update.js';
-import { namedPlan, updatedEarnings, type EarningContext } from './terms.js';
+import { namedPlan, updatedEarnings, type EarningContext } from './awards.js';
 
 const RETRIED_AT_ONCE_MAX = 200;
 
 /** An earning that no plan has named yet goes by the key that its price was last seen with. */
 async function withLatestKeys(tx: Transaction, stored: StoredEarning[]): Promise<StoredEarning[]> {
-  const unnamed = stored.filter(({ terms }) => !terms).map(({ item }) => item.price);
+  const unnamed = stored.filter(({ award }) => !award).map(({ item }) => item.price);
   const keys = await loadLookupKeys(tx, unnamed);
   return stored.map((earning) => {
-    const lookupKey = !earning.terms && keys.get(earning.item.price);
+    const lookupKey = !earning.award && keys.get(earning.item.price);
     return lookupKey ? { ...earning, item: { ...earning.item, lookupKey } } : earning;
   });
 }
@@ -38,7 +38,7 @@ function mayMatter(earning: Earning, policy: Policy): boolean {
   return policy.credits.size > 0 || !earning.isNew || !isCharge || !namedPlan(earning, policy);
 }
 
-/** The sources that these pay for, and all the others of the same owners. */
+/** The sources of these payers, and every other source of the same owners. */
 async function sourcesAround(tx: Transaction, payers: string[]): Promise<Map<string, Source>> {
   const own = await loadSources(tx, payers);
   return byId([...own, ...(await loadSources(tx, distinct(own.map(({ owner }) => owner))))]);
@@ -49,10 +49,11 @@ export function ownerIn(sources: Map<string, Source>, holder: string, payer: str
 }
 
 /**
- * Lots with the same purse cover each other's take-backs. A payer that only `client_reference_id` ties
- * to an owner has its own, or a stranger's refund could take that owner's credits.
+ * Groups the lots whose credits may cover each other's refunds: normally those of one owner. A payer
+ * that only `client_reference_id` ties to an owner is kept apart, or a stranger's refund could take
+ * that owner's credits.
  */
-function pursesIn(sources: Map<string, Source>, policy: Policy): (lot: Lot) => string {
+function lotGroupsIn(sources: Map<string, Source>, policy: Policy): (lot: Lot) => string {
   const sourcesOf = groupBy(sources.values(), ({ owner }) => owner);
   const referring = new Map(
     [...sourcesOf].map(([owner, own]) => [owner, referringPayers(own, policy)]),
@@ -186,7 +187,7 @@ export class Earnings {
     const now = this.clock.now();
     const ownerOf = ({ holder, payer }: Lot): string => ownerIn(sources, holder, payer);
     const before = new Map(lots.map((lot) => [lot, lot.remaining]));
-    const update = new LotUpdate(dues, lots, pursesIn(sources, policy), this.clock.nowSeconds());
+    const update = new LotUpdate(dues, lots, lotGroupsIn(sources, policy), this.clock.nowSeconds());
     const changed = [...update.postings.lots];
     await saveLots(tx, changed, update.postings.entries, now);
     await this.alerts.raise(tx, alertsOf(update, ownerOf), now);

@@ -1,5 +1,4 @@
-import { addToGroup, groupBy } from '@ledgerhook/platform';
-import { sumOf } from '../ledger/entry.js';
+import { addToGroup, groupBy, sumOf } from '@ledgerhook/platform';
 import { emptyLot, hasExpired, Postings, type Lot } from '../ledger/lot.js';
 import { isReversed, type Due } from './amounts.js';
 
@@ -108,7 +107,10 @@ export class LotUpdate {
     this.reduced.add(lot);
   }
 
-  /** A take-back draws on the customer's other bought credits. A debt, on what the payer's subscriptions earn. */
+  /**
+   * Credits that were just taken back come out of the customer's other bought credits. An older debt
+   * of a subscription is paid only from what the same payer's subscriptions have just earned.
+   */
   private lendersTo(debtor: Lot): Lot[] {
     const lends = (lot: Lot): boolean =>
       (this.reduced.has(debtor) &&

@@ -109,11 +109,11 @@ class PeriodWalk {
   }
 }
 
-/** From when `other` covers time that `left` was free for, or null. `isLater` says that it started later. */
+/** When `other` takes over from the free period `left`, or null if it never does. `isLater` says that `other` started later. */
 function takeoverAt(left: PeriodEarning, other: PeriodEarning, isLater: boolean): number | null {
   const isSameSubscription = left.sourceId === other.sourceId;
   const takesOver = isSameSubscription
-    ? isLater && other.period.end !== left.period.end && other.terms?.plan === left.terms?.plan
+    ? isLater && other.period.end !== left.period.end && other.award?.plan === left.award?.plan
     : left.endedAt !== null && (isLater || other.endedAt === null);
   const at = Math.max(
     left.period.start,
@@ -121,8 +121,8 @@ function takeoverAt(left: PeriodEarning, other: PeriodEarning, isLater: boolean)
     isSameSubscription ? 0 : (left.endedAt ?? 0),
   );
   if (!takesOver || at >= Math.min(left.period.end, other.period.end)) return null;
-  const givesTheSame = left.terms?.gives.some(({ name }) =>
-    other.terms?.gives.some((gift) => gift.name === name),
+  const givesTheSame = left.award?.gives.some(({ name }) =>
+    other.award?.gives.some((gift) => gift.name === name),
   );
   return givesTheSame ? at : null;
 }

@@ -1,13 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { ConflictException, Injectable, type OnModuleInit } from '@nestjs/common';
 import { CustomerIds, OperatorActions, type CreditAnswers } from '@ledgerhook/entitlements';
-import { Clock, groupBy, type Transaction } from '@ledgerhook/platform';
+import { Clock, groupBy, sumOf, type Transaction } from '@ledgerhook/platform';
 import { AccountChanges, type Account, type SpendableLot } from '../balance/account.js';
 import { Accounts, unknownName } from '../balance/accounts.js';
 import { removeCredits } from '../balance/operations.js';
 import { holderOf } from '../balance/ownership.js';
 import { Wallet } from '../balance/wallet.js';
-import { sumOf } from './entry.js';
 import { loadLotsOfPayers, saveLots } from './ledger.store.js';
 import { emptyLot, Postings, type Lot } from './lot.js';
 

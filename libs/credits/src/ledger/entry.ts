@@ -30,9 +30,3 @@ export function lotEntry(
 ): Entry {
   return { holder, name, kind, lot: key, amount, reference };
 }
-
-export function sumOf<T>(items: Iterable<T>, amountOf: (item: T) => number): number {
-  let sum = 0;
-  for (const item of items) sum += amountOf(item);
-  return sum;
-}

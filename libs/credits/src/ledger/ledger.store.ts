@@ -11,10 +11,10 @@ export class CreditEntry implements Entry {
   @Column('text') holder!: string;
   @Column('text') name!: string;
   @Column('text') kind!: EntryKind;
-  /** Null for an allowance and for overage. */
+
   @Column('text', { nullable: true }) lot!: string | null;
   @Column('bigint') amount!: number;
-  /** A spend's idempotency key, an operator's note, or the other lot of a transfer. */
+
   @Column('text', { nullable: true }) reference!: string | null;
 }
 

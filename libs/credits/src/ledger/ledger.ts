@@ -6,6 +6,7 @@ import {
   DAY_SECONDS,
   findPage,
   isoOrNull,
+  sumOf,
   type Page,
   type PageQuery,
 } from '@ledgerhook/platform';
@@ -13,7 +14,6 @@ import { In } from 'typeorm';
 import { loadUnsettledReservations } from '../balance/accounts.store.js';
 import { Accounts, unknownName } from '../balance/accounts.js';
 import { holdersOf } from '../balance/ownership.js';
-import { sumOf } from './entry.js';
 import { CreditEntry, loadDailyUsage, loadLotsOfHolders } from './ledger.store.js';
 import { hasExpired } from './lot.js';
 import type { LotView, ReservationView } from './views.js';

@@ -19,7 +19,7 @@ export interface SourceChange {
   isHistory?: boolean;
 }
 
-/** Whether other windows are given, or to someone else. Setting old phases aside changes neither. */
+/** Whether the source's windows or its customer changed. Setting old phases aside changes neither. */
 export function changesAccess({ before, after }: SourceChange): boolean {
   const from = Math.max(before?.completeFrom ?? -Infinity, after.completeFrom ?? -Infinity);
   const windows = (source: Source | undefined): SourceWindow[] =>
@@ -57,7 +57,7 @@ function defaultDigest(policy: Policy): string {
   return defaultDigests.get(policy)!;
 }
 
-/** Whether anything that the source gave at this moment is not given by it any more. */
+/** Whether the change removes a plan, or some units of one, that the source gave at this moment. */
 function mayTakeAway({ before, after }: SourceChange, at: number): boolean {
   const held = (source: Source | undefined): SourceWindow[] =>
     source ? windowsAt(source, at) : [];
@@ -109,7 +109,7 @@ export function decideAccess(
   const causes = changes.filter(changesAccess);
   if (changes.length > 0 && causes.length === 0) return { access: unchanged };
 
-  // Records and messages go by the application's id; the Stripe customer stands in for want of one.
+  // Records and messages use the application's id, or the Stripe customer's where there is none.
   const isAddressed =
     sources.some(({ owner, payer }) => (owner ?? payer) === customer) ||
     causes.some(
@@ -127,13 +127,13 @@ export function decideAccess(
   const ofDefaultPlan = defaultDigest(policy);
   const isChanged = digest !== (unchanged.announced ?? ofDefaultPlan);
   const nextChangeAt = holdings.nextBoundary(at);
-  // A Stripe customer that was told of access before the application's id came is told of its end.
+  // If messages went out under a Stripe id before its owner was known, that id still gets one when access ends.
   const isDue = isAddressed
     ? isChanged || causes.length > 0
     : isChanged && digest === ofDefaultPlan;
   if (!isDue) return { access: { ...versioned, nextChangeAt } };
 
-  // Of the sources that changed: all of a customer's purchases in each record would grow as a square.
+  // A record lists only the sources that changed. Otherwise 1,000 purchases would write 1,000 records of all of them.
   const concerned = causes.length > 0 ? new Set(causes.map(({ after }) => after.id)) : null;
   const decision = {
     customer,
@@ -152,7 +152,7 @@ export function decideAccess(
   };
   if (!isChanged) return { access: { ...access, announced: unchanged.announced }, decision };
   if (causes.length > 0 && causes.every(({ isHistory }) => isHistory)) return { access, decision };
-  // What an import or a reconciliation has yet to bring may make up for a loss, so that is looked at again later.
+  // A running import or reconciliation may still bring a payment, so a message about a loss waits.
   const takesAway = (): boolean => causes.some((change) => mayTakeAway(change, at));
   const awaitsStripe =
     missedSince !== null && lastSilentLoss(sources, at) > missedSince && !takesAway();

@@ -146,7 +146,7 @@ function windowsOfItem(
       const stays = inTheEnd.displaced.some(
         ({ price, quantity }) => price === units.price && quantity >= units.quantity,
       );
-      // Within one plan, a bad invoice must not give more than was held before it, or than paying.
+      // Within one plan, the total is capped at the greater of the old and the new quantity.
       const notOwed = plan === holding?.plan ? item.quantity - owed : 0;
       const most = Math.max(units.quantity, item.quantity) - notOwed;
       give(stays ? schedule : inGrace(schedule), plan, Math.min(most, unitsOf(phase, units, plan)));

@@ -15,8 +15,8 @@ function endOf(window: SourceWindow | undefined, windows: readonly SourceWindow[
 }
 
 /**
- * The last window of a source, if it is going to end. A subscription in good standing is not: its
- * windows run out only because its next renewal has yet to come. Only an unpaid increase may.
+ * The last window of a source, if it is going to end. A paid-up subscription is expected to renew, so
+ * it has no ending, unless it has an unpaid increase whose grace runs out.
  */
 export function endingOf({ type, windows }: Pick<Source, 'type' | 'windows'>): Ending | null {
   let last: SourceWindow | undefined;

@@ -12,8 +12,8 @@ export function isPlainGrant(source: Source): boolean {
 }
 
 /**
- * What an extension would carry on, and the moment that it must outlast: all that the subscription
- * gives in its grace, or else what an earlier extension gives now. Null where there is neither.
+ * The windows that an extension would continue, and the time that it must go past. They are the
+ * subscription's if it is in grace, or else an earlier extension's. Null where there is neither.
  */
 export function graceToExtend(
   subscription: Source,

@@ -47,7 +47,7 @@ export function withUpdates(
   for (const update of updates.flatMap(({ sources }) => sources)) {
     const before = stored.get(update.id);
     const { source, past } = updated(before, update);
-    // A checkout that has yet to show what it sold is no source until it does.
+    // A checkout becomes a source only once we know what it sold.
     if (!before && source.phases.length === 0) continue;
     result.drafts.set(update.id, source);
     result.past.push(...past.map((phase) => ({ sourceId: update.id, phase })));

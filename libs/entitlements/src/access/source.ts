@@ -23,7 +23,7 @@ export interface Source {
   /** The application's own id. */
   owner: string | null;
   ownerHints: OwnerHints;
-  /** Those of its payer and of its owner. */
+  /** The suspensions of its payer and of its owner. */
   suspensions: Suspension[];
   /** When its first phase began. */
   since: number;
@@ -34,7 +34,7 @@ export interface Source {
   phases: Phase[];
   /** What its phases give under the policy. */
   windows: SourceWindow[];
-  /** Of the policy that gave `owner` and `windows`. */
+  /** The generation of the policy that gave `owner` and `windows`. */
   generation: number;
 }
 

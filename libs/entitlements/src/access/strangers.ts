@@ -23,9 +23,8 @@ export function strangersIn(sources: readonly Source[], policy: Policy): Source[
 }
 
 /**
- * Of all the sources that an id finds, the strangers' at this moment. A buyer who came while the
- * customer had a plan by a grant or a trial is one too, for as long as that lasts. It cannot be for
- * longer, because the customer's own first purchase looks the same.
+ * The same as `strangersIn`, at one moment. A buyer who came while the customer had a grant or a trial
+ * also counts as a stranger, but only while that lasts: it may be the customer's own first purchase.
  */
 export function strangersAt(
   customer: string,

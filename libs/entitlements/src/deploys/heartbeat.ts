@@ -63,7 +63,7 @@ export class Heartbeat {
     }
     this.file = file;
     this.fingerprint = file?.fingerprint ?? null;
-    // Before the policy, whose messages must not announce what was only missed.
+    // Downtime is recorded first, so that a new policy announces no loss that is only a missed event.
     await this.noteListening({ isStarting: true });
     await pruneGaps(this.database, this.clock.nowSeconds());
     await this.takeTurn({ isStarting: true, isFirstStart });

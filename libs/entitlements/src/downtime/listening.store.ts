@@ -29,7 +29,7 @@ const GAP_SECONDS_MIN = 2 * MINUTE_SECONDS;
 /** How long after a gap a message may wait for Stripe to be asked. */
 const WAIT_SECONDS_MAX = 6 * HOUR_SECONDS;
 
-// By the database's own clock, so that a process whose clock differs sees no gap in the heartbeats.
+// This uses the database's clock, so that a process with a wrong clock does not see a false gap.
 const HEARTBEATS_STOPPED = `noted_at < now() - interval '${GAP_SECONDS_MIN} s'`;
 
 /** Records a gap if one ends now. A worker takes no webhooks, so its heartbeats prevent none. */

@@ -26,7 +26,7 @@ export interface Customer {
   metadata: OwnerHints['payer'];
 }
 
-/** Says which ids are one customer, and refuses an id under which an action would miss its aim. */
+/** Says which ids are one customer, and refuses an id under which an action would reach the wrong one. */
 @Injectable()
 export class CustomerIds {
   constructor(

@@ -30,7 +30,7 @@ export class Columns<Row> {
     return `SELECT ${typed.join(', ')} FROM ROWS FROM (${sources.join(', ')}) AS given(${this.names})`;
   }
 
-  /** As bytes: text that is kept through a whole statement outlives the young heap. */
+  /** As buffers: large strings that live through a whole statement are costly to garbage-collect. */
   parametersOf(rows: readonly Row[]): Buffer[] {
     return this.columns.map(([type, valueOf]) =>
       Buffer.from((type === 'json' ? documentLines : JSON.stringify)(rows.map(valueOf))),

@@ -235,7 +235,7 @@ export class Jobs implements OnModuleDestroy {
       if (this.hasWorkers) await this.runWithoutQueue(job, ids);
       return;
     }
-    // While no worker takes it, a batch keeps its first row, and so gets only one job.
+    // A waiting batch keeps its first row, so that row's id stops a second job for the same batch.
     const { name } = job.type;
     await this.queueOf(job.type)
       .add(name, { ids }, { deduplication: { id: `${name}:${String(ids[0])}` } })

@@ -6,6 +6,7 @@ import {
   whyReturned,
   type OperationState,
 } from '@ledgerhook/stripe-actions';
+import { sumOf } from '@ledgerhook/platform';
 import type { BilledRow } from './customer-detail.store.js';
 
 /** A subscription, an invoice or a payment. */
@@ -39,7 +40,7 @@ function totalRefunded(
   const inForce = [...refunds.filter(({ status }) => !whyReturned(status)), ...unmirrored];
   return Math.max(
     amountRefunded,
-    inForce.reduce((total, { amount }) => total + (amount ?? 0), 0),
+    sumOf(inForce, ({ amount }) => amount ?? 0),
   );
 }
 

@@ -1,5 +1,6 @@
 import type { SourceView, WindowView, AccessDetail } from '@ledgerhook/entitlements';
 import type { AlertKind } from '@ledgerhook/alerts';
+import { minuteText } from '@ledgerhook/platform';
 import type { StuckEvent } from './customer-detail.store.js';
 
 const SEVERITIES = ['problem', 'warning', 'note'] as const;
@@ -42,8 +43,6 @@ const NO_CAUSE_OF_LOCKOUT = new Set<string>([
 
 const STRIPE_OBJECT_ID = /^(ch|cs|dp|du|evt|in|pi|py|re|req|sub)_\w{14,}$/;
 
-const minute = (iso: string): string => `${iso.slice(0, 16).replace('T', ' ')} UTC`;
-
 function ofEvent({ id, type, state, reason }: StuckEvent): Diagnostic {
   const about = { kind: `event_${state}`, subject: id };
   switch (state) {
@@ -75,8 +74,8 @@ type Verdict = [Diagnostic['severity'], Diagnostic['remedy'], string];
 
 function verdictOf({ type }: SourceView, window: WindowView): Verdict | null {
   const plan = window.plan ?? 'a purchase';
-  const since = minute(window.startsAt);
-  const until = window.endsAt ? minute(window.endsAt) : 'further notice';
+  const since = minuteText(window.startsAt);
+  const until = window.endsAt ? minuteText(window.endsAt) : 'further notice';
   switch (window.reason) {
     case 'grace':
       return ['warning', 'extend', `${plan} is in grace until ${until}.`];
@@ -148,7 +147,7 @@ function ofSources({ sources, entitlements: { at }, customerKey }: DiagnosisFact
     const about = { kind: window.reason, subject: source.id };
     const extendedTo = extensionEnds.get(source.id);
     if (extendedTo && (window.reason === 'grace' || window.reason === 'payment_failed')) {
-      const longer = `${message} An operator has extended the grace period until ${minute(extendedTo)}.`;
+      const longer = `${message} An operator has extended the grace period until ${minuteText(extendedTo)}.`;
       return [{ ...about, severity: 'warning', remedy: 'extend', message: longer }];
     }
     if (window.allowed || !held.has(customerPlanKey(source, window)))
@@ -241,7 +240,7 @@ export function diagnose(facts: DiagnosisFacts): Diagnostic[] {
       kind: 'suspended',
       subject: id,
       remedy: 'lift',
-      message: `An operator suspended this customer at ${minute(startsAt)}.`,
+      message: `An operator suspended this customer at ${minuteText(startsAt)}.`,
     })),
     ...facts.stuckEvents.map(ofEvent),
     ...facts.unmapped.map(({ source, price }): Diagnostic => ({

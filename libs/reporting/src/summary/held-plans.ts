@@ -7,7 +7,7 @@ import {
   type Policy,
   type Source,
 } from '@ledgerhook/entitlements';
-import { compareText, groupBy, isoFromSeconds, isoOrNull } from '@ledgerhook/platform';
+import { compareText, groupBy, isoFromSeconds, isoOrNull, sumOf } from '@ledgerhook/platform';
 
 type Outlooks = ReadonlyMap<string, Outlook>;
 type Holding = Omit<HeldPlan, 'replaced'>;
@@ -50,7 +50,7 @@ function holdingsOf(
     const renews = through !== null && through < (cancelsAt ?? Infinity) && through < end;
     return {
       plan: plan!,
-      quantity: windows.reduce((sum, { quantity }) => sum + quantity, 0),
+      quantity: sumOf(windows, ({ quantity }) => quantity),
       reason: (windows.find(({ reason }) => reason === 'grace') ?? windows[0]!).reason,
       source: { type, id },
       renewsAt: isoOrNull(renews ? through : null),

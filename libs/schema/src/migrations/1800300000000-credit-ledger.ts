@@ -57,7 +57,7 @@ SELECT key, holder, payer, false, json_build_object(
     'isHeld', false, 'start', coalesce(starts, 0), 'wholeStart', coalesce(starts, 0), 'end', coalesce(ends, 0)) END,
   'reversals', CASE WHEN is_withheld THEN '["unpaid"]' ELSE '[]' END::json,
   'refundedShare', 0,
-  'terms', json_build_object('plan', '', 'gives', gives, 'takenBackBy',
+  'award', json_build_object('plan', '', 'gives', gives, 'takenBackBy',
     CASE WHEN is_withheld THEN '["refund", "dispute_open", "dispute_lost", "unpaid"]' END::json))
 FROM (
   SELECT key, min(holder) AS holder, min(payer) AS payer, min(kind) AS kind,

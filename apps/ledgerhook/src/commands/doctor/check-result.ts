@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { someOf } from '@ledgerhook/platform';
 
 const NAMED_MAX = 20;
 
@@ -39,6 +40,5 @@ export function inTime<T>(work: Promise<T>, seconds = 5): Promise<T> {
 }
 
 export function some(names: readonly string[]): string {
-  const more = names.length - NAMED_MAX;
-  return names.slice(0, NAMED_MAX).join(', ') + (more > 0 ? ` and ${more} more` : '');
+  return someOf(names, NAMED_MAX);
 }

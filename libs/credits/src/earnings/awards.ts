@@ -6,7 +6,7 @@ import {
   type ReversalKind,
 } from '@ledgerhook/entitlements';
 import { AVERAGE_SECONDS } from '../balance/intervals.js';
-import type { Earning, EndedSubscription, Gift, StoredEarning, Terms } from './earning.js';
+import type { Earning, EndedSubscription, Gift, StoredEarning, Award } from './earning.js';
 
 const REVERSAL_KINDS: ReversalKind[] = ['refund', 'dispute_open', 'dispute_lost', 'unpaid'];
 // A calendar month is up to 8% shorter than the average one.
@@ -21,7 +21,7 @@ function intervalsIn(seconds: number, per: Interval): number {
   return per === 'year' ? counted / 12 : counted;
 }
 
-/** Each unit of a one-time price is a purchase. A period is one period, whatever its seats. */
+/** A plan with 100 credits gives 300 for three one-time units, but 100 for a period with three seats. */
 function giftsOf(
   { item, period }: Pick<Earning, 'item' | 'period'>,
   plan: Plan,
@@ -65,11 +65,11 @@ export interface EarningContext {
   isReplaced: (earning: StoredEarning, plan: string) => boolean;
 }
 
-function termsOf(
+function awardOf(
   earning: StoredEarning,
   givenAt: number,
   { policy, isReplaced }: EarningContext,
-): Terms | null {
+): Award | null {
   const plan = namedPlan(earning, policy);
   if (!plan) return null;
   // What was paid for is always given: the customer may be moving down to this plan.
@@ -81,35 +81,35 @@ function termsOf(
   };
 }
 
-/** The stored earnings with the updates applied. Those whose price a plan now names get their terms. */
+/** The stored earnings with the updates applied. Those whose price a plan now names get their award. */
 export function updatedEarnings(
   stored: readonly StoredEarning[],
   seen: readonly Earning[],
   ended: readonly EndedSubscription[],
-  circumstances: EarningContext,
+  context: EarningContext,
 ): StoredEarning[] {
   const all = new Map(stored.map((earning) => [earning.key, earning]));
   for (const { isNew, ...earning } of seen) {
     const known = all.get(earning.key);
     if (known) {
       const { payer, reversals, refundedShare, item } = earning;
-      const terms = known.terms && {
-        ...known.terms,
+      const award = known.award && {
+        ...known.award,
         takenBackBy:
-          known.terms.takenBackBy ??
-          takenBackBy(namedPlan(earning, circumstances.policy), !!known.period),
+          known.award.takenBackBy ??
+          takenBackBy(namedPlan(earning, context.policy), !!known.period),
       };
       all.set(known.key, {
         ...known,
         payer,
         reversals,
         refundedShare,
-        terms,
-        item: terms ? known.item : item,
+        award,
+        item: award ? known.item : item,
       });
     } else if (isNew) {
-      const added = { ...earning, terms: null };
-      all.set(added.key, { ...added, terms: termsOf(added, added.paidAt, circumstances) });
+      const added = { ...earning, award: null };
+      all.set(added.key, { ...added, award: awardOf(added, added.paidAt, context) });
     }
   }
 
@@ -119,6 +119,6 @@ export function updatedEarnings(
   return [...all.values()].map((earning) => ({
     ...earning,
     endedAt: endOf.get(earning.sourceId) ?? null,
-    terms: earning.terms ?? termsOf(earning, circumstances.now, circumstances),
+    award: earning.award ?? awardOf(earning, context.now, context),
   }));
 }
