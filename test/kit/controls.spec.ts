@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, describe, expect, it } from '@jest/globals';
-import { verifyMessage } from '@ledgerhook/client';
+import { LedgerhookClient, verifyMessage } from '@ledgerhook/client';
 import { startLedgerhook, type TestLedgerhook } from '@ledgerhook/testing';
 import { startDestination, type Behaviour } from '../support/destination.js';
 import { until } from '../support/wait.js';
@@ -348,4 +348,28 @@ describe('a mistake', () => {
     await expect(call(billing)).rejects.toThrow(words);
     expect([billing.messages.length, billing.now.toISOString()]).toEqual([length, START]);
   });
+});
+
+it('has updated the application’s own caching client when a call returns', async () => {
+  const { url, apiKey } = billing;
+  const options = { url, apiKey, whenUnreachable: 'throw', timeoutMs: 30_000 } as const;
+  const client = new LedgerhookClient({ ...options, cache: true });
+  async function expectAfter(call: () => Promise<unknown>, reason: string) {
+    const { hits } = client.cacheStatus()!;
+    await until('the answer is cached', async () => {
+      await client.check('acme', 'sso');
+      return client.cacheStatus()!.hits > hits;
+    });
+    await call();
+    expect((await client.check('acme', 'sso')).reason).toBe(reason);
+  }
+  try {
+    await expectAfter(() => billing.subscribe('acme', 'pro', { trial: '14d' }), 'trial');
+    await expectAfter(() => billing.advance('15d'), 'subscribed');
+    await expectAfter(() => billing.reset(), 'not_entitled');
+    await client.startTrial('acme', 'pro');
+    await expectAfter(() => billing.advance('15d'), 'expired');
+  } finally {
+    client.close();
+  }
 });

@@ -1,6 +1,6 @@
 import type { INestApplicationContext } from '@nestjs/common';
 import { prolongSessions } from '@ledgerhook/auth';
-import { AccessCache, closeGaps, Heartbeat } from '@ledgerhook/entitlements';
+import { AccessCache, ChangeFeed, closeGaps, Heartbeat } from '@ledgerhook/entitlements';
 import { Database, Jobs } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
 import { deliver, type SandboxEvent } from '@ledgerhook/sandbox';
@@ -72,7 +72,12 @@ export class DrivenService {
     await this.app.get(Heartbeat).beat();
     await this.restore();
     await this.beat();
-    await this.app.get(AccessCache).catchUp();
+    await this.flushCaches();
+  }
+
+  /** Waits until the service, and every client that caches, answers from the present state. */
+  flushCaches(): Promise<void> {
+    return this.app.get(ChangeFeed).flush();
   }
 
   /** A pause between heartbeats looks like downtime, but the stand-in has lost no event in it. */

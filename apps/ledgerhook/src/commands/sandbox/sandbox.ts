@@ -95,7 +95,7 @@ export class Sandbox {
   private control<T>(work: () => Promise<T>): Promise<T> {
     return this.controls.take(async () => {
       this.mailbox.retryFailed();
-      const result = await work();
+      const result = await work().finally(() => this.service.flushCaches());
       if (this.mailbox.failure)
         throw new BadGatewayException(
           `${this.mailbox.failure} The call itself took effect, and the next one sends the message again.`,
