@@ -1,11 +1,12 @@
-// A reply is declared once, as the return type of its handler. This step of the build turns those
-// types into the schemas of the OpenAPI document. A handler that writes its own bytes names its
-// type in a doc comment instead: `@reply Answer`.
+// A reply is declared once, as the return type of its handler, and a message in the client's
+// `MessageData`. This step of the build turns those types into the schemas of the OpenAPI document.
+// A handler that writes its own bytes names its type in a doc comment instead: `@reply Answer`.
+// A number is an integer, unless its doc comment says `@fractional`.
 import { writeFileSync } from 'node:fs';
 import ts from 'typescript';
 
 const OUTPUT = 'dist/apps/ledgerhook/src/reply-schemas.json';
-const ROUTE_DECORATOR = /^@(Get|Post|Put|Patch|Delete)\(/;
+const NAME_OF_A_TIME = /^at$|At$|Until$/;
 const { TypeFlags: Is } = ts;
 
 const config = ts.getParsedCommandLineOfConfigFile('tsconfig.build.json', {}, ts.sys);
@@ -18,8 +19,33 @@ const names = new Map();
 
 const isFromPackage = (type) =>
   type.symbol?.declarations?.some((node) => node.getSourceFile().fileName.includes('node_modules'));
-const isSent = (type) =>
-  !(type.flags & (Is.Undefined | Is.Void | Is.Never)) && type.symbol?.name !== 'StreamableFile';
+const isFile = (type) => type.symbol?.name === 'StreamableFile';
+const isSent = (type) => !(type.flags & (Is.Undefined | Is.Void | Is.Never)) && !isFile(type);
+
+const descriptionOf = (symbol) =>
+  ts.displayPartsToString(symbol.getDocumentationComment(checker)).replaceAll('\n', ' ');
+const described = (schema, symbol) =>
+  descriptionOf(symbol) ? { ...schema, description: descriptionOf(symbol) } : schema;
+const reference = (name) => ({ $ref: `#/components/schemas/${name}` });
+
+function exportsOf(file) {
+  const module = checker.getSymbolAtLocation(program.getSourceFile(file));
+  const symbols = checker.getExportsOfModule(module);
+  return new Map(symbols.map((symbol) => [symbol.name, checker.getDeclaredTypeOfSymbol(symbol)]));
+}
+
+const client = exportsOf('libs/client/src/index.ts');
+// The compiler forgets the name of `Reason` in `Reason | null`, so an enum is known by its values.
+const valuesOf = (members) =>
+  members
+    .map(({ value }) => value)
+    .sort()
+    .join();
+const enums = new Map(
+  [...client]
+    .filter(([, type]) => type.isUnion() && type.types.every((one) => one.isStringLiteral()))
+    .map(([name, type]) => [valuesOf(type.types), name]),
+);
 
 /** Our own types keep their names, and `Page<Alert>` becomes `AlertPage`. */
 function nameOf(type) {
@@ -40,21 +66,17 @@ function referenceTo(type, ownName) {
     if (name in schemas) throw new Error(`Two types in replies are named ${name}. Rename one.`);
     names.set(type, name);
     schemas[name] = {};
-    Object.assign(schemas[name], objectSchema(type));
+    Object.assign(schemas[name], described(objectSchema(type), type.aliasSymbol ?? type.symbol));
   }
-  return { $ref: `#/components/schemas/${names.get(type)}` };
+  return reference(names.get(type));
 }
-
-/** OpenAPI 3.0 ignores whatever stands beside a `$ref`. */
-const extended = (schema, more) => ({ ...(schema.$ref ? { allOf: [schema] } : schema), ...more });
 
 function objectSchema(type) {
   const fields = type.getProperties();
-  const properties = fields.map((field) => {
-    const schema = schemaOf(checker.getTypeOfSymbol(field));
-    const description = ts.displayPartsToString(field.getDocumentationComment(checker));
-    return [field.name, description ? extended(schema, { description }) : schema];
-  });
+  const properties = fields.map((field) => [
+    field.name,
+    described(schemaOf(checker.getTypeOfSymbol(field), field), field),
+  ]);
   const required = fields.filter(({ flags }) => !(flags & ts.SymbolFlags.Optional));
   const values = type.getStringIndexType();
   return {
@@ -67,23 +89,43 @@ function objectSchema(type) {
   };
 }
 
-function unionSchema(members) {
-  const present = members.filter((member) => !(member.flags & Is.Null));
-  if (present.length < members.length && present.length > 0)
-    return extended(unionSchema(present), { nullable: true });
-  if (members.every((member) => member.isStringLiteral()))
-    return { type: 'string', enum: members.map(({ value }) => value) };
-  const choices = new Map(members.map(schemaOf).map((schema) => [JSON.stringify(schema), schema]));
-  return choices.size === 1 ? [...choices.values()][0] : { anyOf: [...choices.values()] };
+function enumSchema(members) {
+  const schema = { type: 'string', enum: members.map(({ value }) => value) };
+  const name = enums.get(valuesOf(members));
+  if (!name) return schema;
+  schemas[name] = schema;
+  return reference(name);
 }
 
-function schemaOf(type) {
-  if (type.isUnion()) return unionSchema(type.types.filter(isSent));
-  if (type.isStringLiteral()) return unionSchema([type]);
-  if (type.flags & Is.StringLike) return { type: 'string' };
-  if (type.flags & Is.NumberLike) return { type: 'number' };
+function unionSchema(members, field) {
+  const words = members.filter((member) => member.isStringLiteral());
+  const others = members.filter((member) => !member.isStringLiteral());
+  const all = [
+    ...(words.length > 0 ? [enumSchema(words)] : []),
+    ...others.map((member) => schemaOf(member, field)),
+  ];
+  const distinct = [...new Map(all.map((schema) => [JSON.stringify(schema), schema])).values()];
+  const present = distinct.filter(({ type }) => type !== 'null');
+  if (distinct.length === 1) return distinct[0];
+  if (present.length === 1 && present[0].type && !present[0].enum)
+    return { ...present[0], type: [present[0].type, 'null'] };
+  return { anyOf: [...present, ...distinct.filter(({ type }) => type === 'null')] };
+}
+
+function schemaOf(type, field) {
+  if (type.isUnion()) return unionSchema(type.types.filter(isSent), field);
+  if (type.isStringLiteral()) return enumSchema([type]);
+  if (type.flags & Is.StringLike)
+    return { type: 'string', ...(NAME_OF_A_TIME.test(field?.name) && { format: 'date-time' }) };
+  // Given no format, generators for Go and Java choose 32 bits, too few for an amount or a version.
+  if (type.flags & Is.NumberLike) {
+    return field?.getJsDocTags().some(({ name }) => name === 'fractional')
+      ? { type: 'number', format: 'double' }
+      : { type: 'integer', format: 'int64' };
+  }
   if (type.flags & Is.BooleanLike) return { type: 'boolean' };
-  if (type.flags & (Is.Any | Is.Unknown | Is.Null | Is.Undefined)) return { nullable: true };
+  if (type.flags & Is.Null) return { type: 'null' };
+  if (type.flags & (Is.Any | Is.Unknown | Is.Undefined)) return {};
   if (type.symbol?.name === 'Date') return { type: 'string', format: 'date-time' };
   if (checker.isArrayLikeType(type))
     return { type: 'array', items: schemaOf(type.getNumberIndexType()) };
@@ -101,16 +143,44 @@ function replyTypeOf(method) {
   return checker.getDeclaredTypeOfSymbol(symbol);
 }
 
-const replies = {};
-const classes = files.flatMap((name) =>
-  program.getSourceFile(name).statements.filter(ts.isClassDeclaration),
-);
-for (const controller of classes) {
-  for (const method of controller.members.filter(ts.isMethodDeclaration)) {
-    if (!ts.getDecorators(method)?.some((node) => ROUTE_DECORATOR.test(node.getText()))) continue;
-    const type = replyTypeOf(method);
-    const isJson = isSent(type) && !(type.flags & Is.String);
-    if (isJson) replies[`${controller.name.text}_${method.name.text}`] = schemaOf(type);
-  }
+/** By media type. */
+function contentOf(type) {
+  if (!isSent(type)) return undefined;
+  return {
+    [type.flags & Is.String ? 'text/plain' : 'application/json']: { schema: schemaOf(type) },
+    ...(type.isUnion() &&
+      type.types.some(isFile) && { 'text/csv': { schema: { type: 'string' } } }),
+  };
 }
-writeFileSync(OUTPUT, JSON.stringify({ replies, schemas }));
+
+/** `invoice.paid` is an `InvoicePaidMessage`. */
+function messageOf(field) {
+  const name = `.${field.name}.message`.replaceAll(/[._](\w)/g, (_, first) => first.toUpperCase());
+  schemas[name] = {
+    type: 'object',
+    properties: {
+      type: { type: 'string', enum: [field.name] },
+      timestamp: { type: 'string', format: 'date-time' },
+      data: objectSchema(checker.getTypeOfSymbol(field)),
+    },
+    required: ['type', 'timestamp', 'data'],
+  };
+  return { type: field.name, name, summary: descriptionOf(field) };
+}
+
+schemaOf(exportsOf('libs/platform/src/http/problem.filter.ts').get('Problem'));
+const messages = client.get('MessageData').getProperties().map(messageOf);
+const replies = {};
+const methods = files
+  .flatMap((name) => program.getSourceFile(name).statements.filter(ts.isClassDeclaration))
+  .flatMap((controller) => controller.members.filter(ts.isMethodDeclaration));
+for (const method of methods) {
+  const decorators = (ts.getDecorators(method) ?? []).map((node) => node.getText()).join('\n');
+  const id = /^@Operation\(\s*'(\w+)'/m.exec(decorators)?.[1];
+  if (!id) continue;
+  if (id in replies) throw new Error(`Two operations are named ${id}. Rename one.`);
+  const status =
+    /^@HttpCode\((\d+)/m.exec(decorators)?.[1] ?? (/^@Post\(/m.test(decorators) ? '201' : '200');
+  replies[id] = { status, content: contentOf(replyTypeOf(method)) };
+}
+writeFileSync(OUTPUT, JSON.stringify({ replies, messages, schemas }));

@@ -1,4 +1,5 @@
 import { createHmac } from 'node:crypto';
+import { record } from './openapi.js';
 import { until } from './wait.js';
 
 export const SECRET = 'whsec_for_the_tests_only';
@@ -37,7 +38,10 @@ export class Api {
       },
     });
     const text = await response.text();
-    const isJson = response.headers.get('content-type')?.includes('json');
+    const type = response.headers.get('content-type');
+    const method = init.method ?? (json === undefined ? 'GET' : 'POST');
+    record({ method, path, status: response.status, type, text });
+    const isJson = type?.includes('json');
     return {
       status: response.status,
       headers: response.headers,

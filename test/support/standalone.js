@@ -61,6 +61,7 @@ function clientOf(url, dataDir) {
   return {
     url,
     admin,
+    secret: kept,
     post(path, json, key = 'admin-api-key') {
       const headers = {
         authorization: `Bearer ${kept(key)}`,

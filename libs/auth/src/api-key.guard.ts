@@ -1,19 +1,20 @@
 import {
+  applyDecorators,
   createParamDecorator,
   ForbiddenException,
   Injectable,
   SetMetadata,
   UnauthorizedException,
   type CanActivate,
-  type CustomDecorator,
   type ExecutionContext,
   type Type,
 } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
+import { ApiSecurity } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
 import { ApiKeys, type Caller } from './api-keys.js';
 import { ConsoleSessions, sessionIn } from './console-sessions.js';
-import { isAmong, whoMay, type Audience, type CallerRole } from './roles.js';
+import { audiencesFor, isAmong, whoMay, type Audience, type CallerRole } from './roles.js';
 
 const AUDIENCES = 'audiences';
 
@@ -21,8 +22,8 @@ const AUDIENCES = 'audiences';
  * Who else may call a route, or every route of a controller. An admin may call everything, and
  * every operator may call a GET. So a route that changes something is for admins until it is marked.
  */
-export function OpenTo(...audiences: Audience[]): CustomDecorator {
-  return SetMetadata(AUDIENCES, audiences);
+export function OpenTo(...audiences: Audience[]): ClassDecorator & MethodDecorator {
+  return applyDecorators(SetMetadata(AUDIENCES, audiences), ApiSecurity('bearer', audiences));
 }
 
 type Request = FastifyRequest & { caller?: Caller };
@@ -80,7 +81,6 @@ export class ApiKeyGuard implements CanActivate {
 }
 
 function letIn(request: Request, caller: Caller, audiences: Audience[]): void {
-  const isRead = request.method === 'GET' || request.method === 'HEAD';
-  requireRole(caller.role, isRead ? [...audiences, 'viewer'] : audiences);
+  requireRole(caller.role, audiencesFor(request.method, audiences));
   request.caller = caller;
 }

@@ -1,9 +1,10 @@
 import { Controller, Get, Query } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import {
   Database,
   findPage,
   IdField,
+  Operation,
   PageQuery,
   TimeField,
   validInput,
@@ -22,13 +23,12 @@ class AuditQuery extends PageQuery {
 }
 
 @ApiTags('Operations')
-@ApiBearerAuth()
 @Controller('v1/admin/audit')
 export class AuditController {
   constructor(private readonly database: Database) {}
 
   @Get()
-  @ApiOperation({ summary: 'What operators and applications did, newest first' })
+  @Operation('listAuditEntries', 'What operators and applications did, newest first')
   list(
     @Query(validInput) { limit, cursor, from, to, ...fields }: AuditQuery,
   ): Promise<Page<AuditEntry>> {

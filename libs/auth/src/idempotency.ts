@@ -29,7 +29,12 @@ export interface KeyedRequest {
 
 export function TakesIdempotencyKey({ required }: { required: boolean }): MethodDecorator {
   return applyDecorators(
-    ApiHeader({ name: 'idempotency-key', required, description: 'Up to 255 characters.' }),
+    ApiHeader({
+      name: 'Idempotency-Key',
+      required,
+      description: 'A repeat with the same key is carried out only once.',
+      schema: { type: 'string', minLength: 1, maxLength: 255 },
+    }),
     ApiUnprocessableEntityResponse({ description: 'The key was used for another request.' }),
   );
 }

@@ -12,7 +12,7 @@ export { Direct } from './direct-routes.js';
 export { keyReused, onceForKey, TakesIdempotencyKey, type KeyedRequest } from './idempotency.js';
 export { OptionalNote } from './optional-note.dto.js';
 export { isWithinLimit } from './rate-limits.js';
-export type { CallerRole } from './roles.js';
+export { audiencesFor, whoMay, type Audience, type CallerRole } from './roles.js';
 export type { CurrentOperator, SignedIn } from './sign-in.controller.js';
 export { repairAuthTimes } from './clock-repair.store.js';
 export { prolongSessions } from './console-sessions.js';

@@ -11,6 +11,11 @@ export function isAmong(role: CallerRole, audiences: readonly Audience[]): boole
   return role !== 'application' && audiences.includes('viewer');
 }
 
+/** Every operator may read. */
+export function audiencesFor(method: string, marked: readonly Audience[]): readonly Audience[] {
+  return method === 'GET' || method === 'HEAD' ? [...marked, 'viewer'] : marked;
+}
+
 /** Such as "This needs a support or admin key." */
 export function whoMay(audiences: readonly Audience[]): string {
   if (audiences.length === 0) return 'This needs an admin key.';

@@ -11,17 +11,11 @@ import {
   Query,
   ServiceUnavailableException,
 } from '@nestjs/common';
-import {
-  ApiBearerAuth,
-  ApiConflictResponse,
-  ApiOperation,
-  ApiTags,
-  ApiTooManyRequestsResponse,
-} from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import type { CheckoutReply } from '@ledgerhook/client';
 import { Checkouts } from './purchases/checkouts.js';
 import { loadObjects } from './mirror/objects.store.js';
-import { Clock, Database, IdField, validId, validInput } from '@ledgerhook/platform';
+import { Clock, Database, IdField, Operation, validId, validInput } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
 import { OpenTo, Operator, audit, isWithinLimit } from '@ledgerhook/auth';
 import { StripeOutage, StripeRefusal, UnreadablePayload } from '@ledgerhook/stripe';
@@ -35,7 +29,6 @@ class SyncCheckoutQuery {
 }
 
 @ApiTags('Checkouts')
-@ApiBearerAuth()
 @OpenTo('application')
 @Controller('v1/checkouts/:checkoutId')
 export class CheckoutsController {
@@ -47,7 +40,7 @@ export class CheckoutsController {
   ) {}
 
   @Get()
-  @ApiOperation({ summary: 'Whether the access that a checkout bought is there yet' })
+  @Operation('getCheckout', 'Whether the access that a checkout bought is there yet')
   async state(@Param('checkoutId', validId) id: string): Promise<CheckoutReply> {
     return { state: await this.checkouts.state(id) };
   }
@@ -55,9 +48,11 @@ export class CheckoutsController {
   @Post('sync')
   @OpenTo('support')
   @HttpCode(200)
-  @ApiOperation({ summary: 'Read a checkout from Stripe now, without waiting for its events' })
-  @ApiConflictResponse({ description: 'The service has no STRIPE_SECRET_KEY.' })
-  @ApiTooManyRequestsResponse({ description: 'Over 5 a minute for this checkout, or 120 in all.' })
+  @Operation('syncCheckout', 'Read a checkout from Stripe now, without waiting for its events', {
+    409: 'The service has no STRIPE_SECRET_KEY.',
+    429: 'Over 5 a minute for this checkout, or 120 in all.',
+    502: 'Stripe refused a call.',
+  })
   async sync(
     @Operator() operator: string,
     @Param('checkoutId', validId) id: string,

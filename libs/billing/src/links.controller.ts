@@ -1,9 +1,9 @@
 import { Body, Controller, HttpCode, Post, Query } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { OpenTo, Operator } from '@ledgerhook/auth';
 import { linkChangesOf, LinksRequest } from '@ledgerhook/customers';
 import { ActionQuery, CustomerLinks, OperatorActions, type Linked } from '@ledgerhook/entitlements';
-import { byId, ChoiceNeeded, distinct, validInput } from '@ledgerhook/platform';
+import { byId, ChoiceNeeded, distinct, Operation, validInput } from '@ledgerhook/platform';
 import type { MirroredObject } from './mirror/mirrored-object.js';
 import { loadObjects } from './mirror/objects.store.js';
 
@@ -28,8 +28,7 @@ function noticeOf(unknown: string[]): string[] {
 }
 
 /** This route is here because only the mirror knows whether a Stripe id exists, and whose it is. */
-@ApiTags('Operations')
-@ApiBearerAuth()
+@ApiTags('Customers')
 @Controller('v1/admin')
 export class LinksController {
   constructor(
@@ -40,7 +39,9 @@ export class LinksController {
   @Post('links')
   @OpenTo('support')
   @HttpCode(200)
-  @ApiOperation({ summary: 'Link Stripe customers or single purchases to your own ids' })
+  @Operation('linkCustomers', 'Link Stripe customers or single purchases to your own ids', {
+    409: 'A link would move nothing, or the wrong thing. See `choices`.',
+  })
   link(
     @Operator() operator: string,
     @Query(validInput) { dryRun }: ActionQuery,

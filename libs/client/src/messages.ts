@@ -6,8 +6,8 @@ interface OfCustomer {
   stripeCustomer: string;
 }
 
-/** The whole new state. Drop one whose `version` is lower than one that you have seen. */
 interface Changed {
+  /** The message holds the whole new state. Drop it if you have seen a higher version. */
   version: number;
 }
 
@@ -55,20 +55,31 @@ interface AlertDigest extends Changed {
 }
 
 export interface MessageData {
+  /** A customer’s access has changed. */
   'entitlements.changed': Changed & { customer: string; features: Record<string, ServiceAnswer> };
+  /** A subscription has a new status, plan, quantity or scheduled end. */
   'subscription.changed': Changed &
     OfCustomer & { id: string; before: SubscriptionSummary | null; after: SubscriptionSummary };
+  /** A refund has a new status. */
   'refund.changed': MoneyChanged & Partial<OfCustomer>;
+  /** A dispute has a new status. */
   'dispute.changed': MoneyChanged & Partial<OfCustomer>;
+  /** A payout has a new status. */
   'payout.changed': MoneyChanged;
+  /** An invoice was paid. */
   'invoice.paid': Invoice;
+  /** An attempt to collect an invoice failed. */
   'invoice.payment_failed': Invoice & { attempt: number; nextAttemptAt: string | null };
-  /** A trial that the application started has its `plan`, and no `stripeCustomer`. */
+  /** A trial ends soon. One that the application started has its `plan`, and no `stripeCustomer`. */
   'trial.ending': Pick<OfCustomer, 'customer'> &
     Partial<OfCustomer> & { id: string; endsAt: string | null; plan?: string };
+  /** A balance has fallen to its `lowAt`, or to zero. */
   'credits.low': { customer: string; name: string; balance: number; lowAt: number };
+  /** A person is needed. */
   'alert.raised': Alert;
+  /** An alert is closed. */
   'alert.resolved': Alert;
+  /** The open alerts of one kind, summed up for a person. */
   'alert.digest': AlertDigest;
 }
 

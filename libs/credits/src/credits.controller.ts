@@ -1,14 +1,13 @@
 import { Controller, Get, Param, Query } from '@nestjs/common';
-import { ApiBearerAuth, ApiNotFoundResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiNotFoundResponse, ApiTags } from '@nestjs/swagger';
 import { OpenTo } from '@ledgerhook/auth';
 import type { Balance, Usage } from '@ledgerhook/client';
-import { validId, validInput } from '@ledgerhook/platform';
+import { Operation, validId, validInput } from '@ledgerhook/platform';
 import { Credits } from './credits.js';
 import { Ledger } from './ledger/ledger.js';
 import { UsageQuery } from './ledger/usage.dto.js';
 
 @ApiTags('Credits')
-@ApiBearerAuth()
 @ApiNotFoundResponse({ description: 'The policy has no credits or allowance of this name.' })
 @OpenTo('application')
 @Controller('v1/customers/:id/credits/:name')
@@ -19,7 +18,7 @@ export class CreditsController {
   ) {}
 
   @Get()
-  @ApiOperation({ summary: 'What a customer has left to spend' })
+  @Operation('getBalance', 'What a customer has left to spend')
   balance(
     @Param('id', validId) id: string,
     @Param('name', validId) name: string,
@@ -28,7 +27,7 @@ export class CreditsController {
   }
 
   @Get('usage')
-  @ApiOperation({ summary: 'What a customer spent in a period, and how much of it was overage' })
+  @Operation('getUsage', 'What a customer spent in a period, and how much of it was overage')
   usage(
     @Param('id', validId) id: string,
     @Param('name', validId) name: string,

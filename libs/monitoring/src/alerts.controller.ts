@@ -8,7 +8,7 @@ import {
   Post,
   Query,
 } from '@nestjs/common';
-import { ApiBearerAuth, ApiNotFoundResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import {
   ALERT_KINDS,
   Alerts,
@@ -22,6 +22,7 @@ import {
   Clock,
   Database,
   NoteField,
+  Operation,
   PageQuery,
   ROW_ID,
   takeLock,
@@ -29,7 +30,7 @@ import {
   type Page,
 } from '@ledgerhook/platform';
 
-class ResolveAlertBody {
+class ResolveAlertRequest {
   @NoteField() note!: string;
 }
 
@@ -48,7 +49,6 @@ function view(alert: AlertRecord): AlertView {
 }
 
 @ApiTags('Operations')
-@ApiBearerAuth()
 @Controller('v1/admin/alerts')
 export class AlertsController {
   constructor(
@@ -58,7 +58,7 @@ export class AlertsController {
   ) {}
 
   @Get()
-  @ApiOperation({ summary: 'The open alerts, the urgent ones first' })
+  @Operation('listAlerts', 'The open alerts, the urgent ones first')
   async list(@Query(validInput) query: PageQuery): Promise<Page<AlertView>> {
     const { data, nextCursor } = await pageOfOpenAlerts(this.database, query);
     return { data: data.map(view), nextCursor };
@@ -67,15 +67,14 @@ export class AlertsController {
   @Post(':id/resolve')
   @OpenTo('support')
   @HttpCode(200)
-  @ApiOperation({
-    summary: 'Close an alert that a person has dealt with, and its difference',
-    description: 'It is raised again only if the problem occurs again.',
+  @Operation('resolveAlert', 'Close an alert that a person has dealt with, and its difference', {
+    200: 'It is raised again only if the problem occurs again.',
+    404: 'There is no such alert.',
   })
-  @ApiNotFoundResponse()
   resolve(
     @Operator() operator: string,
     @Param('id') id: string,
-    @Body(validInput) { note }: ResolveAlertBody,
+    @Body(validInput) { note }: ResolveAlertRequest,
   ): Promise<AlertView> {
     return this.database.transaction(async (tx) => {
       // Without these locks the watcher, an event or a reconciliation could raise it again meanwhile.

@@ -1,12 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Controller, Get, ServiceUnavailableException } from '@nestjs/common';
-import {
-  ApiOkResponse,
-  ApiOperation,
-  ApiServiceUnavailableResponse,
-  ApiTags,
-} from '@nestjs/swagger';
-import { Database } from '@ledgerhook/platform';
+import { ApiTags } from '@nestjs/swagger';
+import { Database, Operation } from '@ledgerhook/platform';
 import { OpenTo } from '@ledgerhook/auth';
 
 const READY_WITHIN_MS = 3000;
@@ -23,16 +18,14 @@ export class HealthController {
   constructor(private readonly database: Database) {}
 
   @Get('live')
-  @ApiOperation({ summary: 'The process answers' })
+  @Operation('checkLiveness', 'The process answers')
   live(): { status: string } {
     return { status: 'ok' };
   }
 
   @Get('ready')
-  @ApiOperation({ summary: 'A webhook could be stored now' })
-  @ApiOkResponse()
-  @ApiServiceUnavailableResponse({
-    description: 'The database is out of reach, read-only or full.',
+  @Operation('checkReadiness', 'A webhook could be stored now', {
+    503: 'The database is out of reach, read-only or full.',
   })
   async ready(): Promise<{ status: string }> {
     const problem = await Promise.race([

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Controller, Get, Header } from '@nestjs/common';
-import { ApiBearerAuth, ApiOkResponse, ApiOperation, ApiProduces, ApiTags } from '@nestjs/swagger';
-import { Clock, Database, Jobs, Metrics } from '@ledgerhook/platform';
+import { ApiTags } from '@nestjs/swagger';
+import { Clock, Database, Jobs, Metrics, Operation } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
 import { OpenTo } from '@ledgerhook/auth';
 import { Registry } from 'prom-client';
@@ -15,7 +15,6 @@ const REUSE_FACTOR = 10;
 const REUSE_MS_MAX = 5000;
 
 @ApiTags('Health')
-@ApiBearerAuth()
 @OpenTo('application')
 @Controller('metrics')
 export class MetricsController {
@@ -32,11 +31,11 @@ export class MetricsController {
 
   @Get()
   @Header('content-type', Registry.PROMETHEUS_CONTENT_TYPE)
-  @ApiOperation({
-    summary: "This process's counters and the installation's gauges, for Prometheus",
-  })
-  @ApiProduces('text/plain')
-  @ApiOkResponse({ description: 'Also while the database is out of reach.' })
+  @Operation(
+    'getMetrics',
+    "This process's counters and the installation's gauges, for Prometheus",
+    { 200: 'Also while the database is out of reach.' },
+  )
   async scrape(): Promise<string> {
     if (performance.now() >= this.reusedUntil) this.latest = this.load();
     const stats = await this.latest;

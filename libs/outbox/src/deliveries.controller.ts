@@ -9,13 +9,14 @@ import {
   Query,
   Body,
 } from '@nestjs/common';
-import { ApiBearerAuth, ApiConflictResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { Operator, audit, type Action, OptionalNote } from '@ledgerhook/auth';
 import {
   ChoiceField,
   Clock,
   Database,
   IntegerField,
+  Operation,
   PageQuery,
   ROW_ID,
   TextField,
@@ -77,8 +78,7 @@ async function listedDestinations(tx: Transaction, only: number | undefined): Pr
     .map(({ id }) => id);
 }
 
-@ApiTags('Operations')
-@ApiBearerAuth()
+@ApiTags('Deliveries')
 @Controller('v1/admin/deliveries')
 export class MessagesController {
   constructor(
@@ -88,14 +88,14 @@ export class MessagesController {
   ) {}
 
   @Get()
-  @ApiOperation({ summary: 'Each message for each destination, newest first, with its attempts' })
+  @Operation('listDeliveries', 'Each message for each destination, newest first, with its attempts')
   list(@Query(validInput) query: DeliveriesQuery): Promise<Page<DeliveryView>> {
     return listDeliveries(this.database, query);
   }
 
   @Post('replay')
   @HttpCode(200)
-  @ApiOperation({ summary: 'Send every dead delivery again, except to removed destinations' })
+  @Operation('replayDeliveries', 'Send every dead delivery again, except to removed destinations')
   replayDead(
     @Operator() operator: string,
     @Query(validInput) { destination, cause, dryRun }: ReplayQuery,
@@ -122,7 +122,10 @@ export class MessagesController {
 
   @Post('send-now')
   @HttpCode(200)
-  @ApiOperation({ summary: 'Send the pending deliveries without waiting for their next attempts' })
+  @Operation(
+    'sendDeliveriesNow',
+    'Send the pending deliveries without waiting for their next attempts',
+  )
   sendPending(
     @Operator() operator: string,
     @Query(validInput) { destination, dryRun }: BulkQuery,
@@ -143,7 +146,7 @@ export class MessagesController {
 
   @Post('discard')
   @HttpCode(200)
-  @ApiOperation({ summary: "Permanently delete one destination's dead deliveries" })
+  @Operation('discardDeliveries', "Permanently delete one destination's dead deliveries")
   discard(
     @Operator() operator: string,
     @Query(validInput) { destination }: DiscardQuery,
@@ -165,8 +168,10 @@ export class MessagesController {
 
   @Post(':id/replay')
   @HttpCode(200)
-  @ApiOperation({ summary: 'Send one delivery again, under the same webhook-id; in any state' })
-  @ApiConflictResponse({ description: REMOVED })
+  @Operation('replayDelivery', 'Send one delivery again, under the same webhook-id; in any state', {
+    404: 'There is no such delivery.',
+    409: REMOVED,
+  })
   replay(
     @Operator() operator: string,
     @Param('id') id: string,

@@ -16,6 +16,7 @@ export { takeLock } from './database/locks.js';
 export * from './http/parameters.js';
 export { findPage, PageQuery, ROW_ID, type Page } from './http/pages.js';
 export { requestIdOf, traceOperations, withRequestId } from './http/request-ids.js';
+export { Operation } from './http/operation.js';
 export { sendProblem } from './http/problem.filter.js';
 export { Metrics } from './metrics.js';
 export { Log } from './log.js';

@@ -8,10 +8,10 @@ import {
   Post,
   Query,
 } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { Operator } from '@ledgerhook/auth';
 import { loadObjects } from '@ledgerhook/billing';
-import { Database, NoteField, validId, validInput } from '@ledgerhook/platform';
+import { Database, NoteField, Operation, validId, validInput } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
 import { PayloadErasure, Payloads, type ErasureBacklog, type KeyStatus } from '@ledgerhook/webhook';
 import { ActionQuery, type WithEffect } from '@ledgerhook/entitlements';
@@ -36,7 +36,6 @@ class ErasureRequest {
 }
 
 @ApiTags('Operations')
-@ApiBearerAuth()
 @Controller('v1/admin')
 export class DataController {
   constructor(
@@ -48,9 +47,10 @@ export class DataController {
   ) {}
 
   @Get('data')
-  @ApiOperation({
-    summary: 'The payloads under each key, retention, and what erasure has left to do',
-  })
+  @Operation(
+    'getDataStatus',
+    'The payloads under each key, retention, and what erasure has left to do',
+  )
   async status(): Promise<DataStatus> {
     const { keys, unencrypted, removed } = await this.payloads.count();
     return {
@@ -63,9 +63,11 @@ export class DataController {
 
   @Post('customers/:id/erase')
   @HttpCode(200)
-  @ApiOperation({
-    summary: 'Remove a customer’s personal data permanently; money facts and access stay',
-  })
+  @Operation(
+    'eraseCustomer',
+    'Remove a customer’s personal data permanently; money facts and access stay',
+    { 404: 'No customer has this id.', 409: 'It is an e-mail address or a name. See `choices`.' },
+  )
   async erase(
     @Operator() operator: string,
     @Param('id', validId) customer: string,

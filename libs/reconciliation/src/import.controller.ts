@@ -1,7 +1,7 @@
 import { Controller, Get } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { Policies } from '@ledgerhook/entitlements';
-import { Database, isoOrNull } from '@ledgerhook/platform';
+import { Database, isoOrNull, Operation } from '@ledgerhook/platform';
 import { Reconciliations, type RunView } from './reconciliations.js';
 import { Reconciliation } from './runs.store.js';
 
@@ -15,7 +15,6 @@ export interface ImportStatus {
 }
 
 @ApiTags('Reconciliation')
-@ApiBearerAuth()
 @Controller('v1/admin/import')
 export class ImportController {
   constructor(
@@ -25,7 +24,7 @@ export class ImportController {
   ) {}
 
   @Get()
-  @ApiOperation({ summary: 'How the import stands, and its cutoff' })
+  @Operation('getImport', 'How the import stands, and its cutoff')
   async status(): Promise<ImportStatus> {
     const id = await this.database.repository(Reconciliation).maximum('id', { scope: 'import' });
     const run = id === null ? undefined : await this.reconciliations.find(id);

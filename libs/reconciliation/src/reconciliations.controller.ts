@@ -10,7 +10,7 @@ import {
   Post,
   Query,
 } from '@nestjs/common';
-import { ApiBearerAuth, ApiConflictResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import {
   audit,
   Operator,
@@ -25,24 +25,25 @@ import {
   Clock,
   Database,
   IdField,
+  NoteField,
+  Operation,
   PageQuery,
   ROW_ID,
   validInput,
   type Page,
-  NoteField,
 } from '@ledgerhook/platform';
 import { SCOPES, type Scope } from './plan.js';
 import { Reconciliations, type RunView } from './reconciliations.js';
 import { cancelRun } from './runs.store.js';
 
-class StartRunDto {
+class StartRunRequest {
   @ChoiceField(SCOPES, { optional: true }) scope: Scope = 'recent';
   @BooleanField({ optional: true }) dryRun = false;
   @IdField({ optional: true, nullable: true }) customer: string | null = null;
   @NoteField({ optional: true }) note?: string;
 }
 
-class CancelRunDto {
+class CancelRunRequest {
   @NoteField({ optional: true }) note?: string;
 }
 
@@ -51,7 +52,6 @@ export interface StartedRun {
 }
 
 @ApiTags('Reconciliation')
-@ApiBearerAuth()
 @Controller('v1/admin/reconciliations')
 export class ReconciliationsController {
   constructor(
@@ -62,15 +62,16 @@ export class ReconciliationsController {
 
   @Post()
   @OpenTo('support', 'finance')
-  @ApiOperation({ summary: 'Compare with Stripe and repair; runs take turns' })
-  @ApiConflictResponse({ description: 'The service has no STRIPE_SECRET_KEY.' })
+  @Operation('startReconciliation', 'Compare with Stripe and repair; runs take turns', {
+    409: 'The service has no STRIPE_SECRET_KEY.',
+  })
   start(
     @Operator() operator: string,
     @RoleOfCaller() role: CallerRole,
-    @Body(validInput) body: StartRunDto,
+    @Body(validInput) body: StartRunRequest,
   ): Promise<StartedRun> {
     // A request may have no body at all.
-    const { note, ...run } = body ?? new StartRunDto();
+    const { note, ...run } = body ?? new StartRunRequest();
     // Support may sync one customer, but not start a run over the whole account.
     if (run.customer === null) requireRole(role, ['finance']);
     if (run.scope === 'import' && (run.dryRun || run.customer !== null)) {
@@ -92,12 +93,14 @@ export class ReconciliationsController {
   @Post(':id/cancel')
   @OpenTo('finance')
   @HttpCode(200)
-  @ApiOperation({ summary: 'Stop a run. What it has repaired so far stays repaired' })
-  @ApiConflictResponse({ description: 'It has already ended.' })
+  @Operation('cancelReconciliation', 'Stop a run. What it has repaired so far stays repaired', {
+    404: 'There is no such run.',
+    409: 'It has already ended.',
+  })
   async cancel(
     @Operator() operator: string,
     @Param('id') id: string,
-    @Body(validInput) body: CancelRunDto,
+    @Body(validInput) body: CancelRunRequest,
   ): Promise<RunView> {
     const { customer } = await this.one(id);
     await this.database.transaction(async (tx) => {
@@ -116,13 +119,13 @@ export class ReconciliationsController {
   }
 
   @Get()
-  @ApiOperation({ summary: 'The runs, newest first' })
+  @Operation('listReconciliations', 'The runs, newest first')
   list(@Query(validInput) page: PageQuery): Promise<Page<RunView>> {
     return this.reconciliations.list(page);
   }
 
   @Get(':id')
-  @ApiOperation({ summary: 'How one run stands' })
+  @Operation('getReconciliation', 'How one run stands', { 404: 'There is no such run.' })
   async one(@Param('id') id: string): Promise<RunView> {
     const run = ROW_ID.test(id) ? await this.reconciliations.find(Number(id)) : undefined;
     if (!run) throw new NotFoundException('There is no reconciliation of this id.');

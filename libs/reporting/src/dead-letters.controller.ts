@@ -1,7 +1,7 @@
 import { Controller, Get } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { groupDeadDeliveries, type DeliveryGroup } from '@ledgerhook/outbox';
-import { Database } from '@ledgerhook/platform';
+import { Database, Operation } from '@ledgerhook/platform';
 import { groupDeadEvents, type EventGroup } from '@ledgerhook/webhook';
 
 export interface DeadLetters {
@@ -10,15 +10,15 @@ export interface DeadLetters {
 }
 
 @ApiTags('Operations')
-@ApiBearerAuth()
 @Controller('v1/admin/dead-letters')
 export class DeadLettersController {
   constructor(private readonly database: Database) {}
 
   @Get()
-  @ApiOperation({
-    summary: 'Dead events and dead deliveries by cause; the 100 largest groups of each',
-  })
+  @Operation(
+    'getDeadLetters',
+    'Dead events and dead deliveries by cause; the 100 largest groups of each',
+  )
   async groups(): Promise<DeadLetters> {
     return {
       events: await groupDeadEvents(this.database),

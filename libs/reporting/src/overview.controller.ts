@@ -1,7 +1,7 @@
 import { Controller, Get, Query } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { Policies } from '@ledgerhook/entitlements';
-import { Clock, Database, validInput } from '@ledgerhook/platform';
+import { Clock, Database, Operation, validInput } from '@ledgerhook/platform';
 import { Settings, type Mode } from '@ledgerhook/settings';
 import { CustomerSearch, looksPersonal } from '@ledgerhook/customers';
 import { search, type SearchResult } from './search.store.js';
@@ -25,7 +25,6 @@ class SearchQuery {
 }
 
 @ApiTags('Operations')
-@ApiBearerAuth()
 @Controller('v1/admin')
 export class OverviewController {
   constructor(
@@ -37,9 +36,7 @@ export class OverviewController {
   ) {}
 
   @Get('search')
-  @ApiOperation({
-    summary: 'Anything by the start of its id, and customers by e-mail address or name',
-  })
+  @Operation('search', 'Anything by the start of its id, and customers by e-mail address or name')
   async search(@Query(validInput) { q }: SearchQuery): Promise<SearchResult> {
     const id = soughtIn(q);
     if (id === '') return { id, mayBeId: false, data: [] };
@@ -49,7 +46,7 @@ export class OverviewController {
   }
 
   @Get('installation')
-  @ApiOperation({ summary: 'The clock, the mode, whether Stripe can be read, and the plans' })
+  @Operation('getInstallation', 'The clock, the mode, whether Stripe can be read, and the plans')
   async installation(): Promise<Installation> {
     const { document, features, limitedFeatures, allowances } = await this.policies.inForce(
       this.database,

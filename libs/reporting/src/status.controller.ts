@@ -1,10 +1,10 @@
 import { Controller, Get } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { AlertRecord } from '@ledgerhook/alerts';
 import { countDifferences } from '@ledgerhook/billing';
 import { AccessCache, Policies } from '@ledgerhook/entitlements';
 import { countMessages } from '@ledgerhook/outbox';
-import { Database } from '@ledgerhook/platform';
+import { Database, Operation } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
 import { lastReconciledAt } from '@ledgerhook/reconciliation';
 import { Inbox } from '@ledgerhook/webhook';
@@ -21,7 +21,6 @@ export interface Status {
 }
 
 @ApiTags('Operations')
-@ApiBearerAuth()
 @Controller('v1/admin')
 export class StatusController {
   constructor(
@@ -33,7 +32,7 @@ export class StatusController {
   ) {}
 
   @Get('setup')
-  @ApiOperation({ summary: 'Which of the first steps are done' })
+  @Operation('getSetup', 'Which of the first steps are done')
   async setup(): Promise<Setup> {
     const { mode, secretFiles, stripeKey } = this.settings;
     const stored = await loadStoredSetup(this.database, mode);
@@ -46,13 +45,13 @@ export class StatusController {
   }
 
   @Get('replays')
-  @ApiOperation({ summary: 'How the latest bulk replays of events and of messages stand' })
+  @Operation('getReplays', 'How the latest bulk replays of events and of messages stand')
   replays(): Promise<ReplayResults> {
     return loadReplayResults(this.database);
   }
 
   @Get('status')
-  @ApiOperation({ summary: 'What is waiting, and what needs a person' })
+  @Operation('getStatus', 'What is waiting, and what needs a person')
   async status(): Promise<Status> {
     // Count the inbox first. If it is empty, everything that its events caused is then in the
     // other counts, and in this process's lookups.

@@ -1,5 +1,4 @@
 import {
-  applyDecorators,
   Body,
   Controller,
   Get,
@@ -10,13 +9,7 @@ import {
   Post,
   Query,
 } from '@nestjs/common';
-import {
-  ApiBearerAuth,
-  ApiConflictResponse,
-  ApiOkResponse,
-  ApiOperation,
-  ApiTags,
-} from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import {
   ChoiceField,
   Database,
@@ -24,6 +17,7 @@ import {
   IdField,
   IntegerField,
   NoteField,
+  Operation,
   PageQuery,
   ROW_ID,
   validId,
@@ -38,7 +32,7 @@ import { viewOperations, type StripeOperationView } from './operation-view.js';
 import { findOperation, StripeOperation } from './operations.store.js';
 import { StripeActions } from './stripe-actions.js';
 
-class ActionBody {
+class ActionRequest {
   @NoteField() note!: string;
 
   @IdField({
@@ -48,11 +42,11 @@ class ActionBody {
   customer?: string;
 }
 
-class CancelBody extends ActionBody {
+class CancelRequest extends ActionRequest {
   @ChoiceField(['now', 'period_end']) when!: CancelWhen;
 }
 
-class RefundBody extends ActionBody {
+class RefundRequest extends ActionRequest {
   @IntegerField({
     minimum: 1,
     optional: true,
@@ -65,20 +59,13 @@ class OperationsQuery extends PageQuery {
   @IdField({ optional: true, description: 'A Stripe customer id.' }) customer?: string;
 }
 
-function Action(summary: string): MethodDecorator {
-  return applyDecorators(
-    HttpCode(200),
-    ApiOperation({ summary }),
-    TakesIdempotencyKey({ required: true }),
-    ApiOkResponse({ description: 'The operation, in any of its states.' }),
-    ApiConflictResponse({
-      description: 'The action is off, an earlier one is pending, or it is another customer’s.',
-    }),
-  );
-}
+const ACTION_STATUSES = {
+  200: 'The operation, in any of its states.',
+  404: 'There is no such subscription or payment.',
+  409: 'The action is off, an earlier one is pending, or it is another customer’s.',
+};
 
 @ApiTags('Actions at Stripe')
-@ApiBearerAuth()
 @Controller('v1/admin')
 export class StripeActionsController {
   constructor(
@@ -88,18 +75,20 @@ export class StripeActionsController {
   ) {}
 
   @Get('stripe-actions')
-  @ApiOperation({ summary: 'Which actions the Stripe key allows' })
+  @Operation('getStripeActions', 'Which actions the Stripe key allows')
   available(): Promise<StripeActionsView> {
     return this.permissions.view();
   }
 
   @Post('subscriptions/:id/cancel')
   @OpenTo('finance')
-  @Action('Cancel a subscription at Stripe')
+  @HttpCode(200)
+  @Operation('cancelSubscription', 'Cancel a subscription at Stripe', ACTION_STATUSES)
+  @TakesIdempotencyKey({ required: true })
   async cancel(
     @Param('id', validId) objectId: string,
-    @Headers('idempotency-key') key: string | undefined,
-    @Body(validInput) { when, note, customer }: CancelBody,
+    @Headers('Idempotency-Key') key: string | undefined,
+    @Body(validInput) { when, note, customer }: CancelRequest,
     @Operator() operator: string,
   ): Promise<StripeOperationView> {
     const request = { kind: 'cancel', objectId, when, note } as const;
@@ -110,11 +99,17 @@ export class StripeActionsController {
 
   @Post('payments/:id/refund')
   @OpenTo('finance')
-  @Action('Refund a charge or a payment intent at Stripe, once for each key')
+  @HttpCode(200)
+  @Operation(
+    'refundPayment',
+    'Refund a charge or a payment intent at Stripe, once for each key',
+    ACTION_STATUSES,
+  )
+  @TakesIdempotencyKey({ required: true })
   async refund(
     @Param('id', validId) objectId: string,
-    @Headers('idempotency-key') key: string | undefined,
-    @Body(validInput) { amount, note, customer }: RefundBody,
+    @Headers('Idempotency-Key') key: string | undefined,
+    @Body(validInput) { amount, note, customer }: RefundRequest,
     @Operator() operator: string,
   ): Promise<StripeOperationView> {
     const request = { kind: 'refund', objectId, amount: amount ?? null, note } as const;
@@ -124,7 +119,10 @@ export class StripeActionsController {
   }
 
   @Get('stripe-operations')
-  @ApiOperation({ summary: 'The cancellations and refunds that were asked for, newest first' })
+  @Operation(
+    'listStripeOperations',
+    'The cancellations and refunds that were asked for, newest first',
+  )
   async list(@Query(validInput) query: OperationsQuery): Promise<Page<StripeOperationView>> {
     const { customer } = query;
     const page = await findPage(
@@ -137,7 +135,9 @@ export class StripeActionsController {
   }
 
   @Get('stripe-operations/:id')
-  @ApiOperation({ summary: 'One cancellation or refund' })
+  @Operation('getStripeOperation', 'One cancellation or refund', {
+    404: 'There is no such operation.',
+  })
   async one(@Param('id') id: string): Promise<StripeOperationView> {
     const operation = ROW_ID.test(id) && (await findOperation(this.database, { id: Number(id) }));
     if (!operation) throw new NotFoundException('No operation has this id.');

@@ -9,13 +9,7 @@ import {
   Post,
   Query,
 } from '@nestjs/common';
-import {
-  ApiBearerAuth,
-  ApiConflictResponse,
-  ApiOperation,
-  ApiPropertyOptional,
-  ApiTags,
-} from '@nestjs/swagger';
+import { ApiPropertyOptional, ApiTags } from '@nestjs/swagger';
 import {
   BooleanField,
   ChoiceField,
@@ -23,6 +17,7 @@ import {
   Database,
   IdField,
   NoteField,
+  Operation,
   PageQuery,
   TextField,
   TimeField,
@@ -113,8 +108,7 @@ export function found<Event>(event: Event | null): Event {
   return event;
 }
 
-@ApiTags('Operations')
-@ApiBearerAuth()
+@ApiTags('Events')
 @Controller('v1/admin/events')
 export class EventsController {
   constructor(
@@ -124,19 +118,21 @@ export class EventsController {
   ) {}
 
   @Get()
-  @ApiOperation({ summary: 'The inbox, newest first' })
+  @Operation('listEvents', 'The inbox, newest first')
   list(@Query(validInput) query: EventsQuery): Promise<Page<EventView>> {
     return this.inbox.list(query);
   }
 
   @Get('types')
-  @ApiOperation({ summary: 'The event types that are in the inbox' })
+  @Operation('listEventTypes', 'The event types that are in the inbox')
   async types(): Promise<EventTypes> {
     return { data: await findEventTypes(this.database) };
   }
 
   @Get(':eventId')
-  @ApiOperation({ summary: 'One event, with its attempts' })
+  @Operation('getEvent', 'One event, with its attempts', {
+    404: 'No event of this id is in the inbox.',
+  })
   async one(
     @Param('eventId', validId) eventId: string,
     @Query(validInput) { account }: EventQuery,
@@ -147,7 +143,9 @@ export class EventsController {
   @Post(':eventId/replay')
   @OpenTo('support')
   @HttpCode(200)
-  @ApiOperation({ summary: 'Process an event again; safe in any state' })
+  @Operation('replayEvent', 'Process an event again; safe in any state', {
+    404: 'No event of this id is in the inbox.',
+  })
   async replay(
     @Operator() operator: string,
     @Param('eventId', validId) eventId: string,
@@ -169,7 +167,7 @@ export class EventsController {
 
   @Post('replay')
   @HttpCode(200)
-  @ApiOperation({ summary: 'Process dead or ignored events again, behind any new ones' })
+  @Operation('replayEvents', 'Process dead or ignored events again, behind any new ones')
   async replayAll(
     @Operator() operator: string,
     @Body(validInput) { dryRun, note, ...chosen }: ReplayRequest,
@@ -191,8 +189,10 @@ export class EventsController {
 
   @Post(':eventId/discard')
   @HttpCode(200)
-  @ApiOperation({ summary: 'Give up on a dead event, which makes it ignored' })
-  @ApiConflictResponse({ description: 'The event is not dead.' })
+  @Operation('discardEvent', 'Give up on a dead event, which makes it ignored', {
+    404: 'No event of this id is in the inbox.',
+    409: 'The event is not dead.',
+  })
   async discard(
     @Operator() operator: string,
     @Param('eventId', validId) eventId: string,
@@ -216,7 +216,7 @@ export class EventsController {
 
   @Post('discard')
   @HttpCode(200)
-  @ApiOperation({ summary: 'Give up on the dead events, or on those of one cause' })
+  @Operation('discardEvents', 'Give up on the dead events, or on those of one cause')
   async discardAll(
     @Operator() operator: string,
     @Body(validInput) { cause, note, dryRun }: BulkDiscardRequest,

@@ -1,5 +1,5 @@
 import { Body, Controller, Delete, Get, HttpCode, Param, Post, Query } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import {
   audit,
   Operator,
@@ -13,6 +13,7 @@ import {
   Clock,
   Database,
   IntegerField,
+  Operation,
   validId,
   validInput,
   type Transaction,
@@ -22,7 +23,7 @@ import { lineFor } from '../statements/shown-text.js';
 import type { ImportedLine } from '../statements/statement.entity.js';
 import { Choices } from './choices.js';
 
-class PayoutMatchBody extends OptionalNote {
+class PayoutMatchRequest extends OptionalNote {
   @IntegerField({ minimum: 1 })
   lineId!: number;
 }
@@ -38,7 +39,6 @@ export interface Candidates {
 }
 
 @ApiTags('Money')
-@ApiBearerAuth()
 @Controller('v1/admin/payouts/:id')
 export class PayoutMatchesController {
   constructor(
@@ -48,7 +48,9 @@ export class PayoutMatchesController {
   ) {}
 
   @Get('candidates')
-  @ApiOperation({ summary: 'The unmatched bank lines that could settle this payout' })
+  @Operation('listPayoutCandidates', 'The unmatched bank lines that could settle this payout', {
+    404: 'There is no such payout.',
+  })
   async candidates(
     @RoleOfCaller() role: CallerRole,
     @Param('id', validId) id: string,
@@ -61,11 +63,14 @@ export class PayoutMatchesController {
   @Post('match')
   @OpenTo('finance')
   @HttpCode(204)
-  @ApiOperation({ summary: 'Say which bank line is this payout' })
+  @Operation('matchPayout', 'Say which bank line is this payout', {
+    404: 'There is no such payout or bank line.',
+    409: 'The line cannot be this payout, or is settled as another.',
+  })
   settle(
     @Operator() operator: string,
     @Param('id', validId) id: string,
-    @Body(validInput) { lineId, note }: PayoutMatchBody,
+    @Body(validInput) { lineId, note }: PayoutMatchRequest,
   ): Promise<void> {
     const entry = { action: 'match_payout', subject: id, note, detail: { lineId } } as const;
     return this.audited(operator, entry, (tx) => this.choices.settle(tx, id, lineId));
@@ -74,7 +79,10 @@ export class PayoutMatchesController {
   @Delete('match')
   @OpenTo('finance')
   @HttpCode(204)
-  @ApiOperation({ summary: "Take back an operator's match" })
+  @Operation('unmatchPayout', "Take back an operator's match", {
+    404: 'There is no such payout.',
+    409: 'No operator made this match.',
+  })
   unsettle(
     @Operator() operator: string,
     @Param('id', validId) id: string,
@@ -87,11 +95,14 @@ export class PayoutMatchesController {
   @Post('reject')
   @OpenTo('finance')
   @HttpCode(204)
-  @ApiOperation({ summary: 'Say that a matched or proposed bank line is not this payout' })
+  @Operation('rejectPayoutMatch', 'Say that a matched or proposed bank line is not this payout', {
+    404: 'There is no such payout.',
+    409: 'The line is neither matched nor proposed for this payout.',
+  })
   reject(
     @Operator() operator: string,
     @Param('id', validId) id: string,
-    @Body(validInput) { lineId, note }: PayoutMatchBody,
+    @Body(validInput) { lineId, note }: PayoutMatchRequest,
   ): Promise<void> {
     const entry = { action: 'reject_match', subject: id, note, detail: { lineId } } as const;
     return this.audited(operator, entry, (tx) => this.choices.reject(tx, id, lineId));

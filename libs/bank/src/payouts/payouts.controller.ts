@@ -1,12 +1,13 @@
 import { Controller, Get, Query, type StreamableFile } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { RoleOfCaller, type CallerRole } from '@ledgerhook/auth';
 import {
-  Database,
   ChoiceField,
-  validInput,
   csvFile,
+  Database,
   ExportQuery,
+  Operation,
+  validInput,
   type Page,
   type PageQuery,
 } from '@ledgerhook/platform';
@@ -26,7 +27,6 @@ class PayoutsQuery extends ExportQuery {
 }
 
 @ApiTags('Money')
-@ApiBearerAuth()
 @Controller('v1/admin')
 export class PayoutsController {
   constructor(
@@ -36,7 +36,7 @@ export class PayoutsController {
   ) {}
 
   @Get('payouts')
-  @ApiOperation({ summary: 'Payouts, what they hold, and whether the bank shows them' })
+  @Operation('listPayouts', 'Payouts, what they hold, and whether the bank shows them')
   async payouts(
     @RoleOfCaller() role: CallerRole,
     @Query(validInput) query: PayoutsQuery,
@@ -52,7 +52,7 @@ export class PayoutsController {
   }
 
   @Get('unmatched-deposits')
-  @ApiOperation({ summary: 'Bank lines from Stripe that match no payout' })
+  @Operation('listUnmatchedDeposits', 'Bank lines from Stripe that match no payout')
   async unmatched(
     @RoleOfCaller() role: CallerRole,
     @Query(validInput) query: ExportQuery,

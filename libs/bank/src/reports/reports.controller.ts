@@ -7,8 +7,15 @@ import {
   ServiceUnavailableException,
   type StreamableFile,
 } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
-import { ChoiceField, Field, validInput, csvFile, EXPORT_FORMATS } from '@ledgerhook/platform';
+import { ApiTags } from '@nestjs/swagger';
+import {
+  ChoiceField,
+  csvFile,
+  EXPORT_FORMATS,
+  Field,
+  Operation,
+  validInput,
+} from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
 import { StripeOutage, StripeRefusal, UnreadablePayload } from '@ledgerhook/stripe';
 import { decimalText, isCurrency } from '@ledgerhook/stripe/local';
@@ -82,7 +89,6 @@ function asHttpError(error: unknown): never {
 }
 
 @ApiTags('Money')
-@ApiBearerAuth()
 @Controller('v1/admin')
 export class ReportsController {
   constructor(
@@ -91,7 +97,7 @@ export class ReportsController {
   ) {}
 
   @Get('report')
-  @ApiOperation({ summary: "A period's money, for each currency" })
+  @Operation('getReport', "A period's money, for each currency", { 502: 'Stripe refused a call.' })
   async report(@Query(validInput) query: ReportQuery): Promise<Report | StreamableFile> {
     const { from, to, format } = query;
     if (from > to) throw new BadRequestException('to must not be before from');
@@ -103,8 +109,8 @@ export class ReportsController {
   }
 
   @Get('month')
-  @ApiOperation({
-    summary: "A month's money, from Stripe's opening balance to its closing balance",
+  @Operation('getMonth', "A month's money, from Stripe's opening balance to its closing balance", {
+    502: 'Stripe refused a call.',
   })
   async month(@Query(validInput) query: MonthQuery): Promise<Month | StreamableFile> {
     const month = await this.reports
@@ -117,7 +123,9 @@ export class ReportsController {
   }
 
   @Get('month/rows')
-  @ApiOperation({ summary: "The rows behind one of a month's figures" })
+  @Operation('listMonthRows', "The rows behind one of a month's figures", {
+    502: 'Stripe refused a call.',
+  })
   async rows(@Query(validInput) query: RowsQuery): Promise<MonthRows | StreamableFile> {
     const { month, currency, figure, format } = query;
     const rows = await this.reports

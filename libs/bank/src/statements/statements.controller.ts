@@ -12,7 +12,7 @@ import {
   ServiceUnavailableException,
 } from '@nestjs/common';
 import { RouteConfig } from '@nestjs/platform-fastify';
-import { ApiBearerAuth, ApiBody, ApiConsumes, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiBody, ApiConsumes, ApiTags } from '@nestjs/swagger';
 import {
   audit,
   Operator,
@@ -26,6 +26,7 @@ import {
   Database,
   findPage,
   NoteField,
+  Operation,
   PageQuery,
   ROW_ID,
   TextField,
@@ -64,7 +65,6 @@ class TakeBackQuery {
 }
 
 @ApiTags('Money')
-@ApiBearerAuth()
 @Controller('v1/admin/bank-statements')
 export class StatementsController {
   private underWay = 0;
@@ -77,7 +77,7 @@ export class StatementsController {
   ) {}
 
   @Get()
-  @ApiOperation({ summary: 'The imported statements, newest first' })
+  @Operation('listBankStatements', 'The imported statements, newest first')
   async list(
     @RoleOfCaller() role: CallerRole,
     @Query(validInput) query: PageQuery,
@@ -90,7 +90,9 @@ export class StatementsController {
   @OpenTo('finance')
   @HttpCode(200)
   @RouteConfig({ upload: true })
-  @ApiOperation({ summary: 'Import a bank statement, and match payouts against it' })
+  @Operation('importBankStatement', 'Import a bank statement, and match payouts against it', {
+    413: 'The statement is over 50 MiB.',
+  })
   @ApiConsumes('application/octet-stream')
   @ApiBody({ schema: { type: 'string', format: 'binary' } })
   async import(
@@ -106,7 +108,9 @@ export class StatementsController {
 
   @Delete(':id')
   @OpenTo('finance')
-  @ApiOperation({ summary: 'Take an import back, as if it had never come' })
+  @Operation('deleteBankStatement', 'Take an import back, as if it had never come', {
+    404: 'There is no such statement.',
+  })
   async takeBack(
     @Operator() operator: string,
     @Param('id') id: string,

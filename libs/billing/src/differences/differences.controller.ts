@@ -10,7 +10,7 @@ import {
   Query,
   type StreamableFile,
 } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { Alerts, type AlertKind } from '@ledgerhook/alerts';
 import { audit, Operator, OpenTo } from '@ledgerhook/auth';
 import { Policies } from '@ledgerhook/entitlements';
@@ -19,6 +19,7 @@ import {
   csvFile,
   Database,
   findPage,
+  Operation,
   ROW_ID,
   takeLock,
   validInput,
@@ -28,7 +29,7 @@ import {
 import { redactedFacts } from '@ledgerhook/stripe';
 import type { FindOptionsWhere } from 'typeorm';
 import { Difference } from './difference.entity.js';
-import { DifferencesQuery, DismissDifferenceDto } from './differences.dto.js';
+import { DifferencesQuery, DismissDifferenceRequest } from './differences.dto.js';
 import { dismissDifference, foundByRun } from './differences.store.js';
 import { differingFields, type DifferingField } from './differing-fields.js';
 
@@ -65,8 +66,7 @@ function csvRowOf(view: DifferenceView): Record<(typeof CSV_COLUMNS)[number], un
   return { ...view, local: cell('local'), provider: cell('provider') };
 }
 
-@ApiTags('Operations')
-@ApiBearerAuth()
+@ApiTags('Reconciliation')
 @Controller('v1/admin/differences')
 export class DifferencesController {
   constructor(
@@ -77,7 +77,7 @@ export class DifferencesController {
   ) {}
 
   @Get()
-  @ApiOperation({ summary: 'Where we cannot be sure that we hold what Stripe holds' })
+  @Operation('listDifferences', 'Where we cannot be sure that we hold what Stripe holds')
   async list(
     @Query(validInput) query: DifferencesQuery,
   ): Promise<Page<DifferenceView> | StreamableFile> {
@@ -102,11 +102,15 @@ export class DifferencesController {
   @Post(':id/dismiss')
   @OpenTo('finance')
   @HttpCode(200)
-  @ApiOperation({ summary: 'Close a difference that a person has dealt with, and its alert' })
+  @Operation(
+    'dismissDifference',
+    'Close a difference that a person has dealt with, and its alert',
+    { 404: 'There is no such difference.', 409: 'It is already repaired.' },
+  )
   dismiss(
     @Operator() operator: string,
     @Param('id') id: string,
-    @Body(validInput) { note }: DismissDifferenceDto,
+    @Body(validInput) { note }: DismissDifferenceRequest,
   ): Promise<DifferenceView> {
     return this.database.transaction(async (tx) => {
       // Without the lock, a run that ends at this moment could open the difference again.

@@ -5,13 +5,18 @@ export class DifferencesQuery extends ExportQuery {
   @ChoiceField(DIFFERENCE_STATES, { optional: true })
   state?: Difference['state'];
 
-  @Field({ type: Number }, 'the id of a run', (id) => typeof id === 'string' && ROW_ID.test(id), {
-    optional: true,
-    description: 'The id of the run that found them.',
-  })
+  @Field(
+    { type: 'integer' },
+    'the id of a run',
+    (id) => typeof id === 'string' && ROW_ID.test(id),
+    {
+      optional: true,
+      description: 'The id of the run that found them.',
+    },
+  )
   reconciliation?: string;
 }
 
-export class DismissDifferenceDto {
+export class DismissDifferenceRequest {
   @NoteField() note!: string;
 }

@@ -1,11 +1,10 @@
 import { Controller, Get, NotFoundException, Param } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { viewObject, type ObjectView } from './object-view.js';
 import { Policies } from '@ledgerhook/entitlements';
-import { Database, validId } from '@ledgerhook/platform';
+import { Database, Operation, validId } from '@ledgerhook/platform';
 
-@ApiTags('Operations')
-@ApiBearerAuth()
+@ApiTags('Events')
 @Controller('v1/admin/objects')
 export class ObjectsController {
   constructor(
@@ -14,7 +13,9 @@ export class ObjectsController {
   ) {}
 
   @Get(':stripeId')
-  @ApiOperation({ summary: 'A mirrored object, and its history in Stripe’s order' })
+  @Operation('getObject', 'A mirrored object, and its history in Stripe’s order', {
+    404: 'No object of this id is mirrored.',
+  })
   async one(@Param('stripeId', validId) stripeId: string): Promise<ObjectView> {
     const { customerKey } = await this.policies.inForce(this.database);
     const view = await viewObject(this.database, stripeId, customerKey);

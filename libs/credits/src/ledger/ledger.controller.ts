@@ -1,16 +1,11 @@
 import { Body, Controller, Get, Headers, Param, Post, Query } from '@nestjs/common';
-import {
-  ApiBearerAuth,
-  ApiConflictResponse,
-  ApiCreatedResponse,
-  ApiOperation,
-  ApiTags,
-} from '@nestjs/swagger';
+import { ApiNotFoundResponse, ApiTags } from '@nestjs/swagger';
 import { Operator, TakesIdempotencyKey, OpenTo } from '@ledgerhook/auth';
 import type { Balance, Usage } from '@ledgerhook/client';
 import {
   IntegerField,
   NoteField,
+  Operation,
   PageQuery,
   validId,
   validInput,
@@ -39,8 +34,8 @@ class AdjustmentRequest {
 /** The balance as it is now, so after a dry run only `effect` shows the adjustment. */
 export interface Adjusted extends Balance, WithEffect {}
 
-@ApiTags('Operations')
-@ApiBearerAuth()
+@ApiTags('Ledger')
+@ApiNotFoundResponse({ description: 'The policy has no credits or allowance of this name.' })
 @Controller('v1/admin/customers/:id/credits/:name')
 export class LedgerController {
   constructor(
@@ -51,7 +46,7 @@ export class LedgerController {
   ) {}
 
   @Get('entries')
-  @ApiOperation({ summary: 'The ledger behind a balance, newest first' })
+  @Operation('listCreditEntries', 'The ledger behind a balance, newest first')
   entries(
     @Param('id', validId) id: string,
     @Param('name', validId) name: string,
@@ -61,7 +56,7 @@ export class LedgerController {
   }
 
   @Get('lots')
-  @ApiOperation({ summary: 'Up to 200 lots, first those with something left or owed' })
+  @Operation('listCreditLots', 'Up to 200 lots, first those with something left or owed')
   async lots(
     @Param('id', validId) id: string,
     @Param('name', validId) name: string,
@@ -70,7 +65,7 @@ export class LedgerController {
   }
 
   @Get('reservations')
-  @ApiOperation({ summary: 'Up to 200 reservations that are open, or expired unsettled' })
+  @Operation('listReservations', 'Up to 200 reservations that are open, or expired unsettled')
   async reservations(
     @Param('id', validId) id: string,
     @Param('name', validId) name: string,
@@ -79,7 +74,7 @@ export class LedgerController {
   }
 
   @Get('usage')
-  @ApiOperation({ summary: 'What was spent on each day of a period' })
+  @Operation('getLedgerUsage', 'What was spent on each day of a period')
   usage(
     @Param('id', validId) id: string,
     @Param('name', validId) name: string,
@@ -90,15 +85,15 @@ export class LedgerController {
 
   @Post('adjustments')
   @OpenTo('support')
-  @ApiOperation({ summary: 'Add credits, or take some away' })
-  @ApiCreatedResponse()
-  @ApiConflictResponse({ description: 'There are not that many to take away.' })
+  @Operation('adjustCredits', 'Add credits, or take some away', {
+    409: 'The balance cannot change by this amount, or the id is ambiguous and has `choices`.',
+  })
   @TakesIdempotencyKey({ required: false })
   async adjust(
     @Operator() operator: string,
     @Param('id', validId) customer: string,
     @Param('name', validId) name: string,
-    @Headers('idempotency-key') requestKey: string | undefined,
+    @Headers('Idempotency-Key') requestKey: string | undefined,
     @Query(validInput) { dryRun }: ActionQuery,
     @Body(validInput) { amount, note }: AdjustmentRequest,
   ): Promise<Adjusted> {

@@ -1,5 +1,5 @@
 import { Body, Controller, HttpCode, Param, Post, Query } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { OpenTo, Operator } from '@ledgerhook/auth';
 import {
   ActionQuery,
@@ -8,7 +8,14 @@ import {
   Overrides,
   type Merged,
 } from '@ledgerhook/entitlements';
-import { IdField, InvalidFields, NoteField, validId, validInput } from '@ledgerhook/platform';
+import {
+  IdField,
+  InvalidFields,
+  NoteField,
+  Operation,
+  validId,
+  validInput,
+} from '@ledgerhook/platform';
 import { Adjustments } from './adjustments.js';
 
 class MergeRequest {
@@ -17,8 +24,7 @@ class MergeRequest {
 }
 
 /** A merge moves both access and credits, so it is in the higher of those two libs. */
-@ApiTags('Operations')
-@ApiBearerAuth()
+@ApiTags('Customers')
 @Controller('v1/admin/customers/:id')
 export class MergeController {
   constructor(
@@ -31,7 +37,9 @@ export class MergeController {
   @Post('merge')
   @OpenTo('support')
   @HttpCode(200)
-  @ApiOperation({ summary: 'Move grants, adjusted credits and suspensions to another id' })
+  @Operation('mergeCustomer', 'Move grants, adjusted credits and suspensions to another id', {
+    409: 'The credits cannot be moved, or `into` is ambiguous and has `choices`.',
+  })
   merge(
     @Operator() operator: string,
     @Param('id', validId) customer: string,

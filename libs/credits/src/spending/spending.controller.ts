@@ -1,19 +1,11 @@
 import { Controller, HttpCode, Post, UnprocessableEntityException } from '@nestjs/common';
-import {
-  ApiBearerAuth,
-  ApiBody,
-  ApiConflictResponse,
-  ApiCreatedResponse,
-  ApiNotFoundResponse,
-  ApiOperation,
-  ApiParam,
-  ApiTags,
-} from '@nestjs/swagger';
+import { ApiBody, ApiParam, ApiTags } from '@nestjs/swagger';
 import { Direct, OpenTo, TakesIdempotencyKey } from '@ledgerhook/auth';
 import type { Reservation, Settlement, Spend } from '@ledgerhook/client';
 import {
   checkedId,
   IntegerField,
+  Operation,
   sendProblem,
   validIdempotencyKey,
   validInput,
@@ -104,7 +96,6 @@ function refuse(
 }
 
 @ApiTags('Credits')
-@ApiBearerAuth()
 @ApiParam({ name: 'id', type: String })
 @OpenTo('application')
 @Controller('v1')
@@ -115,11 +106,13 @@ export class SpendingController {
   @Post('customers/:id/credits/:name/spend')
   @Direct()
   @HttpCode(200)
-  @ApiOperation({ summary: 'Spend all of an amount or none of it, once for each key' })
+  @Operation('spendCredits', 'Spend all of an amount or none of it, once for each key', {
+    404: 'The policy has no credits or allowance of this name.',
+    409: SHORT,
+  })
   @ApiParam({ name: 'name', type: String })
   @ApiBody({ type: SpendRequest })
   @TakesIdempotencyKey({ required: true })
-  @ApiConflictResponse({ description: SHORT })
   async spend(request: Request, reply: FastifyReply): Promise<Spend | FastifyReply> {
     const { id, name, key } = targetOf(request);
     const { amount } = await bodyOf(request, SpendRequest, { amount: Number.MAX_SAFE_INTEGER });
@@ -131,12 +124,13 @@ export class SpendingController {
   /** @reply Reservation */
   @Post('customers/:id/credits/:name/reservations')
   @Direct()
-  @ApiOperation({ summary: 'Hold an amount for a job, once for each key' })
+  @Operation('reserveCredits', 'Hold an amount for a job, once for each key', {
+    404: 'The policy has no credits or allowance of this name.',
+    409: SHORT,
+  })
   @ApiParam({ name: 'name', type: String })
   @ApiBody({ type: ReservationRequest })
   @TakesIdempotencyKey({ required: true })
-  @ApiCreatedResponse()
-  @ApiConflictResponse({ description: SHORT })
   async reserve(request: Request, reply: FastifyReply): Promise<Reservation | FastifyReply> {
     const { id, name, key } = targetOf(request);
     const maximums = { amount: Number.MAX_SAFE_INTEGER, ttlSeconds: TTL_SECONDS_MAX };
@@ -155,12 +149,12 @@ export class SpendingController {
   @Post('reservations/:id/settle')
   @Direct()
   @HttpCode(200)
-  @ApiOperation({
-    summary: 'Charge what a job used and release the rest. A repeat changes nothing',
-  })
+  @Operation(
+    'settleReservation',
+    'Charge what a job used and release the rest. A repeat changes nothing',
+    { 404: 'There is no such reservation.', 409: 'It has expired. Nothing was charged.' },
+  )
   @ApiBody({ type: SettlementRequest })
-  @ApiNotFoundResponse({ description: 'There is no such reservation.' })
-  @ApiConflictResponse({ description: 'It has expired. Nothing was charged.' })
   async settle(request: Request): Promise<Settlement> {
     const id = checkedId(request.params.id, 'id');
     const { used } = await bodyOf(request, SettlementRequest, { used: Number.MAX_SAFE_INTEGER });

@@ -1,19 +1,26 @@
 import { BadRequestException, Body, Controller, Get, HttpCode, Post } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { Operator } from '@ledgerhook/auth';
-import { Database, IdField, StartupError, TextField, validInput } from '@ledgerhook/platform';
+import {
+  Database,
+  IdField,
+  Operation,
+  StartupError,
+  TextField,
+  validInput,
+} from '@ledgerhook/platform';
 import { AccessCache } from '../lookup/access-cache.js';
 import { parsePolicy, POLICY_CHARACTERS_MAX } from '../policy/policy-file.js';
 import { policyFileOf, type PolicyFile } from './policy-fingerprint.js';
 import { PolicyInstaller, type AppliedPolicy } from './policy-installer.js';
 import { loadPolicyStatus, type PolicyStatus } from './policy-status.js';
 
-class ApplyPolicyDto {
+class ApplyPolicyRequest {
   @TextField({ minLength: 1, maxLength: POLICY_CHARACTERS_MAX }) yaml!: string;
   @IdField({ optional: true }) fileName = 'The policy';
 }
 
-function read({ yaml, fileName }: ApplyPolicyDto): PolicyFile {
+function read({ yaml, fileName }: ApplyPolicyRequest): PolicyFile {
   try {
     return policyFileOf(parsePolicy(yaml, fileName), fileName);
   } catch (error) {
@@ -22,7 +29,6 @@ function read({ yaml, fileName }: ApplyPolicyDto): PolicyFile {
 }
 
 @ApiTags('Policy')
-@ApiBearerAuth()
 @Controller('v1/admin/policy')
 export class PolicyController {
   constructor(
@@ -32,17 +38,17 @@ export class PolicyController {
   ) {}
 
   @Get()
-  @ApiOperation({ summary: 'The policy in force, its history, and what each process holds' })
+  @Operation('getPolicy', 'The policy in force, its history, and what each process holds')
   status(): Promise<PolicyStatus> {
     return loadPolicyStatus(this.database);
   }
 
   @Post()
   @HttpCode(200)
-  @ApiOperation({ summary: 'Put a policy in force at once, in every process' })
+  @Operation('applyPolicy', 'Put a policy in force at once, in every process')
   async apply(
     @Operator() operator: string,
-    @Body(validInput) body: ApplyPolicyDto,
+    @Body(validInput) body: ApplyPolicyRequest,
   ): Promise<AppliedPolicy> {
     const file = read(body);
     const { changed, newDestinations } = await this.installer.apply(file, operator);

@@ -1,13 +1,5 @@
 import { Controller, Get, HttpCode, Post } from '@nestjs/common';
-import {
-  ApiBearerAuth,
-  ApiBody,
-  ApiNotFoundResponse,
-  ApiOperation,
-  ApiParam,
-  ApiQuery,
-  ApiTags,
-} from '@nestjs/swagger';
+import { ApiBody, ApiParam, ApiQuery, ApiTags } from '@nestjs/swagger';
 import { Direct, OpenTo } from '@ledgerhook/auth';
 import type {
   Changes,
@@ -15,7 +7,7 @@ import type {
   ServiceAnswers,
   ServiceEntitlements,
 } from '@ledgerhook/client';
-import { checkedId } from '@ledgerhook/platform';
+import { checkedId, Operation } from '@ledgerhook/platform';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { ChangeFeed } from './change-feed.js';
 import { ChangesQuery, ChecksRequest, EntitlementsQuery, FeatureQuery } from './lookup.dto.js';
@@ -42,7 +34,6 @@ const CUSTOMER_ID = {
 const toJson = serializedOnce((answer) => answer);
 
 @ApiTags('Entitlements')
-@ApiBearerAuth()
 @OpenTo('application')
 @Controller('v1')
 export class LookupsController {
@@ -54,7 +45,7 @@ export class LookupsController {
   /** @reply ServiceEntitlements */
   @Get('customers/:id/entitlements')
   @Direct()
-  @ApiOperation({ summary: 'Everything that a customer may use' })
+  @Operation('getEntitlements', 'Everything that a customer may use')
   @ApiParam(CUSTOMER_ID)
   @ApiQuery({ type: EntitlementsQuery })
   all(request: LookupRequest, reply: FastifyReply): Json<ServiceEntitlements> {
@@ -68,11 +59,12 @@ export class LookupsController {
   /** @reply ServiceAnswer */
   @Get('customers/:id/entitlements/:feature')
   @Direct()
-  @ApiOperation({ summary: 'Whether a customer may use one feature' })
+  @Operation('checkEntitlement', 'Whether a customer may use one feature', {
+    404: 'The policy does not name this feature.',
+  })
   @ApiParam(CUSTOMER_ID)
   @ApiParam({ name: 'feature', type: String })
   @ApiQuery({ type: FeatureQuery })
-  @ApiNotFoundResponse({ description: 'The policy does not name this feature.' })
   feature(request: LookupRequest, reply: FastifyReply): Json<ServiceAnswer> {
     const id = checkedId(request.params.id, 'id');
     const feature = checkedId(request.params.feature, 'feature');
@@ -87,8 +79,9 @@ export class LookupsController {
   @Direct()
   @OpenTo('viewer')
   @HttpCode(200)
-  @ApiOperation({ summary: 'Up to 1,000 checks at once, answered in their order' })
-  @ApiNotFoundResponse({ description: 'The policy does not name one of the features.' })
+  @Operation('checkEntitlements', 'Up to 1,000 checks at once, answered in their order', {
+    404: 'The policy does not name one of the features.',
+  })
   @ApiBody({ type: ChecksRequest })
   check(request: FastifyRequest, reply: FastifyReply): Json<ServiceAnswers> {
     const checks = readChecks(request.body);
@@ -103,7 +96,7 @@ export class LookupsController {
 
   @Get('changes')
   @Direct()
-  @ApiOperation({ summary: 'Which customers’ answers have changed, for a cache to follow' })
+  @Operation('listChanges', 'Which customers’ answers have changed, for a cache to follow')
   @ApiQuery({ type: ChangesQuery })
   changes(request: LookupRequest, reply: FastifyReply): Promise<Changes> {
     const { cursor, follower } = readChangesQuery(request.query);

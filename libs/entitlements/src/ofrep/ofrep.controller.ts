@@ -2,16 +2,16 @@ import { hash } from 'node:crypto';
 import { Controller, HttpCode, Post } from '@nestjs/common';
 import {
   ApiBadRequestResponse,
-  ApiBearerAuth,
   ApiBody,
   ApiHeader,
   ApiNotFoundResponse,
   ApiOkResponse,
-  ApiOperation,
+  ApiParam,
   ApiResponse,
   ApiTags,
 } from '@nestjs/swagger';
 import { Direct, OpenTo } from '@ledgerhook/auth';
+import { Operation } from '@ledgerhook/platform';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Lookups, serializedOnce, type Json, type Reading } from '../lookup/lookups.js';
 import { isId } from '../lookup/read-lookup.js';
@@ -25,7 +25,6 @@ const toJson = serializedOnce(flagOf);
 type RawRequest = FastifyRequest<{ Body: Buffer | undefined; Params: { key: string } }>;
 
 @ApiTags('OpenFeature')
-@ApiBearerAuth()
 @OpenTo('application', 'viewer')
 @Controller('ofrep/v1/evaluate/flags')
 export class OfrepController {
@@ -35,7 +34,7 @@ export class OfrepController {
   @Post()
   @HttpCode(200)
   @Direct({ rawBody: true })
-  @ApiOperation({ summary: 'Every feature of a customer, as OpenFeature flags' })
+  @Operation('evaluateFlags', 'Every feature of a customer, as OpenFeature flags')
   @ApiHeader({ name: 'If-None-Match', required: false })
   @ApiBody({ type: EvaluationRequest })
   @ApiOkResponse({ headers: { ETag: { schema: { type: 'string' } } } })
@@ -58,9 +57,11 @@ export class OfrepController {
   @Post(':key')
   @HttpCode(200)
   @Direct({ rawBody: true })
-  @ApiOperation({ summary: 'One feature of a customer, as an OpenFeature flag' })
+  @Operation('evaluateFlag', 'One feature of a customer, as an OpenFeature flag', {
+    200: 'Also for a refusal, with `value: false`.',
+  })
+  @ApiParam({ name: 'key', type: String })
   @ApiBody({ type: EvaluationRequest })
-  @ApiOkResponse({ description: 'Also for a refusal, with `value: false`.' })
   @ApiBadRequestResponse({ type: EvaluationError })
   @ApiNotFoundResponse({ type: EvaluationError, description: 'The policy names no such feature.' })
   one(request: RawRequest, reply: FastifyReply): Json<Flag> {

@@ -1,10 +1,11 @@
 import { Body, Controller, Delete, Get, Headers, Param, Post, Query, Res } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { OpenTo, Operator, TakesIdempotencyKey } from '@ledgerhook/auth';
 import {
   Clock,
   Database,
   distinct,
+  Operation,
   PageQuery,
   secondsFromIso,
   validId,
@@ -32,8 +33,7 @@ function statusOfDelete(dryRun: boolean, note: string | undefined): number {
   return dryRun || note !== undefined ? 200 : 204;
 }
 
-@ApiTags('Operations')
-@ApiBearerAuth()
+@ApiTags('Customers')
 @Controller('v1/admin')
 export class OverridesController {
   constructor(
@@ -45,18 +45,20 @@ export class OverridesController {
   ) {}
 
   @Get('lapses')
-  @ApiOperation({ summary: 'Who is in grace, or loses a plan within 7 days; soonest first' })
+  @Operation('listLapses', 'Who is in grace, or loses a plan within 7 days; soonest first')
   expiring(@Query(validInput) page: PageQuery): Promise<Page<ExpiringAccess>> {
     return findExpiringAccess(this.database, this.clock.nowSeconds(), page);
   }
 
   @Post('grants')
   @OpenTo('support')
-  @ApiOperation({ summary: 'Give a plan or custom limits outside Stripe, as for a contract' })
+  @Operation('createGrant', 'Give a plan or custom limits outside Stripe, as for a contract', {
+    409: 'The customer is ambiguous. See `choices`.',
+  })
   @TakesIdempotencyKey({ required: false })
   grant(
     @Operator() operator: string,
-    @Headers('idempotency-key') requestKey: string | undefined,
+    @Headers('Idempotency-Key') requestKey: string | undefined,
     @Query(validInput) { dryRun }: ActionQuery,
     @Body(validInput) { note, ...detail }: GrantRequest,
   ): Promise<Created> {
@@ -78,7 +80,10 @@ export class OverridesController {
 
   @Post('subscriptions/:id/extend-grace')
   @OpenTo('support')
-  @ApiOperation({ summary: 'Extend the grace period of a subscription, with a grant' })
+  @Operation('extendGrace', 'Extend the grace period of a subscription, with a grant', {
+    404: 'There is no such subscription.',
+    409: 'It is not in grace.',
+  })
   extendGrace(
     @Operator() operator: string,
     @Param('id', validId) subscription: string,
@@ -107,7 +112,11 @@ export class OverridesController {
 
   @Delete('grants/:id')
   @OpenTo('support')
-  @ApiOperation({ summary: 'End a grant now; 204 without a note or a dry run' })
+  @Operation('revokeGrant', 'End a grant now', {
+    200: 'With a note or a dry run.',
+    204: 'With neither.',
+    404: 'There is no such grant.',
+  })
   async revoke(
     @Operator() operator: string,
     @Param('id', validId) id: string,
@@ -129,7 +138,9 @@ export class OverridesController {
 
   @Post('suspensions')
   @OpenTo('support')
-  @ApiOperation({ summary: 'Leave a customer nothing but the default plan' })
+  @Operation('suspendCustomer', 'Leave a customer nothing but the default plan', {
+    409: 'The customer is an e-mail address or a name. See `choices`.',
+  })
   suspend(
     @Operator() operator: string,
     @Query(validInput) { dryRun }: ActionQuery,
@@ -153,7 +164,11 @@ export class OverridesController {
 
   @Delete('suspensions/:id')
   @OpenTo('support')
-  @ApiOperation({ summary: 'Lift a suspension; 204 without a note or a dry run' })
+  @Operation('liftSuspension', 'Lift a suspension', {
+    200: 'With a note or a dry run.',
+    204: 'With neither.',
+    404: 'There is no such suspension.',
+  })
   async lift(
     @Operator() operator: string,
     @Param('id', validId) id: string,

@@ -1,13 +1,12 @@
 import { Controller, Get } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { OpenTo } from '@ledgerhook/auth';
 import type { PlanCatalog } from '@ledgerhook/client';
-import { Database } from '@ledgerhook/platform';
+import { Database, Operation } from '@ledgerhook/platform';
 import { catalogOf } from './catalog.js';
 import { Policies } from './policies.js';
 
 @ApiTags('Plans')
-@ApiBearerAuth()
 @OpenTo('application')
 @Controller('v1/plans')
 export class PlansController {
@@ -17,7 +16,7 @@ export class PlansController {
   ) {}
 
   @Get()
-  @ApiOperation({ summary: 'The plans, with what each gives and its Stripe ids' })
+  @Operation('listPlans', 'The plans, with what each gives and its Stripe ids')
   async list(): Promise<PlanCatalog> {
     const { document } = await this.policies.inForce(this.database);
     return { data: catalogOf(document) };

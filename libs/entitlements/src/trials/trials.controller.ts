@@ -1,8 +1,8 @@
 import { Body, Controller, HttpCode, Param, Post } from '@nestjs/common';
-import { ApiBearerAuth, ApiConflictResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { OpenTo, Operator } from '@ledgerhook/auth';
 import type { Trial } from '@ledgerhook/client';
-import { IdField, IntegerField, validId, validInput } from '@ledgerhook/platform';
+import { IdField, IntegerField, Operation, validId, validInput } from '@ledgerhook/platform';
 import { Trials } from './trials.js';
 
 class TrialRequest {
@@ -11,7 +11,6 @@ class TrialRequest {
 }
 
 @ApiTags('Plans')
-@ApiBearerAuth()
 @OpenTo('application')
 @Controller('v1/customers/:id/trial')
 export class TrialsController {
@@ -19,9 +18,8 @@ export class TrialsController {
 
   @Post()
   @HttpCode(200)
-  @ApiOperation({ summary: 'Start a trial with no card, or get the one that is running' })
-  @ApiConflictResponse({
-    description: 'The customer has had its trial, has bought a plan, or is suspended.',
+  @Operation('startTrial', 'Start a trial with no card, or get the one that is running', {
+    409: 'The customer has had its trial, has bought a plan, or is suspended.',
   })
   start(
     @Operator() caller: string,

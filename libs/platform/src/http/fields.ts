@@ -113,7 +113,7 @@ export function IntegerField({
       inQuery && typeof value === 'string' && /^-?\d+$/.test(value) ? Number(value) : value,
     ),
     Field(
-      { type: 'integer', minimum, maximum },
+      { type: 'integer', format: 'int64', minimum, maximum },
       wholeNumberRule(minimum, maximum),
       (value) =>
         Number.isSafeInteger(value) && Number(value) >= minimum && Number(value) <= maximum,

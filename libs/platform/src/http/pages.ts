@@ -8,7 +8,7 @@ import type { Database } from '../database/database.js';
 export const ROW_ID = /^\d{1,15}$/;
 
 export class PageQuery {
-  @ApiPropertyOptional({ type: Number, default: 50, minimum: 1, maximum: 200 })
+  @ApiPropertyOptional({ type: 'integer', default: 50, minimum: 1, maximum: 200 })
   @Type(() => Number)
   @Min(1)
   @Max(200)

@@ -9,12 +9,30 @@ import { InvalidFields } from './parameters.js';
 import { withRequestId } from './request-ids.js';
 import { ChoiceNeeded } from './choice-needed.js';
 
+/** The body of an error, as in RFC 9457. */
+export interface Problem {
+  type: string;
+  /** The name of the status. */
+  title: string;
+  status: number;
+  /** What went wrong, for a person. Its wording may change. */
+  detail: string;
+  /** With a 400 about the request's fields. */
+  errors?: { field: string; message: string }[];
+  /** With a 409 about an ambiguous id: the ids that the request could name instead. */
+  choices?: string[];
+  /** With a 409 to a spend or a reservation: what is left. Null if unlimited. */
+  balance?: number | null;
+  /** With a 400 to a bank statement: how its columns were read. */
+  table?: unknown;
+}
+
 /** Answers with an RFC 9457 problem document. `extensions` are further members of it. */
 export function sendProblem(
   reply: FastifyReply,
   status: number,
   detail: string,
-  extensions?: object,
+  extensions?: Partial<Problem>,
 ): void {
   if (status === 401) reply.header('www-authenticate', 'Bearer');
   if (status === 503 || status === 429) reply.header('retry-after', '5');
@@ -31,7 +49,7 @@ export class ProblemFilter implements ExceptionFilter {
   catch(error: unknown, host: ArgumentsHost): void {
     const reply = host.switchToHttp().getResponse<FastifyReply>();
     const fields = { requestId: reply.request.id, route: reply.request.routeOptions.url };
-    const refuse = (status: number, detail: string, extensions?: object): void => {
+    const refuse = (status: number, detail: string, extensions?: Partial<Problem>): void => {
       if (status >= 500)
         this.log.warnSparingly('A request could not be served', { ...fields, status, detail });
       // Anyone can cause these, and their detail may quote what was sent.

@@ -1,5 +1,5 @@
 import { BadRequestException, Controller, Get, Query, type StreamableFile } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import type { Reason } from '@ledgerhook/client';
 import { CustomerSearch } from '@ledgerhook/customers';
 import { Policies } from '@ledgerhook/entitlements';
@@ -13,6 +13,7 @@ import {
   groupBy,
   IdField,
   isoOrNull,
+  Operation,
   secondsFromIso,
   TimeField,
   validInput,
@@ -124,8 +125,7 @@ function cellsOf({
   };
 }
 
-@ApiTags('Operations')
-@ApiBearerAuth()
+@ApiTags('Customers')
 @Controller('v1/admin/customers')
 export class CustomerListController {
   constructor(
@@ -136,7 +136,7 @@ export class CustomerListController {
   ) {}
 
   @Get()
-  @ApiOperation({ summary: 'Everyone who has or had a purchase or a grant, in order of id' })
+  @Operation('listCustomers', 'Everyone who has or had a purchase or a grant, in order of id')
   async list(
     @Query(validInput) query: CustomersQuery,
   ): Promise<Page<ListedCustomer> | StreamableFile> {

@@ -1,10 +1,11 @@
 import { Controller, Get, Param, Query } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { loadSources, Policies } from '@ledgerhook/entitlements';
 import {
   ChoiceField,
   Database,
   distinct,
+  Operation,
   PageQuery,
   validId,
   validInput,
@@ -18,8 +19,7 @@ class TimelineQuery extends PageQuery {
   first: 'oldest' | 'newest' = 'oldest';
 }
 
-@ApiTags('Operations')
-@ApiBearerAuth()
+@ApiTags('Customers')
 @Controller('v1/admin/customers/:id')
 export class CustomersController {
   constructor(
@@ -29,15 +29,19 @@ export class CustomersController {
   ) {}
 
   @Get()
-  @ApiOperation({ summary: 'A customer’s access, the reasons for it, and what may fix a problem' })
+  @Operation(
+    'getCustomerDetail',
+    'A customer’s access, the reasons for it, and what may fix a problem',
+  )
   detail(@Param('id', validId) id: string): Promise<CustomerDetail> {
     return this.details.load(id);
   }
 
   @Get('timeline')
-  @ApiOperation({
-    summary: 'Each event and action, what it changed, and the windows that followed',
-  })
+  @Operation(
+    'getCustomerTimeline',
+    'Each event and action, what it changed, and the windows that followed',
+  )
   async timeline(
     @Param('id', validId) id: string,
     @Query(validInput) { cursor, limit, first }: TimelineQuery,

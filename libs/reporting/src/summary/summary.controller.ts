@@ -1,15 +1,14 @@
 import { Controller, Get, Param } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { OpenTo } from '@ledgerhook/auth';
 import { loadOutlooks } from '@ledgerhook/billing';
 import type { CustomerSummary } from '@ledgerhook/client';
 import { Credits } from '@ledgerhook/credits';
 import { loadViews, Policies } from '@ledgerhook/entitlements';
-import { Clock, Database, validId } from '@ledgerhook/platform';
+import { Clock, Database, Operation, validId } from '@ledgerhook/platform';
 import { earliestChange, heldPlans } from './held-plans.js';
 
 @ApiTags('Plans')
-@ApiBearerAuth()
 @OpenTo('application')
 @Controller('v1/customers')
 export class SummaryController {
@@ -21,9 +20,10 @@ export class SummaryController {
   ) {}
 
   @Get(':id')
-  @ApiOperation({
-    summary: 'All that a billing page needs: plans, a scheduled change, features and balances',
-  })
+  @Operation(
+    'getCustomer',
+    'All that a billing page needs: plans, a scheduled change, features and balances',
+  )
   async summary(@Param('id', validId) customer: string): Promise<CustomerSummary> {
     const view = (await loadViews(this.database, this.policies, [customer]))[0]!;
     const { sources, policy } = view;

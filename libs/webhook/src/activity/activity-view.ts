@@ -5,7 +5,9 @@ import type { ActivityCount } from './activity.store.js';
 export interface Lag {
   /** How many events were measured. Replays are not. */
   events: number;
+  /** @fractional */
   meanSeconds: number;
+  /** @fractional */
   maxSeconds: number;
 }
 

@@ -1,12 +1,12 @@
 import { Controller, Get, Query } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import {
   ACTIVITY_RANGES,
   loadTallies,
   type ActivityRange,
   type ActivityCount,
 } from './activity.store.js';
-import { ChoiceField, Clock, Database, validInput } from '@ledgerhook/platform';
+import { ChoiceField, Clock, Database, Operation, validInput } from '@ledgerhook/platform';
 import { REFUSAL_CAUSES, THROUGHPUT, type ActivityName } from './activity.js';
 import { bucketsOf, refusalsOf, type ActivityView, type RefusalView } from './activity-view.js';
 
@@ -19,8 +19,7 @@ export interface RefusalList {
   data: RefusalView[];
 }
 
-@ApiTags('Operations')
-@ApiBearerAuth()
+@ApiTags('Events')
 @Controller('v1/admin')
 export class ActivityController {
   constructor(
@@ -29,7 +28,7 @@ export class ActivityController {
   ) {}
 
   @Get('activity')
-  @ApiOperation({ summary: 'Events, failures and lag over time, oldest first' })
+  @Operation('getActivity', 'Events, failures and lag over time, oldest first')
   async activity(@Query(validInput) { range }: RangeQuery): Promise<ActivityView> {
     const { tallies, starts } = await this.load(range, [...THROUGHPUT, ...REFUSAL_CAUSES]);
     return {
@@ -39,7 +38,7 @@ export class ActivityController {
   }
 
   @Get('refusals')
-  @ApiOperation({ summary: 'Webhook deliveries that were refused, counted by cause' })
+  @Operation('listRefusals', 'Webhook deliveries that were refused, counted by cause')
   async refusals(@Query(validInput) { range }: RangeQuery): Promise<RefusalList> {
     return { data: refusalsOf((await this.load(range, REFUSAL_CAUSES)).tallies) };
   }

@@ -8,17 +8,8 @@ import {
 } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import type { FastifyAdapter } from '@nestjs/platform-fastify';
-import {
-  ApiBadRequestResponse,
-  ApiBody,
-  ApiHeader,
-  ApiOkResponse,
-  ApiOperation,
-  ApiPayloadTooLargeResponse,
-  ApiServiceUnavailableResponse,
-  ApiTags,
-} from '@nestjs/swagger';
-import { Clock, Log } from '@ledgerhook/platform';
+import { ApiBody, ApiHeader, ApiTags } from '@nestjs/swagger';
+import { Clock, Log, Operation } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
 import { Direct, OpenTo } from '@ledgerhook/auth';
 import type { RefusalCause } from '../activity/activity.js';
@@ -49,7 +40,7 @@ export interface WebhookReceipt {
 
 const RECEIVED: WebhookReceipt = { received: true };
 
-@ApiTags('Webhooks')
+@ApiTags('Stripe')
 @OpenTo('anyone')
 @Controller('webhooks')
 export class WebhookController {
@@ -79,13 +70,14 @@ export class WebhookController {
   @Post('stripe')
   @HttpCode(200)
   @Direct({ rawBody: true })
-  @ApiOperation({ summary: 'Where Stripe sends its events' })
+  @Operation('receiveStripeEvent', 'Where Stripe sends its events', {
+    200: 'Verified, and committed to the inbox or already in it.',
+    400: 'A bad, missing or stale signature, or not an event.',
+    413: 'Over 2 MiB.',
+    503: 'Not committed, or too many are waiting.',
+  })
   @ApiHeader({ name: 'Stripe-Signature', required: true })
   @ApiBody({ schema: { type: 'object' }, description: 'A snapshot event or a thin one.' })
-  @ApiOkResponse({ description: 'Verified, and committed to the inbox or already in it.' })
-  @ApiBadRequestResponse({ description: 'A bad, missing or stale signature, or not an event.' })
-  @ApiPayloadTooLargeResponse({ description: 'Over 2 MiB.' })
-  @ApiServiceUnavailableResponse({ description: 'Not committed, or too many are waiting.' })
   async receive(request: FastifyRequest): Promise<WebhookReceipt> {
     const body = (request.body as Buffer | undefined) ?? Buffer.alloc(0);
     const text = body.toString();

@@ -1,7 +1,7 @@
 import { Controller, Get, Param, Query } from '@nestjs/common';
-import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
+import { ApiTags } from '@nestjs/swagger';
 import { Policies } from '@ledgerhook/entitlements';
-import { Database, validId, validInput } from '@ledgerhook/platform';
+import { Database, Operation, validId, validInput } from '@ledgerhook/platform';
 import { redactedPayload } from '@ledgerhook/stripe';
 import { loadPayloads } from './payloads.store.js';
 import { Inbox } from '../inbox.js';
@@ -15,8 +15,7 @@ export interface PayloadView {
   removed: string | null;
 }
 
-@ApiTags('Operations')
-@ApiBearerAuth()
+@ApiTags('Events')
 @Controller('v1/admin/events/:eventId/payload')
 export class PayloadsController {
   constructor(
@@ -27,7 +26,9 @@ export class PayloadsController {
   ) {}
 
   @Get()
-  @ApiOperation({ summary: 'An event’s payload, without personal details and secrets' })
+  @Operation('getEventPayload', 'An event’s payload, without personal details and secrets', {
+    404: 'No event of this id is in the inbox.',
+  })
   async one(
     @Param('eventId', validId) eventId: string,
     @Query(validInput) { account }: EventQuery,
