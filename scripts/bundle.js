@@ -60,3 +60,11 @@ for (const [folder, files] of Object.entries(FILES))
 
 const sources = [...output.flatMap((chunk) => chunk.moduleIds), ...Object.values(FILES).flat()];
 writeFileSync(join(OUTPUT, 'THIRD-PARTY-LICENSES.txt'), licenseNotices(sources));
+
+// Jest, as most projects set it up, can load only CommonJS.
+await build({
+  input: 'dist/libs/testing/src/index.js',
+  platform: 'node',
+  external: ['standardwebhooks'],
+  output: { file: 'dist/libs/testing/index.cjs', format: 'cjs' },
+});

@@ -6,6 +6,7 @@ export default defineConfig({
   build: {
     outDir: '../../dist/apps/console',
     emptyOutDir: true,
+    license: { fileName: 'THIRD-PARTY-LICENSES.md' },
     // The first browsers with CSS's light-dark().
     target: ['chrome123', 'firefox120', 'safari17.5'],
     // The content security policy allows no data: URL.

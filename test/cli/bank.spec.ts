@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { run, serve, stopProcesses } from '../support/process.js';
-import { csv, ofx } from '../support/statements.js';
+import { csv, ofx, xlsx } from '../support/statements.js';
 
 let service;
 
@@ -39,4 +39,13 @@ test('fails on an ambiguous file, and takes the option that it names', async () 
   });
   const { stdout } = await ledgerhook('bank import april.csv --currency eur --date-order dmy');
   expect(stdout).toContain('Covers EUR from 2026-04-03');
+});
+
+// The unzipper hands a large sheet to a thread as the text of its functions, which bundling may break.
+test('the bundle reads a large workbook', async () => {
+  const rows = Array.from({ length: 8000 }, (_, n) => ['2026-05-04', n + 1, `Transfer ${n}`]);
+  const workbook = xlsx({ May: [['Date', 'Amount', 'Text'], ...rows] });
+  writeFileSync(join(service.cwd, 'may.xlsx'), workbook);
+  const { output } = await ledgerhook('bank import may.xlsx --currency eur --dry-run');
+  expect(output).toContain('Lines: 8000 new');
 });

@@ -1,4 +1,4 @@
-// A CommonJS application on NestJS 11 and Express. It calls its own routes and prints the replies.
+// A CommonJS application on NestJS and Express. It calls its own routes and prints the replies.
 import { Controller, Get, Module, UseGuards, type ExecutionContext } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { LedgerhookClient, type Message } from 'ledgerhook/client';
