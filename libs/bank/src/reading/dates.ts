@@ -116,7 +116,7 @@ function isLessLikely(one: Reading, other: Reading): boolean {
   );
 }
 
-/** Null where nothing speaks against either, or something against each. */
+/** The likelier of two ways to read a file's dates. Null if both are plausible, or neither is. */
 function likelierOf(one: Reading, other: Reading): Reading | null {
   if (one.readable !== other.readable) {
     const [more, fewer] = one.readable > other.readable ? [one, other] : [other, one];
@@ -152,8 +152,8 @@ function isYearFirst(dates: ReadonlyMap<string, number>, today: Day | undefined)
 }
 
 /**
- * Each date is given with its first line. Likelihood can settle where the year is, but day and month
- * are told apart only by a date that reads in one order alone, be it one of the file's `otherDates`.
+ * Each date is given with its first line. The year's place may be guessed. Day and month are told
+ * apart only by a date such as 13/04, which has one reading. That date may be among `otherDates`.
  */
 export function dateOrderOf(
   dates: ReadonlyMap<string, number>,

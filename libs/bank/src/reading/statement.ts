@@ -105,7 +105,7 @@ export class BadStatement extends Error {
   }
 }
 
-/** Adds the line to whatever `read` finds wrong. The line is worked out only then. */
+/** Adds the line number to any error from `read`. The number is computed only if there is an error. */
 export function onLine<T>(line: () => number | undefined, read: () => T): T {
   try {
     return read();

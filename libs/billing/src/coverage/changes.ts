@@ -9,7 +9,7 @@ import { seenBy, type State, type SubscriptionStep } from './states.js';
 export interface ItemChange {
   at: number;
   item: SubscriptionItem;
-  /** The change before it, while the time that any earlier one bought is not over. */
+  /** The change before it. Null once all the time that earlier changes bought is over. */
   previous: ItemChange | null;
   startsPeriod: boolean;
   /** Null while it is not billed. We may know the invoice by its id alone. */
@@ -210,7 +210,7 @@ class ChangeWalk implements Changes {
     return lines.some(({ amount }) => amount >= 0) ? [{ ...billed, lines }] : [];
   }
 
-  /** Changes that are waiting go on the next invoice. If we have its lines, they have told already. */
+  /** Assigns the unbilled changes to the next invoice, unless we have its lines, which already say what it bills. */
   private billOnUnreadInvoice(id: string | null): void {
     const facts = this.invoicesById.get(id ?? '')?.facts;
     if (!facts || facts.truncated || facts.lines.length === 0)

@@ -8,7 +8,7 @@ import type { Invoice } from './invoices.js';
 export type SubscriptionStep = Step<SubscriptionFacts>;
 type Sighting = Evidence<SubscriptionFacts>;
 
-/** One state of a subscription. Unlike a step, it may not have outlasted its second. */
+/** One state of a subscription. A step is the last state of its second, and this may be an earlier one. */
 export interface State {
   facts: SubscriptionFacts;
   step: SubscriptionStep;

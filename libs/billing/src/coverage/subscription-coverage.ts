@@ -29,7 +29,7 @@ export interface SubscriptionHistory {
   /** Missing where only its checkout or its invoices have been seen. */
   subscription: MirroredObject<'subscription'> | undefined;
   steps: SubscriptionStep[];
-  /** Where `steps` begin, all of them untroubled; null for the whole history. */
+  /** When the loaded `steps` begin. No invoice is in trouble from then on. Null if they are the whole history. */
   from: number | null;
   checkouts: MirroredObject<'checkout.session'>[];
   /** All its invoices. Null where `from` is set and no invoice's metadata has changed. */
@@ -50,7 +50,7 @@ export function isUntroubled({ status, collectionPaused, truncated }: Subscripti
   return (status === 'active' || status === 'trialing') && !collectionPaused && !truncated;
 }
 
-/** From this moment on, no new state of the subscription is touched by this invoice. */
+/** The moment from which this invoice no longer affects new states of the subscription. */
 function quietFrom({ invoice, troubles }: PaymentState): number {
   const billedUntil = invoice
     ? Math.max(invoice.facts.created + 1, ...itemLines(invoice).map(({ periodEnd }) => periodEnd))

@@ -1,8 +1,8 @@
 import type { CheckoutState } from '@ledgerhook/client';
-import { isWindow, type Source } from '@ledgerhook/entitlements';
+import { givesAccess, type Source } from '@ledgerhook/entitlements';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
 
-/** Only Stripe's word that no money came makes it `failed`: a buyer who sees that may pay again. */
+/** It is `failed` only once Stripe says that no money came: a buyer who sees that may pay again. */
 export function checkoutState(
   checkout: MirroredObject<'checkout.session'> | undefined,
   sources: Source[],
@@ -21,7 +21,7 @@ export function checkoutState(
 
   const hasGiven = ({ windows, completeFrom, lastEventAt }: Source): boolean =>
     completeFrom !== null ||
-    windows.some((window) => isWindow(window) && window.startsAt <= Math.max(now, lastEventAt));
+    windows.some((window) => givesAccess(window) && window.startsAt <= Math.max(now, lastEventAt));
   return own.some(hasGiven) || (facts.mode === 'setup' && facts.status === 'complete')
     ? 'ready'
     : 'processing';

@@ -51,7 +51,7 @@ export interface SpendRecord {
   expiresAtMs: number | null;
 }
 
-/** All that decides one customer's balances. Time may pass over it; only a write makes it stale. */
+/** All that decides one customer's balances. It stays valid as time passes, until the next write. */
 export interface Account {
   /** The id that the request named. */
   requestedAs: string;

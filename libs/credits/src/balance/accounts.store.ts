@@ -140,7 +140,7 @@ function columnsOf<Row>(rows: readonly Row[], ...names: (keyof Row)[]): unknown[
   );
 }
 
-// Copies from another history are passed off as those of a policy that never was, which outdates them.
+// After a failover or a restore we pass generation -1, which no policy has, so every copy counts as outdated.
 // This SQL function is the one place where credits read the tables of libs/entitlements: the stamp
 // in `customer_access` and the generation in `policies`. It must know, in the statement that writes
 // a spend, that the copy it was decided on is current. Asking first would cost each spend a second

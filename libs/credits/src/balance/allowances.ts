@@ -1,7 +1,7 @@
 import {
   customAllowanceAt,
   extendedBy,
-  isWindow,
+  givesAccess,
   strangersAt,
   windowsAt,
   type CustomAllowance,
@@ -75,7 +75,9 @@ function isTrialWindow({ reason, startsAt }: Window, { windows }: Source): boole
 }
 
 function endOfAccess({ windows }: Source): number {
-  return windows.filter(isWindow).reduce((end, { endsAt }) => Math.max(end, endsAt ?? Infinity), 0);
+  return windows
+    .filter(givesAccess)
+    .reduce((end, { endsAt }) => Math.max(end, endsAt ?? Infinity), 0);
 }
 
 /** Whether the use that a trial under this holder makes counts against the allowance. */
@@ -97,7 +99,7 @@ function addUnlessRivalled(allowances: Allowance[], allowance: Allowance): void 
     allowances[index] = allowance;
 }
 
-/** They follow the windows and their own interval, so a renewal that is late takes none away. */
+/** Allowances follow the access windows and not the invoices, so a late renewal takes none away. */
 function allowancesOfPlans(
   { customer, sources, policy }: Holdings,
   name: string,

@@ -17,7 +17,7 @@ export interface Pool {
   overageLeft: number;
 }
 
-/** A new trial goes on with what earlier trials used. From its second interval, only their use since counts. */
+/** Earlier trials' use counts against a new trial's first interval. Later intervals count only use since their start. */
 function usedByOtherTrials(
   { uses }: Account,
   name: string,

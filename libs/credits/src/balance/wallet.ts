@@ -7,7 +7,7 @@ import { frozenHolders } from './ownership.js';
 import { poolOf, type Pool } from './pool.js';
 import type { Part } from './reservations.js';
 
-/** A place that can be drawn on. Its part's amount is what is free there. */
+/** Somewhere that credits can be spent from. `part.amount` is how many are free there. */
 interface Place {
   part: Part;
   /** Credits are spent from these places in this order. */

@@ -1,7 +1,7 @@
 import { isoFromSeconds, isoOrNull } from '@ledgerhook/platform';
 import type { CustomAllowance, CustomFeature, CustomLimits } from './phases.js';
 import type { Source } from './source.js';
-import { isWindow } from './windows.js';
+import { givesAccess } from './windows.js';
 
 /** A grant of custom limits, as an operator sees it. */
 export interface CustomLimitsView {
@@ -31,7 +31,7 @@ export function customAllowanceAt(
       ? windows.flatMap(({ limits, reason, startsAt, endsAt }) =>
           limits &&
           Object.hasOwn(limits.allowances, name) &&
-          isWindow({ reason }) &&
+          givesAccess({ reason }) &&
           startsAt <= at &&
           at < (endsAt ?? Infinity)
             ? limits

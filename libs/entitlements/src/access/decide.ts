@@ -8,7 +8,7 @@ import { AccessTimeline, presentMoment } from '../lookup/access-timeline.js';
 import type { Policy } from '../policy/policy.js';
 import type { CustomerAccess, Decision } from './decisions.store.js';
 import { customerIdsOf, type Source } from './source.js';
-import { isWindow, windowsAt, type SourceWindow } from './windows.js';
+import { givesAccess, windowsAt, type SourceWindow } from './windows.js';
 
 const LOOK_AGAIN_SECONDS = 10;
 
@@ -23,7 +23,7 @@ export interface SourceChange {
 export function changesAccess({ before, after }: SourceChange): boolean {
   const from = Math.max(before?.completeFrom ?? -Infinity, after.completeFrom ?? -Infinity);
   const windows = (source: Source | undefined): SourceWindow[] =>
-    source?.windows.filter((window) => isWindow(window) && (window.endsAt ?? Infinity) > from) ??
+    source?.windows.filter((window) => givesAccess(window) && (window.endsAt ?? Infinity) > from) ??
     [];
   const given = windows(after);
   if (!equal(windows(before), given)) return true;

@@ -11,7 +11,7 @@ import {
   scheduleOf,
   type Schedule,
 } from './rules.js';
-import { isWindow, type Reason, type SourceWindow } from './windows.js';
+import { givesAccess, type Reason, type SourceWindow } from './windows.js';
 
 /** The plan that an item gives. `until` is finite for a plan that is only kept for a grace. */
 interface Holding {
@@ -73,7 +73,7 @@ function holdingsOf(
 }
 
 function inGrace(schedule: Schedule): Schedule {
-  return schedule.map(([reason, until]) => [isWindow({ reason }) ? 'grace' : reason, until]);
+  return schedule.map(([reason, until]) => [givesAccess({ reason }) ? 'grace' : reason, until]);
 }
 
 /** For each of an item's changes that goes bad under the policy: when it first does, and why. */

@@ -5,7 +5,7 @@ import { deriveWindows } from './derive.js';
 import type { Phase, PhaseItem } from './phases.js';
 import { isQueued } from './rules.js';
 import { rederived, type Source } from './source.js';
-import { isWindow } from './windows.js';
+import { givesAccess } from './windows.js';
 
 /** What a purchase bought. All its paid phases have the same items. */
 function boughtBy({ type, phases }: Source): PhaseItem[] {
@@ -31,7 +31,7 @@ function endOfPass(phases: Phase[], line: PhaseItem, start: number, policy: Poli
       .filter((item) => item.line === line.line)
       .map((item) => startingAt(start, item)),
   }));
-  return deriveWindows(alone, policy, null).findLast(isWindow)?.endsAt ?? -Infinity;
+  return deriveWindows(alone, policy, null).findLast(givesAccess)?.endsAt ?? -Infinity;
 }
 
 /**

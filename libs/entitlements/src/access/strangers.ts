@@ -1,7 +1,7 @@
 import { referringPayers } from '@ledgerhook/customers';
 import type { Policy } from '../policy/policy.js';
 import type { Source } from './source.js';
-import { isWindow, windowsAt } from './windows.js';
+import { givesAccess, windowsAt } from './windows.js';
 
 /**
  * Of one owner's sources, those that a buyer attached with `client_reference_id` although someone
@@ -11,7 +11,8 @@ export function strangersIn(sources: readonly Source[], policy: Policy): Source[
   const referring = referringPayers(sources, policy);
   const purchases = sources.filter(({ type }) => type !== 'grant');
   const wasPayingAt = ({ since, windows }: Source, at: number): boolean =>
-    since <= at && windows.some((window) => isWindow(window) && (window.endsAt ?? Infinity) > at);
+    since <= at &&
+    windows.some((window) => givesAccess(window) && (window.endsAt ?? Infinity) > at);
   return purchases.filter(
     ({ payer, since }) =>
       referring.has(payer) &&

@@ -4,7 +4,7 @@ import { giftsOf, isAtLeast } from '../policy/gifts.js';
 import type { Plan, Policy } from '../policy/policy.js';
 import type { Phase } from './phases.js';
 import { customerIdsOf, underPolicy, type Source, type SourceUpdate } from './source.js';
-import { isWindow, type SourceWindow } from './windows.js';
+import { givesAccess, type SourceWindow } from './windows.js';
 
 // A trial that the application starts is a grant that reads as `trial`. So it follows its customer
 // to a new id as any grant does, and an operator can revoke it.
@@ -99,7 +99,7 @@ export function boughtWindows(
     )
     .filter((window) => {
       const plan = window.plan === null ? null : policy.plan(window.plan);
-      const wasGiven = isWindow(window) || window.reason === 'suspended';
+      const wasGiven = givesAccess(window) || window.reason === 'suspended';
       return wasGiven && plan && !plan.addOn && plan !== policy.defaultPlan;
     });
 }

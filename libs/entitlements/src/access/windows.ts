@@ -28,14 +28,14 @@ const YES = new Set<Reason>([
   'grant',
 ]);
 
-/** Whether it gives access, as opposed to a refusal. */
-export function isWindow({ reason }: { reason: Reason }): boolean {
+/** False for a window that says why a plan is refused. */
+export function givesAccess({ reason }: { reason: Reason }): boolean {
   return YES.has(reason);
 }
 
 /** Whether it gives a plan, and not custom limits or a refusal. */
 export function givesPlan(window: SourceWindow): boolean {
-  return isWindow(window) && window.plan !== null;
+  return givesAccess(window) && window.plan !== null;
 }
 
 /** The windows that give a plan at this moment. */
@@ -59,7 +59,7 @@ export function suspended(
   return windows.flatMap((window) => {
     const from = Math.max(window.startsAt, startsAt);
     const to = Math.min(window.endsAt ?? Infinity, endsAt ?? Infinity);
-    if (!isWindow(window) || to <= from) return [window];
+    if (!givesAccess(window) || to <= from) return [window];
     const { plan, quantity, limits } = window;
     const parts: SourceWindow[] = [
       {

@@ -1,5 +1,5 @@
 import type { Source } from '../access/source.js';
-import { isWindow, windowsAt } from '../access/windows.js';
+import { givesAccess, windowsAt } from '../access/windows.js';
 
 /**
  * When something that a subscription gave last ran out with no word from Stripe, or -Infinity. A
@@ -11,7 +11,7 @@ export function lastSilentLoss(sources: readonly Source[], at: number): number {
   for (const source of sources) {
     if (source.type !== 'subscription') continue;
     const held = windowsAt(source, at);
-    for (const { plan, quantity, endsAt } of source.windows.filter(isWindow)) {
+    for (const { plan, quantity, endsAt } of source.windows.filter(givesAccess)) {
       if (endsAt === null || endsAt > at || endsAt <= source.lastEventAt) continue;
       const isKept = held.some((window) => window.plan === plan && window.quantity >= quantity);
       const isSuspended = source.suspensions.some(({ startsAt }) => startsAt === endsAt);

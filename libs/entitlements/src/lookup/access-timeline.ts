@@ -1,7 +1,7 @@
 import { compareText, distinct, isoFromSeconds, isoOrNull } from '@ledgerhook/platform';
 import { extendedBy } from '../access/extensions.js';
 import type { Source } from '../access/source.js';
-import { isWindow } from '../access/windows.js';
+import { givesAccess } from '../access/windows.js';
 import { strangersAt } from '../access/strangers.js';
 import type { Plan, Policy } from '../policy/policy.js';
 import type { AccessWindow, Answer, OverdueBill, SourceRef } from './answers.js';
@@ -147,7 +147,7 @@ export class AccessTimeline {
   /** The windows that have not ended, less the times in which another plan replaces theirs. */
   windowsFrom(at: number): AccessWindow[] {
     return withoutReplacedPlans(this.intervals)
-      .filter((interval) => interval.endsAt > at && isWindow(interval) && !interval.limits)
+      .filter((interval) => interval.endsAt > at && givesAccess(interval) && !interval.limits)
       .map(({ plan, quantity, startsAt, endsAt, reason, source, estimated }) => ({
         plan: plan!.name,
         quantity,
@@ -162,7 +162,7 @@ export class AccessTimeline {
   /** The next moment at which any window starts or ends. */
   nextBoundary(at: number): number | null {
     let next = Infinity;
-    for (const { startsAt, endsAt } of this.intervals.filter(isWindow)) {
+    for (const { startsAt, endsAt } of this.intervals.filter(givesAccess)) {
       if (endsAt > at) next = Math.min(next, startsAt > at ? startsAt : endsAt);
     }
     return next === Infinity ? null : next;

@@ -1,7 +1,7 @@
 import { distinct, groupBy } from '@ledgerhook/platform';
 import { latestLimits } from '../access/custom-limits.js';
 import type { CustomFeature, CustomLimits } from '../access/phases.js';
-import { isWindow, type Reason } from '../access/windows.js';
+import { givesAccess, type Reason } from '../access/windows.js';
 import type { Answer, SourceRef } from './answers.js';
 import { Limit, type PlanQuantity } from './limit.js';
 
@@ -85,7 +85,7 @@ export class FeatureCursor {
     this.ending = relevant
       .filter(({ endsAt }) => endsAt < Infinity)
       .sort((a, b) => b.endsAt - a.endsAt);
-    this.runs = unbrokenEnds(relevant.filter(isWindow));
+    this.runs = unbrokenEnds(relevant.filter(givesAccess));
     this.moments = distinct(relevant.flatMap(({ startsAt, endsAt }) => [startsAt, endsAt]))
       .filter((moment) => moment > from && moment < Infinity)
       .sort((a, b) => a - b);
@@ -132,11 +132,11 @@ export class FeatureCursor {
 
   private count(interval: PlanInterval, sign: 1 | -1): void {
     if (interval.reason === 'processing') this.processing += sign;
-    if (interval.limits && isWindow(interval)) {
+    if (interval.limits && givesAccess(interval)) {
       if (sign > 0) this.custom.set(interval.limits, interval);
       // The same limits may have started again, after a suspension.
       else if (this.custom.get(interval.limits) === interval) this.custom.delete(interval.limits);
-    } else if (isWindow(interval)) {
+    } else if (givesAccess(interval)) {
       this.limit.count(interval, sign);
       if (interval.underReview) this.underReview += sign;
       if (sign > 0 && interval.source && (!this.longest || this.outlasts(interval, this.longest)))

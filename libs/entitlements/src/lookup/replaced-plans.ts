@@ -1,5 +1,5 @@
 import { addToGroup } from '@ledgerhook/platform';
-import { isWindow } from '../access/windows.js';
+import { givesAccess } from '../access/windows.js';
 import type { PlanInterval } from './feature-cursor.js';
 
 /** The parts of a window that none of `others` overlaps. `others` are in order of start. */
@@ -21,12 +21,12 @@ function partsOutside(window: PlanInterval, others: PlanInterval[]): PlanInterva
  */
 export function withoutReplacedPlans(windows: PlanInterval[]): PlanInterval[] {
   const replacersOf = new Map<string, PlanInterval[]>();
-  for (const window of windows.filter(isWindow))
+  for (const window of windows.filter(givesAccess))
     for (const name of window.plan?.replaces ?? []) addToGroup(replacersOf, name, window);
   if (replacersOf.size === 0) return windows;
   return windows
     .flatMap((window) => {
-      const replacers = isWindow(window) && window.plan && replacersOf.get(window.plan.name);
+      const replacers = givesAccess(window) && window.plan && replacersOf.get(window.plan.name);
       return replacers ? partsOutside(window, replacers) : [window];
     })
     .sort((a, b) => (a.startsAt === b.startsAt ? 0 : a.startsAt - b.startsAt));

@@ -3,7 +3,7 @@ import { customLimitsFrom, type CustomLimitsView } from '../access/custom-limits
 import { extendedBy } from '../access/extensions.js';
 import type { SourceType } from '../access/source.js';
 import { isTrial } from '../access/trials.js';
-import { isWindow, type Reason } from '../access/windows.js';
+import { givesAccess, type Reason } from '../access/windows.js';
 import type { Entitlements } from '../lookup/answers.js';
 import { loadViews, withPast } from '../lookup/views.js';
 import type { Policies } from '../policy/policies.js';
@@ -77,7 +77,7 @@ export async function loadAccessDetail(
           quantity,
           startsAt: isoFromSeconds(startsAt),
           endsAt: isoOrNull(endsAt),
-          allowed: isWindow({ reason }),
+          allowed: givesAccess({ reason }),
           reason,
           estimated: estimated ?? false,
         })),

@@ -4,7 +4,7 @@ import { addToGroup, ChoiceNeeded, Clock, distinct, type Transaction } from '@le
 import { AccessWriter } from '../access/access-writer.js';
 import type { Source } from '../access/source.js';
 import { loadSources } from '../access/sources.store.js';
-import { isWindow } from '../access/windows.js';
+import { givesAccess } from '../access/windows.js';
 import { Policies } from '../policy/policies.js';
 import { CustomerIds } from './customer-ids.js';
 import type { MergeOffer } from './effect.js';
@@ -38,7 +38,7 @@ function purchasesByStripeId(sources: readonly Source[]): Map<string, Source[]> 
 export function hasTimeLeft({ windows }: Source, now: number): boolean {
   return windows.some(
     (window) =>
-      (isWindow(window) || window.reason === 'suspended') && (window.endsAt ?? Infinity) > now,
+      (givesAccess(window) || window.reason === 'suspended') && (window.endsAt ?? Infinity) > now,
   );
 }
 

@@ -2,7 +2,7 @@ import type { Outlook } from '@ledgerhook/billing';
 import type { HeldPlan, ScheduledChange } from '@ledgerhook/client';
 import {
   extendedBy,
-  isWindow,
+  givesAccess,
   windowsAt,
   type Policy,
   type Source,
@@ -15,7 +15,7 @@ type Holding = Omit<HeldPlan, 'replaced'>;
 /** When the source stops giving the plan, if no event comes. Infinity for never. */
 function endOfPlan({ windows }: Source, plan: string, at: number): number {
   return windows
-    .filter((window) => window.plan === plan && isWindow(window))
+    .filter((window) => window.plan === plan && givesAccess(window))
     .sort((a, b) => a.startsAt - b.startsAt)
     .reduce(
       (end, { startsAt, endsAt }) => (startsAt <= end ? Math.max(end, endsAt ?? Infinity) : end),

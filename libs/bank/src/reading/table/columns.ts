@@ -221,7 +221,7 @@ export function columnsOf(all: ColumnProfile[], mapping: Mapping): StatementColu
 export function mappingOf(columns: StatementColumns, given: Mapping): Mapping {
   const { debitMarks, bookedMarks, blankAmounts, signs } = given;
   const { direction } = columns;
-  // A "Type" that says nothing of direction is only watched. Choosing it would demand that it does.
+  // A "Type" column with no directions in it is not chosen: a chosen column must give one in every row.
   const isWatched = direction && !given.directionColumn && isMereType(direction, direction.values);
   const chosen = ROLES.map((role) => {
     const column = role === 'direction' && isWatched ? undefined : columns[role];

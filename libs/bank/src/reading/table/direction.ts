@@ -11,7 +11,7 @@ const OUTWARD =
   /^(s|w|dd|so|af|-)$|\b(debit(ed|s)?|debet|debito|dbit|dbt|deb|dr|db|soll|out|outgoing|outflow|withdrawals?|fees?|charges?|purchase|pos|atm|card payment|bill payment|standing order|sent|expense|lastschrift|belastung|ausgang|cargo)\b/;
 const INWARD =
   /^(c|k|h|bij|in|\+)$|\b([ck]redit(ed|s|o)?|crdt|cr|haben|(paid|money|transfer|payments?) in|incoming|inflow|deposits?|dep|received|income|gutschrift|eingang|abono)\b/;
-// These turn another word round, or name a product and no direction.
+// "Debit refund" and "Credit card" hold a word for a direction, but do not mean it.
 const UNCLEAR = /\b(refund|revers|return|rebate|credit card)/;
 const MARK = /^([cdhksw+-]|af|bij|in|out|cr|dr|db|crdt|dbit|[ck]redit|deb[ie]t|soll|haben)$/;
 const MARK_LENGTH_MAX = 3;

@@ -85,7 +85,7 @@ function repeatsHeader(cells: string[], { columns: { date } }: TableLayout): boo
 }
 
 /** Blank rows, a repeated header, balances, totals and remarks. A row with an amount and a bad date is none of these. */
-function isFurniture(cells: string[], layout: TableLayout): boolean {
+function isNoTransaction(cells: string[], layout: TableLayout): boolean {
   const { columns, width } = layout;
   const date = cellOf(cells, columns.date);
   const amounts = [columns.amount, columns.debit, columns.credit].map((at) => cellOf(cells, at));
@@ -186,7 +186,7 @@ export function* entriesOf(
     const isTitle = line < layout.firstLine;
     if (row.isBroken && !isTitle)
       throw new BadStatement('A quote is misplaced or never closed.', line);
-    if (isTitle || isFurniture(cells, layout)) {
+    if (isTitle || isNoTransaction(cells, layout)) {
       // A section of pending rows ends at the next heading, or where the header comes again.
       const filled = cells.filter(Boolean);
       if (filled.length === 1) pendingRows = PENDING_SECTION.test(filled[0]!) ? 0 : null;

@@ -130,7 +130,7 @@ function refusalOf({ row, change }: NonNullable<Proof['misfit']>): BadStatement 
   );
 }
 
-/** No balance stands before the oldest row, so it goes by the proven rows that are marked like it. */
+/** The oldest row has no earlier balance to check it, so it follows checked rows with the same status or direction. */
 function settleByLikeRows(row: Booking, proven: Booking[], wereTurned: boolean): void {
   if (proven.some(({ status }) => status === row.status)) row.statusAmbiguity = undefined;
   if (!row.isUnsigned || !(row.signAmbiguity || wereTurned)) return;
