@@ -56,3 +56,23 @@ test('it shows who would gain or lose what, with the service running or not, and
     'Nobody would gain or lose anything, of 2 customers.',
   );
 });
+
+test('customers with the same plans are told apart by what ends first', async () => {
+  const cwd = newFolder();
+  const policy = (leeway: string) =>
+    `{ customerKey: tenant_id, access: { renewalLeeway: ${leeway} }, plans: { pro: { stripe: [price_pro], features: { sso: true } } } }`;
+  writeFileSync(join(cwd, 'ledgerhook.yaml'), policy('24h'));
+  const { api } = await serve({ cwd, env: KEYS });
+  const account = newAccount({ startsAt: Math.floor(Date.now() / 1000) });
+  const grantDays = { a: 40, b: 5, c: 50, d: 6 };
+  for (const tenant_id of Object.keys(grantDays))
+    account.checkout({ items: items('pro'), subscriptionMetadata: { tenant_id } });
+  await api.deliverTogether(account.takeEvents());
+  for (const [customer, days] of Object.entries(grantDays)) {
+    const endsAt = new Date(Date.now() + days * 86_400_000).toISOString();
+    await api.call('/v1/admin/grants', { json: { customer, plan: 'pro', endsAt, note: 'Test' } });
+  }
+  expect((await check(cwd, policy('2h'))).stdout).toContain(
+    '2 would keep sso for a shorter time\n    b, d\n',
+  );
+});

@@ -20,18 +20,25 @@ export async function loadSource(database: Queryable, id: string): Promise<Sourc
   return source;
 }
 
-/** In order of payer, and all of each payer's. */
-export function loadSourcesAfter(
-  database: Queryable,
-  payer: string,
-  payers: number,
-): Promise<Source[]> {
-  return database.query(
-    `SELECT ${SOURCE_COLUMNS} FROM ledgerhook.access_sources WHERE payer = ANY(ARRAY(
-       SELECT DISTINCT payer FROM ledgerhook.access_sources WHERE payer > $1 ORDER BY payer LIMIT $2
-     )) ORDER BY payer`,
-    [payer, payers],
-  );
+/** Every source once. All of an owner's are on one page, and so are those of a payer that have no owner. */
+export async function* sourcesInPages(database: Queryable, ids: number): AsyncGenerator<Source[]> {
+  const next = (column: string): string =>
+    `(SELECT DISTINCT ${column} AS id FROM ledgerhook.access_sources WHERE ${column} > $1 ORDER BY 1 LIMIT $2)`;
+  for (let after = ''; ;) {
+    const page = await database.query<{ id: string }>(
+      `${next('owner')} UNION ${next('payer')} ORDER BY id LIMIT $2`,
+      [after, ids],
+    );
+    if (page.length === 0) return;
+    const last = page.at(-1)!.id;
+    yield await database.query<Source>(
+      `SELECT ${SOURCE_COLUMNS} FROM ledgerhook.access_sources
+       WHERE owner > $1 AND owner <= $2 OR payer > $1 AND payer <= $2 AND owner IS NULL
+       ORDER BY coalesce(owner, payer), id`,
+      [after, last],
+    );
+    after = last;
+  }
 }
 
 /** Those that these customers pay for or own. */

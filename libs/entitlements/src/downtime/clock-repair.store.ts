@@ -1,13 +1,13 @@
 import { MINUTE_SECONDS, type Transaction } from '@ledgerhook/platform';
 import { reviewMoment } from '../access/source.js';
-import { loadSourcesAfter } from '../access/sources.store.js';
+import { sourcesInPages } from '../access/sources.store.js';
 import { anyClockAfterSql } from '../deploys/processes.store.js';
 import type { Policy } from '../policy/policy.js';
 import { forgetTimesAfter, latestTimeAfterSql } from './listening.store.js';
 
 // The same tolerance as for the time of a webhook's signature.
 const JUMP_SECONDS_MIN = 5 * MINUTE_SECONDS;
-const PAYERS_AT_ONCE = 1000;
+const IDS_AT_ONCE = 1000;
 
 /**
  * SQL for a job's `due`: the time that a clock showed before it went back. While any process still
@@ -45,8 +45,7 @@ export async function repairAccessTimes(
 
 /** A review happens once, so those that the wrong clock made due would be missing at the real renewal. */
 async function rescheduleReviews(tx: Transaction, policy: Policy, now: number): Promise<void> {
-  let page = await loadSourcesAfter(tx, '', PAYERS_AT_ONCE);
-  while (page.length > 0) {
+  for await (const page of sourcesInPages(tx, IDS_AT_ONCE)) {
     const reviews = page.map((source) => ({
       id: source.id,
       at: reviewMoment(source, policy, now),
@@ -57,6 +56,5 @@ async function rescheduleReviews(tx: Transaction, policy: Policy, now: number): 
        WHERE access_sources.id = review.id AND review.at < coalesce(review_at, review.at + 1)`,
       [JSON.stringify(reviews)],
     );
-    page = await loadSourcesAfter(tx, page.at(-1)!.payer, PAYERS_AT_ONCE);
   }
 }

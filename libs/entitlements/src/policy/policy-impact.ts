@@ -1,7 +1,9 @@
-import { compareText, distinct, groupBy, type Queryable } from '@ledgerhook/platform';
+import { distinct, groupBy, type Queryable } from '@ledgerhook/platform';
+import { LRUCache } from 'lru-cache';
 import { pricesPaidFor } from '../access/derive.js';
+import { extendedBy } from '../access/extensions.js';
 import { rederived, underPolicy, type Source } from '../access/source.js';
-import { loadSources, loadSourcesAfter } from '../access/sources.store.js';
+import { sourcesInPages } from '../access/sources.store.js';
 import { windowsAt } from '../access/windows.js';
 import type { Answer } from '../lookup/answers.js';
 import { AccessTimeline } from '../lookup/access-timeline.js';
@@ -10,7 +12,8 @@ import { Policies } from './policies.js';
 import type { PolicyDocument } from './policy-schema.js';
 import { Policy } from './policy.js';
 
-const PAYERS_AT_ONCE = 1000;
+const IDS_AT_ONCE = 1000;
+const SHAPES_MAX = 10_000;
 const EXAMPLES_MAX = 10;
 
 /** One kind of change, and the customers that it would affect. */
@@ -20,6 +23,12 @@ export interface Impact {
   isLoss: boolean;
   count: number;
   examples: string[];
+}
+
+/** One customer's sources under one policy. */
+interface Side {
+  sources: Source[];
+  policy: Policy;
 }
 
 type Change = Pick<Impact, 'change' | 'isLoss'>;
@@ -51,7 +60,7 @@ function changeOf(
 }
 
 /** What the plans held now give with each payment or interval. */
-function creditsOf(sources: Source[], policy: Policy, at: number): GiftSummary[] {
+function creditsOf({ sources, policy }: Side, at: number): GiftSummary[] {
   const held = sources.flatMap((source) => windowsAt(source, at)).map(({ plan }) => plan!);
   const replaced = policy.replacedBy(held);
   const plans = distinct([policy.defaultPlan, ...held.map((plan) => policy.plan(plan))]);
@@ -59,26 +68,46 @@ function creditsOf(sources: Source[], policy: Policy, at: number): GiftSummary[]
   return [...new Map(gifts.map((gift) => [gift.words, gift])).values()];
 }
 
-/** Each customer with all its sources, a page at a time. */
-async function* everyCustomer(
-  database: Queryable,
-  policy: Policy,
-): AsyncGenerator<[string, Source[]]> {
-  const idOf = ({ owner, payer }: Source): string => owner ?? payer;
-  for (
-    let page, last = '';
-    (page = await loadSourcesAfter(database, last, PAYERS_AT_ONCE)).length > 0;
-    last = page.at(-1)!.payer
-  ) {
-    const ids = new Set(page.map(idOf));
-    const inPage = new Set(page.map(({ id }) => id));
-    for (const [id, sources] of groupBy(await loadSources(database, [...ids]), idOf)) {
-      // An owner with several payers appears on several pages. Count it on that of its first source.
-      const first = sources.map((source) => source.id).sort(compareText)[0]!;
-      if (ids.has(id) && inPage.has(first))
-        yield [id, sources.map((source) => underPolicy(source, policy))];
-    }
-  }
+function changesBetween(before: Side, after: Side, at: number): Change[] {
+  const answersOf = ({ sources, policy }: Side): Map<string, Answer> =>
+    new Map(Object.entries(new AccessTimeline('', sources, policy).features(at)));
+  const [was, would] = [answersOf(before), answersOf(after)];
+  const [got, get] = [creditsOf(before, at), creditsOf(after, at)];
+  const differ = (these: GiftSummary[], those: GiftSummary[]): GiftSummary[] =>
+    these.filter(({ words }) => !those.some((other) => other.words === words));
+  return [
+    ...distinct([...was.keys(), ...would.keys()]).flatMap(
+      (feature) => changeOf(feature, was.get(feature), would.get(feature)) ?? [],
+    ),
+    ...differ(got, get).map((old) => ({
+      change: `no longer get ${old.words}`,
+      isLoss: !get.some((gift) => isAtLeast(gift, old)),
+    })),
+    ...differ(get, got).map(({ words }) => noLoss(`get ${words}`)),
+  ];
+}
+
+/**
+ * All that `changesBetween` depends on: the windows that have not ended, with each time replaced by
+ * its place among the others. Two customers who renew Pro on different days have the same shape.
+ */
+function shapeOf(sides: Source[][], at: number): string {
+  const times: number[] = [];
+  for (const { windows } of sides.flat())
+    for (const { startsAt, endsAt } of windows) times.push(startsAt, endsAt ?? Infinity);
+  const coming = distinct(times.filter((time) => time > at)).sort((a, b) => a - b);
+  const places = new Map(coming.map((time, index) => [time, index + 1]));
+  const placeOf = (time: number | null): number | null => time && (places.get(time) ?? 0);
+  const ofSource = (source: Source, _: number, all: Source[]): unknown => {
+    const extended = extendedBy(source);
+    return [
+      extended && (all.findIndex(({ id }) => id === extended) + 1 || extended),
+      source.windows
+        .filter(({ endsAt }) => (endsAt ?? Infinity) > at)
+        .map((one) => ({ ...one, startsAt: placeOf(one.startsAt), endsAt: placeOf(one.endsAt) })),
+    ];
+  };
+  return JSON.stringify(sides.map((sources) => sources.map(ofSource)));
 }
 
 /** Who would gain or lose what right now if `document` were the policy. It writes nothing. */
@@ -95,26 +124,15 @@ export async function policyImpact(
     impacts.set(change, impact);
     if (impact.count++ < EXAMPLES_MAX) impact.examples.push(customer);
   };
+  const changesOf = new LRUCache<string, Change[]>({ max: SHAPES_MAX });
   const compare = (customer: string, sources: Source[]): void => {
     const changed = sources.map((source) => rederived(source, proposed));
-    const was = new Map(
-      Object.entries(new AccessTimeline(customer, sources, inForce).features(at)),
-    );
-    const would = new Map(
-      Object.entries(new AccessTimeline(customer, changed, proposed).features(at)),
-    );
-    for (const feature of distinct([...was.keys(), ...would.keys()])) {
-      const change = changeOf(feature, was.get(feature), would.get(feature));
-      if (change) note(change, customer);
-    }
-    const [got, get] = [creditsOf(sources, inForce, at), creditsOf(changed, proposed, at)];
-    const differ = (these: GiftSummary[], those: GiftSummary[]): GiftSummary[] =>
-      these.filter(({ words }) => !those.some((other) => other.words === words));
-    for (const old of differ(got, get)) {
-      const isLoss = !get.some((gift) => isAtLeast(gift, old));
-      note({ change: `no longer get ${old.words}`, isLoss }, customer);
-    }
-    for (const { words } of differ(get, got)) note(noLoss(`get ${words}`), customer);
+    const shape = shapeOf([sources, changed], at);
+    const changes =
+      changesOf.get(shape) ??
+      changesBetween({ sources, policy: inForce }, { sources: changed, policy: proposed }, at);
+    changesOf.set(shape, changes);
+    for (const change of changes) note(change, customer);
 
     const moved = changed.find(({ owner, payer }) => (owner ?? payer) !== customer);
     if (moved) note(loss('be known by another id'), `${customer} -> ${moved.owner ?? moved.payer}`);
@@ -127,9 +145,14 @@ export async function policyImpact(
 
   compare('(everyone on the default plan alone)', []);
   let customers = 0;
-  for await (const [customer, sources] of everyCustomer(database, inForce)) {
-    customers++;
-    compare(customer, sources);
+  for await (const page of sourcesInPages(database, IDS_AT_ONCE)) {
+    for (const [customer, sources] of groupBy(page, ({ owner, payer }) => owner ?? payer)) {
+      customers++;
+      compare(
+        customer,
+        sources.map((source) => underPolicy(source, inForce)),
+      );
+    }
   }
   return { customers, impacts: [...impacts.values()].sort((a, b) => b.count - a.count) };
 }
