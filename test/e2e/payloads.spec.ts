@@ -1,4 +1,5 @@
 import { describe, expect, it } from '@jest/globals';
+import { unpack } from '../../libs/webhook/src/payloads/packed-payloads.js';
 import { columnsHolding, dataShows, dataStatus, newKey, storedPayloads } from '../support/data.js';
 import { perTest, type Ledgerhook } from '../support/ledgerhook.js';
 import { allows, objectsOf, pass, reconcile } from '../support/reconcile.js';
@@ -17,6 +18,37 @@ async function replayed(ledgerhook: Ledgerhook, id: string) {
   await ledgerhook.settled();
   return ledgerhook.event(id);
 }
+
+describe('storage', () => {
+  it('keeps one copy of an event, also when its repeats arrive among new events', async () => {
+    const account = newAccount();
+    for (let count = 0; count < 10; count++) account.checkout({ items: items('pro') });
+    const events = account.takeEvents();
+    const early = events.filter((_, index) => index % 3 === 0);
+    const ledgerhook = await start({ now: START });
+    await ledgerhook.deliverTogether(early);
+    await ledgerhook.deliverTogether([...events, ...events]);
+
+    const values = await ledgerhook.sql('SELECT payloads FROM ledgerhook.batch_payloads');
+    const stored = values.flatMap(({ payloads }) => [...unpack(payloads).values()]);
+    expect(stored.map((body) => JSON.parse(String(body)).id).sort()).toEqual(
+      events.map(({ id }) => id).sort(),
+    );
+    for (const event of events.slice(0, 6))
+      expect((await ledgerhook.event(event.id)).duplicates).toBe(early.includes(event) ? 2 : 1);
+  });
+
+  it('compresses payloads before it encrypts them', async () => {
+    const { events } = subscribed();
+    const ledgerhook = await start({ now: START, ...keyed(newKey()) });
+    await ledgerhook.deliverTogether(events);
+    const [{ stored, received }] = await ledgerhook.sql(
+      `SELECT (SELECT sum(length(payloads))::int FROM ledgerhook.batch_payloads) AS stored,
+         sum(bytes)::int AS received FROM ledgerhook.stripe_events`,
+    );
+    expect(stored).toBeLessThan(received / 2);
+  });
+});
 
 describe('encryption', () => {
   it('covers webhooks and listed events, which another process then applies', async () => {
@@ -171,6 +203,16 @@ describe('retention', () => {
     expect((await bytesOf(ledgerhook)).filter(({ payload }) => payload)).toEqual(
       before.filter((row) => unreadable.some(({ id }) => id === row.id)),
     );
+  });
+
+  it('removes payloads whose key is lost', async () => {
+    const { events } = subscribed();
+    const ledgerhook = await start({ now: START, ...keyed(newKey()) });
+    await ledgerhook.deliverTogether(events);
+    ledgerhook.clock.advance(2 * DAY);
+    await ledgerhook.restart({ env: { PAYLOAD_RETENTION_DAYS: '1', LOG_LEVEL: 'silent' } });
+    await dataShows(ledgerhook, 'no key is missing', ({ keys }) => keys.length === 0);
+    expect(await ledgerhook.sql('SELECT FROM ledgerhook.batch_payloads')).toEqual([]);
   });
 
   it('is off unless it is set', async () => {

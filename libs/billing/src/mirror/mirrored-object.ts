@@ -4,7 +4,7 @@ import equal from 'fast-deep-equal';
 import type { Evidence, Observation } from '../order/evidence.js';
 import { isFinal } from '../order/lifecycles.js';
 import type { Rule } from '../order/tie.js';
-import { replayPoint, stepAt, timelineOf, type Step } from '../order/timeline.js';
+import { indexAfter, replayPoint, stepAt, timelineOf, type Step } from '../order/timeline.js';
 
 /** Our copy of one Stripe object. Checking `type` narrows `facts`. */
 export type MirroredObject<Type extends ObjectType = ObjectType> = {
@@ -154,6 +154,11 @@ function recentFrom(
   return fresh.second === point || fresh.read || isFinality ? null : point;
 }
 
+function insert(sorted: Evidence[], evidence: Evidence): Evidence[] {
+  sorted.splice(indexAfter(sorted, evidence.second), 0, evidence);
+  return sorted;
+}
+
 /** Adds one object's new evidence to its `history`, piece by piece, and says what each piece did. */
 export function absorb(
   before: MirroredObject | undefined,
@@ -161,7 +166,7 @@ export function absorb(
   observations: Observation[],
 ): Change {
   const { objectId, type, account } = observations[0]!;
-  const evidence = [...history];
+  const evidence = history.toSorted((a, b) => a.second - b.second);
   const transitions: Transition[] = [];
   let confirming = before ? confirmationOf(before) : [];
   let steps: Step[] | null = null;
@@ -181,7 +186,7 @@ export function absorb(
     if (!agrees) {
       for (const read of confirming.splice(0)) {
         const { status } = read.facts;
-        evidence.push(read);
+        insert(evidence, read);
         transitions.push({
           objectId,
           evidence: read,
@@ -192,14 +197,11 @@ export function absorb(
         });
       }
     }
-    evidence.push(fresh);
-    const all = [...evidence, ...confirming];
+    insert(evidence, fresh);
+    const all = confirming[0] ? insert([...evidence], confirming[0]) : evidence;
     const from =
       all.length > SHORT_HISTORY_MAX ? recentFrom(point, fresh, type, state?.facts) : null;
-    const recent = timelineOf(
-      type,
-      from === null ? all : all.filter(({ second }) => second >= from),
-    );
+    const recent = timelineOf(type, from === null ? all : all.slice(indexAfter(all, from - 1)));
     steps = from === null ? recent : null;
     if (all.length >= SHORT_HISTORY_MAX) point = replayPoint(recent, confirming[0]?.id) ?? from;
     const { facts, rule: lastRule } = recent.at(-1)!;

@@ -106,18 +106,25 @@ export function timelineOf(type: ObjectType, evidence: readonly Evidence[]): Ste
   return steps;
 }
 
+/** The index of the first evidence after this second, in a list that is in order of seconds. */
+export function indexAfter(sorted: readonly Evidence[], second: number): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (sorted[middle]!.second > second) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
 /** The step of one event's second, from as little of a long history as decides it. */
-export function stepAt(type: ObjectType, evidence: readonly Evidence[], at: number): Step {
-  const seconds = [...new Set(evidence.map(({ second }) => second))].sort((a, b) => a - b);
-  const place = seconds.indexOf(at);
-  const through = seconds[place + 1] ?? at;
+export function stepAt(type: ObjectType, sorted: readonly Evidence[], at: number): Step {
+  const end = indexAfter(sorted, sorted[indexAfter(sorted, at)]?.second ?? at);
+  const place = indexAfter(sorted, at - 1);
   for (let back = 1; ; back *= 2) {
-    const from = seconds[Math.max(0, place - back)]!;
-    const steps = timelineOf(
-      type,
-      evidence.filter(({ second }) => second >= from && second <= through),
-    );
-    if (back >= place || steps.some(({ second, standsAlone }) => second <= at && standsAlone))
+    const start = indexAfter(sorted, sorted[Math.max(0, place - back)]!.second - 1);
+    const steps = timelineOf(type, sorted.slice(start, end));
+    if (start === 0 || steps.some(({ second, standsAlone }) => second <= at && standsAlone))
       return steps.find(({ second }) => second === at)!;
   }
 }

@@ -152,21 +152,30 @@ export async function loadPastPhases(
   return rows.map(({ sourceId, phase }) => ({ sourceId, phase: withLookupKeys(phase, keys) }));
 }
 
+const PAST_PHASES = new Columns<PastPhase>({
+  source_id: ['text', ({ sourceId }) => sourceId],
+  starts_at: ['bigint', ({ phase }) => phase.startsAt],
+  term: ['json', ({ phase }) => phase],
+});
+
+/** The past of a rewritten source becomes just `phases`. Most of it stays the same, and is not written again. */
 export async function savePastPhases(
   tx: Transaction,
   rewrittenSourceIds: readonly string[],
   phases: readonly PastPhase[],
 ): Promise<void> {
-  if (rewrittenSourceIds.length > 0) {
-    await tx.query('DELETE FROM ledgerhook.past_terms WHERE source_id = ANY($1)', [
-      rewrittenSourceIds,
-    ]);
-  }
-  if (phases.length === 0) return;
+  if (rewrittenSourceIds.length === 0 && phases.length === 0) return;
   await tx.query(
-    `INSERT INTO ledgerhook.past_terms (source_id, starts_at, term)
-     SELECT "sourceId", (phase ->> 'startsAt')::bigint, phase
-     FROM json_to_recordset($1) AS past("sourceId" text, phase json)`,
-    [JSON.stringify(phases)],
+    `WITH given AS MATERIALIZED (${PAST_PHASES.select(2)}),
+     dropped AS (
+       DELETE FROM ledgerhook.past_terms WHERE (source_id, starts_at) IN (
+         SELECT source_id, starts_at FROM ledgerhook.past_terms WHERE source_id = ANY($1)
+         EXCEPT SELECT source_id, starts_at FROM given)
+     )
+     INSERT INTO ledgerhook.past_terms (${PAST_PHASES.names})
+     SELECT * FROM given WHERE term::text IS DISTINCT FROM (SELECT term::text FROM ledgerhook.past_terms
+       WHERE source_id = given.source_id AND starts_at = given.starts_at)
+     ON CONFLICT (source_id, starts_at) DO UPDATE SET term = excluded.term`,
+    [rewrittenSourceIds, ...PAST_PHASES.parametersOf(phases)],
   );
 }

@@ -10,8 +10,9 @@ CREATE INDEX deliveries_bulk_replay ON ledgerhook.deliveries (bulk_replay_at) WH
 `;
 
 const FILTERS = `
-CREATE INDEX stripe_events_type ON ledgerhook.stripe_events (type, seq);
-CREATE INDEX stripe_events_received ON ledgerhook.stripe_events (received_at);
+CREATE INDEX stripe_events_type ON ledgerhook.stripe_events (type);
+CREATE INDEX stripe_events_received ON ledgerhook.stripe_events
+  USING brin (received_at) WITH (autosummarize = on);
 CREATE INDEX event_states_outcome ON ledgerhook.event_states (outcome, seq) WHERE outcome IS NOT NULL;
 -- One entry for each outcome that occurs in a batch, and none for each event.
 CREATE INDEX batch_results_outcomes ON ledgerhook.batch_results USING gin (jsonb_path_query_array(results, '$.*[0]'));

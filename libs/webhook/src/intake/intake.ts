@@ -20,23 +20,25 @@ const CONNECTIONS_FOR_EACH_WRITE = 4;
 const WAITING_MAX = 2000;
 const WAITING_BYTES_MAX = 32 * 1024 * 1024;
 
+const OVERLOADED = 'Too many events are waiting. Send it again.';
+const NOT_STORED = 'The event could not be stored. Send it again.';
+
 /** The requests that will share one commit, and one answer. */
 class Batch {
   readonly deliveries: IncomingEvent[] = [];
   bytes = 0;
   readonly openedAt = performance.now();
   readonly stored: Promise<void>;
-  settle!: (stored: boolean) => void;
+  settle!: (refusal: string | null) => void;
 
   constructor() {
     this.stored = new Promise((resolve, reject) => {
       // A commit that comes after this is harmless: Stripe sends the event again, as a duplicate.
-      const deadline = setTimeout(() => this.settle(false), ANSWER_WITHIN_MS);
-      this.settle = (stored) => {
+      const deadline = setTimeout(() => this.settle(NOT_STORED), ANSWER_WITHIN_MS);
+      this.settle = (refusal) => {
         clearTimeout(deadline);
-        if (stored) resolve();
-        else
-          reject(new ServiceUnavailableException('The event could not be stored. Send it again.'));
+        if (refusal) reject(new ServiceUnavailableException(refusal));
+        else resolve();
       };
     });
   }
@@ -66,7 +68,7 @@ export class Intake {
   store(delivery: IncomingEvent): Promise<void> {
     if (this.waitingCount >= WAITING_MAX || this.waitingBytes >= WAITING_BYTES_MAX) {
       this.meter.refused('overloaded');
-      throw new ServiceUnavailableException('Too many events are waiting. Send it again.');
+      throw new ServiceUnavailableException(OVERLOADED);
     }
     let batch = this.waiting.at(-1);
     if (!batch || batch.deliveries.length >= BATCH_MAX || batch.bytes >= BATCH_BYTES_MAX)
@@ -87,7 +89,7 @@ export class Intake {
       if (this.waiting.length === 0 || performance.now() - batch.openedAt < BEGIN_WITHIN_MS)
         return batch;
       this.meter.refused('overloaded', batch.deliveries.length);
-      batch.settle(false);
+      batch.settle(OVERLOADED);
     }
     return undefined;
   }
@@ -115,26 +117,29 @@ export class Intake {
     const batch = this.takeNext();
     if (!batch) return;
     this.writes++;
+    // The batch lets go of the bodies, or most of them would stay until the next full collection.
+    const deliveries = batch.deliveries.splice(0);
+    const count = deliveries.length;
     // Wait for this batch's answer, which has a deadline. Its insert may hang on a dead connection.
     const next = (): void => {
       this.writes--;
       this.writeSoon();
     };
     batch.stored.then(next, () => {
-      this.meter.refused('not_stored', batch.deliveries.length);
+      this.meter.refused('not_stored', count);
       next();
     });
-    void this.write(batch);
+    void this.write(batch, deliveries);
     this.writeNext();
   }
 
-  private async write(batch: Batch): Promise<void> {
+  private async write(batch: Batch, deliveries: IncomingEvent[]): Promise<void> {
     try {
-      const stored = await this.writer.store(batch.deliveries);
-      batch.settle(true);
-      this.meter.stored(batch.deliveries.length, stored);
+      const stored = await this.writer.store(deliveries);
+      batch.settle(null);
+      this.meter.stored(deliveries.length, stored);
     } catch (error) {
-      batch.settle(false);
+      batch.settle(NOT_STORED);
       if (error instanceof DatabaseOutage) this.jobs.reportOutage('database', error);
       else this.log.error('Events could not be stored', error);
     }

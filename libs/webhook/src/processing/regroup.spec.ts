@@ -7,8 +7,8 @@ const eventsOf = (customerId: string | null, first: number, count: number) =>
 
 test.each<[string, PendingEvent[], number[], number[]]>([
   ['100 of a customer are applied at once', eventsOf('a', 1, 100), [], []],
-  ['101 are all deferred', eventsOf('a', 1, 101), [], [100, 1]],
-  ['the others go ahead', [...eventsOf('a', 1, 250), ...eventsOf('b', 300, 5)], [], [100, 100, 50]],
+  ['101 are all deferred', eventsOf('a', 1, 101), [], [101]],
+  ['the others go ahead', [...eventsOf('a', 1, 550), ...eventsOf('b', 600, 5)], [], [250, 250, 50]],
   ['events with no customer are no flood', eventsOf(null, 1, 500), [], []],
   [
     'a deferred batch is applied, and newer events wait behind it',

@@ -3,6 +3,8 @@ import type { PendingEvent } from './conclusions.js';
 import type { ClaimedBatch, NewBatch } from './pending-batches.store.js';
 
 const CUSTOMER_SHARE_MAX = 100;
+// A late event costs little, but each job with one works through the customer's whole history.
+const DEFERRED_BATCH_MAX = 250;
 
 function chunks(events: PendingEvent[], size: number): PendingEvent[][] {
   return Array.from({ length: Math.ceil(events.length / size) }, (_, index) =>
@@ -16,7 +18,7 @@ export function isolated(events: PendingEvent[], batchSize: number): NewBatch[] 
 
 export function deferred(events: PendingEvent[]): NewBatch[] {
   return [...groupBy(events, ({ customerId }) => customerId)].flatMap(([deferredCustomer, own]) =>
-    chunks(own, CUSTOMER_SHARE_MAX).map((chunk) => ({ events: chunk, deferredCustomer })),
+    chunks(own, DEFERRED_BATCH_MAX).map((chunk) => ({ events: chunk, deferredCustomer })),
   );
 }
 
