@@ -1,3 +1,4 @@
+import assert from 'node:assert';
 import { afterAll, afterEach, beforeAll, describe, expect, it } from '@jest/globals';
 import { LedgerhookClient, verifyMessage } from '@ledgerhook/client';
 import { startLedgerhook, type TestLedgerhook } from '@ledgerhook/testing';
@@ -44,7 +45,7 @@ afterEach(async () => {
   await billing.advance('1m');
   const late = billing.messages.slice(length);
   await billing.reset();
-  expect({ inbox, late }).toEqual({ inbox: { pending: 0, dead: 0 }, late: [] });
+  assert.deepEqual({ inbox, late }, { inbox: { pending: 0, dead: 0 }, late: [] });
 });
 afterAll(() => billing.stop());
 
@@ -281,6 +282,23 @@ describe('messages', () => {
     expect(receiver.ofType('credits.low')).toMatchObject([{ data: { balance: 50 } }]);
   });
 
+  it("let the handler's caching client see the state of their own moment", async () => {
+    const { url, apiKey } = billing;
+    const options = { url, apiKey, whenUnreachable: 'throw', timeoutMs: 30_000 } as const;
+    const client = new LedgerhookClient({ ...options, cache: true });
+    const seen: string[] = [];
+    await receive(({ type }, response) => {
+      void client.check('acme', 'sso').then(({ reason }) => {
+        if (type === 'entitlements.changed') seen.push(reason);
+        response.end();
+      });
+    });
+    await billing.subscribe('acme', 'pro', { trial: '14d' });
+    await billing.failPayments('acme');
+    await billing.advance('25d').finally(() => client.close());
+    expect(seen).toEqual(['trial', 'subscribed', 'grace', 'payment_failed']);
+  });
+
   it('go out between calls too, and only of the types that are wanted', async () => {
     const receiver = await receive();
     await billing.sendMessagesTo(receiver.url, { types: ['credits.low'] });
@@ -330,6 +348,7 @@ describe('a mistake', () => {
     ['customer must be', (b) => b.cancel()],
     ['new has no subscription', (b) => b.cancel('new')],
     ['no customer "new"', (b) => b.failPayments('new')],
+    ['no basic to remove', (b) => b.change('acme', 'basic', { quantity: 0 })],
     ['changes nothing', (b) => b.change('acme', 'pro')],
     ['Set `subscription`', (b) => b.cancel('acme', { subscription: 'basic' })],
     ['no payment for pack', (b) => b.refund('acme', { plan: 'pack' })],

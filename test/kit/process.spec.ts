@@ -17,7 +17,7 @@ const PLANS = { pro: { stripe: ['price_pro'], features: { sso: true } } };
 const { own, start } = perTest();
 afterEach(stopProcesses);
 
-const started = async (policy: object) =>
+const started = async (policy: object | string) =>
   own(await startLedgerhook({ policy }), (billing) => billing.stop());
 
 function processes() {
@@ -37,7 +37,7 @@ function descendantsOf(pid: number, all = processes()): number[] {
 describe('startLedgerhook', () => {
   it('gives each caller a service of its own, which follows its policy on ids', async () => {
     const [byReference, byStripeId] = await Promise.all([
-      started({ plans: PLANS }),
+      started(`plans:\n  ${JSON.stringify(PLANS)}`),
       started({ plans: PLANS, clientReferenceId: false }),
     ]);
     await byReference.subscribe('acme', 'pro');

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { checkRunners } from '../kit/check-runners.js';
 import { Project } from './project.js';
 
 const TSC = fileURLToPath(new URL('../../node_modules/typescript/bin/tsc', import.meta.url));
@@ -78,4 +79,5 @@ export async function checkApplication(tally, name, tarball, folder) {
     await check(`the test kit works from require ${flags.join()}`, () => {
       assert.deepEqual(node(...flags, 'kit.js'), ['false', 'true']);
     });
+  if (name === 'nestjs-11') await checkRunners(check, project);
 }

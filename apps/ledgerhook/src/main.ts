@@ -5,7 +5,7 @@ import type { InitOptions } from './commands/init/init.js';
 import type { OutputOptions } from './commands/output.js';
 import type { PolicyCheckOptions } from './commands/policy-check.js';
 import type { ReplayOptions } from './commands/replay.js';
-import type { SandboxFlags } from './commands/sandbox/command.js';
+import type { SandboxFlags } from './commands/sandbox/start.js';
 import { VERSION } from './version.js';
 
 // Each command is loaded when it is run, so that `--help` does not wait for NestJS.

@@ -42,15 +42,15 @@ export async function insertMessages(
   return rows.map((row) => row.destination_id);
 }
 
-/** Reads the whole outbox, so it is only for the sandbox. Oldest first. */
+/** Those above `through` that are not among `ids`, oldest first. It has no limit, so it is only for the sandbox. */
 export function loadMessagesExcept(
   database: Queryable,
-  ids: readonly number[],
+  { through, ids }: { through: number; ids: readonly number[] },
 ): Promise<(OutgoingMessage & { id: number })[]> {
   return database.query(
     `SELECT id, type, key, created_at AS "createdAt", data::text AS "dataJson"
-     FROM ledgerhook.outbox_events WHERE id <> ALL($1) ORDER BY id`,
-    [ids],
+     FROM ledgerhook.outbox_events WHERE id > $1 AND id <> ALL($2) ORDER BY id`,
+    [through, ids],
   );
 }
 

@@ -24,7 +24,7 @@ const CLIENT_TIMEOUT_MS = 30_000;
 const CLIENT_WRITES = ['startTrial', 'spend', 'reserve', 'settle', 'withCredits'] as const;
 
 export interface StartOptions {
-  /** The policy file, `ledgerhook.yaml` by default, or the policy itself as an object. */
+  /** The policy file, `ledgerhook.yaml` by default, or the policy itself, as an object or as lines of YAML. */
   policy?: string | URL | object;
   /** Where the clock starts, and where `reset` puts it back. By default, the real time. */
   now?: Date | string;
@@ -49,7 +49,8 @@ function isoOf(moment: Date | string): string {
 }
 
 function policyFlag(policy: NonNullable<StartOptions['policy']>): string {
-  if (typeof policy === 'string') return `--policy=${policy}`;
+  if (typeof policy === 'string')
+    return `--policy${policy.includes('\n') ? '-text' : ''}=${policy}`;
   if ('href' in policy) return `--policy=${fileURLToPath(policy.href)}`;
   return `--policy-text=${JSON.stringify(policy)}`;
 }

@@ -8,7 +8,7 @@ export { Payloads, type KeyStatus } from './payloads/payloads.js';
 export { keyIdsInUse } from './payloads/payloads.store.js';
 export { type ActivityView, type RefusalView } from './activity/activity-view.js';
 export { type ActivityCount, ACTIVITY_RANGES, loadTallies } from './activity/activity.store.js';
-export { type ActivityName } from './activity/activity.js';
+export { Activity, type ActivityName } from './activity/activity.js';
 export { type PayloadView } from './payloads/payloads.controller.js';
 export { WebhookModule } from './webhook.module.js';
 export { countOverdueEvents, loadInboxStats, type InboxStats } from './inbox-stats.store.js';

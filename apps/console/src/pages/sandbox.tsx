@@ -6,7 +6,7 @@ import { sandbox } from '../api.js';
 import { second } from '../format.js';
 import { ActionButton, ActionDialog } from '../parts/actions.js';
 import { Field, Options, type Values } from '../parts/forms.js';
-import { Card, Heading, Loaded } from '../parts/layout.js';
+import { Card, Facts, Heading, Loaded } from '../parts/layout.js';
 import { Table } from '../parts/table.js';
 import { CustomerLink, Json, Time } from '../parts/values.js';
 
@@ -158,9 +158,7 @@ function Controls({ now, plans, customers, messages, webhookError }: SandboxOver
           <ActionButton key={by} label={label} act={() => moveTime('advance', { by })} />
         ))}
       >
-        <p>
-          <Time at={now} as="second" />
-        </p>
+        <Facts of={{ Now: <Time at={now} as="second" /> }} />
       </Card>
       <Card title="Customers" actions={<Sales plans={plans} />}>
         <Table

@@ -82,6 +82,8 @@ export class Shop {
       options.subscription ?? (holds ? plan : undefined),
     );
     const { id, customer, items, schedule } = subscription;
+    if (options.quantity === 0 && !this.itemOf(subscription, plan))
+      throw new Error(`${name} has no ${plan} to remove, but ${this.describe(subscription)}.`);
     const replaced =
       this.itemOf(subscription, plan) ??
       (addOn ? undefined : items.find(({ price }) => !this.catalog.isAddOn(price)));

@@ -35,5 +35,7 @@ export async function takeSnapshot(
       ({ name }) => `INSERT INTO ${SCHEMA}.${name} OVERRIDING SYSTEM VALUE TABLE ${COPIES}.${name}`,
     ),
   ].join(';');
-  return async () => void (await database.transaction((tx) => tx.query(restore)));
+  return async () => {
+    await database.transaction((tx) => tx.query(restore));
+  };
 }

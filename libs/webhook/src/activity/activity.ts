@@ -70,6 +70,11 @@ export class Activity implements OnModuleInit, OnApplicationShutdown {
     tally.lastMs = nowMs;
   }
 
+  /** Saves the counts without waiting for the next second. */
+  save(): Promise<void> {
+    return this.flushing.run();
+  }
+
   onModuleInit(): void {
     this.jobs.register({
       queue: MAINTENANCE,

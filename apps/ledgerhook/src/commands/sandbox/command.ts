@@ -1,16 +1,21 @@
 import { startTemporaryPostgres } from '@ledgerhook/embedded-postgres';
-import type { SandboxAddress, StartOptions } from '@ledgerhook/testing';
+import { StartupError } from '@ledgerhook/platform/local';
+import type { SandboxAddress } from '@ledgerhook/testing';
+import type { SandboxFlags } from './start.js';
 
-export interface SandboxFlags extends Omit<StartOptions, 'policy' | 'now'> {
-  policy: string;
-  policyText?: string;
-  port: string;
-  host: string;
-  now?: string;
-  apiKey?: string;
-  adminKey?: string;
-  json?: true;
-  untilStdinCloses?: true;
+const FLAG_OF: Record<string, string> = {
+  PORT: '--port',
+  HOST: '--host',
+  APP_API_KEY: '--api-key',
+  ADMIN_API_KEY: '--admin-key',
+};
+
+/** The service's errors name its settings, which the sandbox does not read. */
+function inTermsOfFlags(message: string): string {
+  return message
+    .replace('PORT and HOST', '--port and --host')
+    .replace(/^(PORT|HOST|APP_API_KEY|ADMIN_API_KEY)\b/gm, (name) => FLAG_OF[name]!)
+    .replace(/, or set DATABASE_URL| Or set DATABASE_URL\./, '');
 }
 
 function greeting({ url, apiKey, adminKey, webhookSecret, now }: SandboxAddress): string {
@@ -38,6 +43,8 @@ export async function runSandbox(flags: SandboxFlags): Promise<void> {
     .then((address) => console.log(flags.json ? JSON.stringify(address) : greeting(address)));
   try {
     await Promise.race([running.then(() => interrupted), interrupted]);
+  } catch (error) {
+    throw error instanceof StartupError ? new StartupError(inTermsOfFlags(error.message)) : error;
   } finally {
     stopping.abort();
     await postgres.remove();

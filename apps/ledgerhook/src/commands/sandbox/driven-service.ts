@@ -1,10 +1,11 @@
 import type { INestApplicationContext } from '@nestjs/common';
 import { prolongSessions } from '@ledgerhook/auth';
-import { AccessCache, ChangeFeed, closeGaps, Heartbeat } from '@ledgerhook/entitlements';
+import { ChangeFeed, closeGaps, Heartbeat } from '@ledgerhook/entitlements';
 import { Database, Jobs } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
 import { deliver, type SandboxEvent } from '@ledgerhook/sandbox';
 import { takeSnapshot } from '@ledgerhook/schema';
+import { Activity, Inbox } from '@ledgerhook/webhook';
 import type { SandboxClock } from './clock.js';
 
 const BEAT_EVERY_MS = 30_000;
@@ -48,7 +49,12 @@ export class DrivenService {
       if (refused) throw new Error(`The service refused an event: ${refused.body}`);
     }
     const hasWorked = await this.jobs.runDue();
-    if (hasWorked || hasMoved) await this.app.get(AccessCache).catchUp();
+    if (events.length > 0) {
+      const { pending, dead } = await this.app.get(Inbox).counts();
+      if (pending + dead > 0) throw new Error(`${pending + dead} events could not be applied.`);
+    }
+    // The application's handler may ask its caching client about the messages that follow.
+    if (hasWorked || hasMoved) await this.flushCaches();
   }
 
   /** The first second at which a job has work, or else `limit`. */
@@ -70,6 +76,7 @@ export class DrivenService {
     this.clock.seconds = second;
     // A heartbeat that is under way would write the old time into the new tables.
     await this.app.get(Heartbeat).beat();
+    await this.app.get(Activity).save();
     await this.restore();
     await this.beat();
     await this.flushCaches();

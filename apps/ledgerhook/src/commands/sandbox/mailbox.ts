@@ -13,13 +13,17 @@ import {
 import { StartupError, type Database } from '@ledgerhook/platform';
 import { Turns } from './turns.js';
 
+/** Ids commit out of order. This many later messages may be read before an earlier one. */
+const OVERTAKERS_MAX = 1000;
+
 /**
  * Follows the outbox, and sends its messages to the application one by one, oldest first. They are
  * signed with the real time, which is what the application's verifier compares them with.
  */
 export class Mailbox {
   messages: Message[] = [];
-  private rowIds: number[] = [];
+  /** The rows that have been read: all up to `through`, and the latest above it. */
+  private rows = { through: 0, ids: [] as number[] };
   private unsent: { message: OutgoingMessage; error: string | null }[] = [];
   private destination: { endpoint: Endpoint; types?: readonly MessageType[] } | null = null;
   private readonly signers: ReturnType<typeof signersOf>;
@@ -40,12 +44,14 @@ export class Mailbox {
 
   read(database: Database): Promise<void> {
     return this.reading.take(async () => {
-      // Ids commit out of order, so those above the last one would not be all that are new.
-      for (const { id, ...message } of await loadMessagesExcept(database, this.rowIds)) {
+      const { rows } = this;
+      for (const { id, ...message } of await loadMessagesExcept(database, rows)) {
         const { type, createdAt, dataJson } = message;
         const data: unknown = JSON.parse(dataJson);
         const timestamp = createdAt.toISOString();
-        this.rowIds.push(id);
+        rows.ids.push(id);
+        if (rows.ids.length > OVERTAKERS_MAX)
+          rows.through = Math.max(rows.through, rows.ids.shift()!);
         this.messages.push({ id: webhookId(message), type, timestamp, data } as Message);
         if (this.destination && (this.destination.types?.includes(type) ?? true))
           this.unsent.push({ message, error: null });
@@ -81,7 +87,7 @@ export class Mailbox {
     return this.reading.take(async () => {
       await emptyOutbox();
       this.messages = [];
-      this.rowIds = [];
+      this.rows = { through: 0, ids: [] };
       this.unsent = [];
     });
   }

@@ -3,9 +3,8 @@ import { parsePolicy, readPolicyFile } from '@ledgerhook/entitlements';
 import { errorText, isoFromSeconds, Log, StartupError } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
 import { serveSandbox } from '@ledgerhook/sandbox';
-import type { SandboxAddress } from '@ledgerhook/testing';
+import type { SandboxAddress, StartOptions } from '@ledgerhook/testing';
 import { startService } from '../../service.js';
-import type { SandboxFlags } from './command.js';
 import { SandboxControls } from './controls.js';
 import { DrivenService } from './driven-service.js';
 import { Mailbox } from './mailbox.js';
@@ -14,6 +13,18 @@ import { Sandbox } from './sandbox.js';
 const KEEP_UP_EVERY_MS = 250;
 const STRIPE_KEY = 'sk_test_sandbox';
 const ISO_TIME = /^2\d{3}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
+
+export interface SandboxFlags extends Omit<StartOptions, 'policy' | 'now'> {
+  policy: string;
+  policyText?: string;
+  port: string;
+  host: string;
+  now?: string;
+  apiKey?: string;
+  adminKey?: string;
+  json?: true;
+  untilStdinCloses?: true;
+}
 
 const randomKey = (prefix: string): string => prefix + randomBytes(24).toString('hex');
 
