@@ -253,7 +253,8 @@ export class LedgerhookClient extends CreditsClient {
   /** Gives a copy, since the cache and concurrent checks share the original. */
   private accept(answer: ServiceAnswer, quantity: number | undefined): Answer {
     this.fallbacks.lastKnown?.rememberAnswer(answer, quantity);
-    return { ...answer, source: answer.source && { ...answer.source }, fallback: false };
+    const source = answer.source && { ...answer.source };
+    return { fallback: false, ...answer, source };
   }
 
   private async orOutage<Reply>(reply: Promise<Reply>): Promise<Reply | ServiceUnreachable> {

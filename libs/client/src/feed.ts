@@ -34,14 +34,14 @@ export class Feed {
   ) {}
 
   get isConnected(): boolean {
-    return performance.now() < this.trustedUntil && Date.now() < this.trustedUntilDate;
+    return this.isTrustedAt(performance.now());
   }
 
   /** The latest that the service's clock can show now. Undefined while the cache may not be used. */
   serviceTime(): number | undefined {
     this.usedAt = performance.now();
     if (!this.following && !this.isClosed) this.start();
-    return this.isConnected ? this.usedAt + this.serviceClockAheadMs : undefined;
+    return this.isTrustedAt(this.usedAt) ? this.usedAt + this.serviceClockAheadMs : undefined;
   }
 
   /** The cache is not used until the feed has told of everything that was committed before now. */
@@ -54,6 +54,10 @@ export class Feed {
   close(): void {
     this.isClosed = true;
     this.stop();
+  }
+
+  private isTrustedAt(now: number): boolean {
+    return now < this.trustedUntil && Date.now() < this.trustedUntilDate;
   }
 
   private start(): void {

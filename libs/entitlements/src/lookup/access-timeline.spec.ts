@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { parsePolicy } from '../policy/policy-file.js';
 import { Policy } from '../policy/policy.js';
 import { AccessTimeline } from './access-timeline.js';
+import { CustomerView } from './customer-view.js';
 
 const policy = new Policy(
   1,
@@ -112,4 +113,23 @@ test('an answer is the same throughout the moments and quantities that it claims
     }),
     { numRuns: 500 },
   );
+});
+
+test('a view that keeps its entitlements gives what a new one would, at any moment', () => {
+  const overdue = { bill: { amount: 500, nextAttemptAt: null } };
+  const source = {
+    id: 'sub_1',
+    type: 'subscription',
+    windows: [
+      { plan: 'flat', quantity: 1, startsAt: 2, endsAt: 8, reason: 'subscribed' },
+      { plan: 'flat', quantity: 1, startsAt: 10, endsAt: 12, reason: 'processing' },
+    ],
+    phases: [{ startsAt: 2 }, { startsAt: 4, stopsAt: 6, overdue }],
+  };
+  const newView = () => new CustomerView('c', 1, [source] as never, policy);
+  const view = newView();
+  const moments = [...Array(14).keys()];
+  for (const at of [...moments, ...moments.toReversed()])
+    expect(view.entitlements(at)).toEqual(newView().entitlements(at));
+  expect(moments.filter((at) => view.entitlements(at).overdue)).toEqual([4, 5]);
 });

@@ -168,6 +168,16 @@ export class AccessTimeline {
     return next === Infinity ? null : next;
   }
 
+  /** The next moment at which any interval or phase starts or ends. Until then, nothing changes. */
+  steadyUntil(at: number): number {
+    return [
+      ...this.intervals.flatMap(({ startsAt, endsAt }) => [startsAt, endsAt]),
+      ...this.sources.flatMap(({ phases }) =>
+        phases.flatMap(({ startsAt, stopsAt }) => [startsAt, stopsAt ?? Infinity]),
+      ),
+    ].reduce((next, moment) => (moment > at ? Math.min(next, moment) : next), Infinity);
+  }
+
   isProcessing(at: number): boolean {
     return (
       this.policy.importing ||

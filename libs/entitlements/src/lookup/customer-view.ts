@@ -8,6 +8,11 @@ import { AccessTimeline, presentMoment, type AnswerRange } from './access-timeli
 const UNNAMED_FEATURES_KEPT_MAX = 64;
 const RANGES_PER_FEATURE_MAX = 4;
 
+/** All of `Entitlements` that stays the same from one moment to the next. */
+export type Holdings = Omit<Entitlements, 'at'>;
+
+export const isoOfMoment = (at: number): string => new Date(Math.round(at * 1000)).toISOString();
+
 /** One customer's access as it was loaded. It answers for any time, and stays right until a write. */
 export class CustomerView {
   /** How many answers it keeps, for a cache that bounds its memory. */
@@ -15,6 +20,7 @@ export class CustomerView {
   onGrowth: (() => void) | undefined;
   private readonly timeline: AccessTimeline;
   private readonly answers = new Map<string, AnswerRange[]>();
+  private kept: { holdings: Holdings; from: number; until: number } | undefined;
 
   constructor(
     readonly customer: string,
@@ -44,10 +50,7 @@ export class CustomerView {
     if (!this.policy.document && this.answers.size >= UNNAMED_FEATURES_KEPT_MAX)
       return range.answer;
     this.answers.set(feature, [range, ...ranges].slice(0, RANGES_PER_FEATURE_MAX));
-    if (ranges.length < RANGES_PER_FEATURE_MAX) {
-      this.answerCount++;
-      this.onGrowth?.();
-    }
+    if (ranges.length < RANGES_PER_FEATURE_MAX) this.grow(1);
     return range.answer;
   }
 
@@ -56,12 +59,17 @@ export class CustomerView {
   }
 
   entitlements(at: number): Entitlements {
-    const { customer, version, timeline } = this;
+    return { ...this.holdings(at), at: isoOfMoment(at) };
+  }
+
+  /** Gives the same object for as long as they stay the same. */
+  holdings(at: number): Holdings {
+    const { customer, version, timeline, kept } = this;
+    if (kept && kept.from <= at && at < kept.until) return kept.holdings;
     const features = Object.fromEntries(this.everyAnswer(at).map((one) => [one.feature, one]));
     const changes = distinct(Object.values(features).map((answer) => answer.validUntil));
-    return {
+    const holdings = {
       customer,
-      at: new Date(Math.round(at * 1000)).toISOString(),
       version,
       processing: timeline.isProcessing(at),
       validUntil: changes.sort(compareText)[0] ?? null,
@@ -69,5 +77,13 @@ export class CustomerView {
       windows: timeline.windowsFrom(at),
       overdue: timeline.overdue(at),
     };
+    this.kept = { holdings, from: at, until: timeline.steadyUntil(at) };
+    if (!kept) this.grow(1 + holdings.windows.length);
+    return holdings;
+  }
+
+  private grow(answers: number): void {
+    this.answerCount += answers;
+    this.onGrowth?.();
   }
 }

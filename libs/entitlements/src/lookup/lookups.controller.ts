@@ -10,6 +10,7 @@ import type {
 import { checkedId, Operation } from '@ledgerhook/platform';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { ChangeFeed } from './change-feed.js';
+import { isoOfMoment, type Holdings } from './customer-view.js';
 import { ChangesQuery, ChecksRequest, EntitlementsQuery, FeatureQuery } from './lookup.dto.js';
 import { answerOf, Lookups, serializedOnce, type Json } from './lookups.js';
 import {
@@ -31,7 +32,7 @@ const CUSTOMER_ID = {
   description: 'A Stripe customer id, or your own id for the customer.',
 };
 
-const toJson = serializedOnce((answer) => answer);
+const toJson = serializedOnce<ServiceAnswer | Holdings>();
 
 @ApiTags('Entitlements')
 @OpenTo('application')
@@ -51,9 +52,10 @@ export class LookupsController {
   all(request: LookupRequest, reply: FastifyReply): Json<ServiceEntitlements> {
     const id = checkedId(request.params.id, 'id');
     const { at } = readEntitlementsQuery(request.query);
-    return this.lookups.serve(reply, [id], at, ([reading]) =>
-      JSON.stringify(reading!.view.entitlements(reading!.at)),
-    );
+    return this.lookups.serve(reply, [id], at, ([reading]) => {
+      const holdings = toJson(reading!.view.holdings(reading!.at));
+      return `{"at":"${isoOfMoment(reading!.at)}",${holdings.slice(1)}`;
+    });
   }
 
   /** @reply ServiceAnswer */

@@ -22,12 +22,14 @@ export function answerOf({ view, at }: Reading, feature: string, quantity?: numb
   return view.answer(feature, at, quantity);
 }
 
-/** A view gives the same object until the answer changes, so each is serialized only once. */
-export function serializedOnce(form: (answer: Answer) => object): (answer: Answer) => string {
-  const serialized = new WeakMap<Answer, string>();
-  return (answer) => {
-    let json = serialized.get(answer);
-    if (json === undefined) serialized.set(answer, (json = JSON.stringify(form(answer))));
+/** A view gives the same object until it changes, so each is serialized only once. */
+export function serializedOnce<Kept extends object>(
+  form: (kept: Kept) => object = (kept) => kept,
+): (kept: Kept) => string {
+  const serialized = new WeakMap<Kept, string>();
+  return (kept) => {
+    let json = serialized.get(kept);
+    if (json === undefined) serialized.set(kept, (json = JSON.stringify(form(kept))));
     return json;
   };
 }

@@ -74,16 +74,17 @@ export class OfrepController {
     });
   }
 
-  private async evaluate(
+  private evaluate(
     request: RawRequest,
     reply: FastifyReply,
     write: (reading: Reading, quantity: number | undefined) => string,
-  ): Promise<string> {
+  ): Json<object> {
     try {
       const { targetingKey, quantity } = readContext(request.body);
-      return await this.lookups.serve(reply, [targetingKey], undefined, ([reading]) =>
+      const json = this.lookups.serve(reply, [targetingKey], undefined, ([reading]) =>
         write(reading!, quantity),
       );
+      return typeof json === 'string' ? json : json.catch((error: unknown) => refusalOf(error, reply));
     } catch (error) {
       return refusalOf(error, reply);
     }
