@@ -84,7 +84,9 @@ export class OfrepController {
       const json = this.lookups.serve(reply, [targetingKey], undefined, ([reading]) =>
         write(reading!, quantity),
       );
-      return typeof json === 'string' ? json : json.catch((error: unknown) => refusalOf(error, reply));
+      return typeof json === 'string'
+        ? json
+        : json.catch((error: unknown) => refusalOf(error, reply));
     } catch (error) {
       return refusalOf(error, reply);
     }
