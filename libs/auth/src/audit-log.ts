@@ -48,21 +48,21 @@ export class AuditEntry {
   @Column('json') detail!: object;
 }
 
-export type NewAuditEntry = Pick<AuditEntry, 'action' | 'subject' | 'customer'> &
-  Partial<Pick<AuditEntry, 'note' | 'detail'>>;
+export type NewAuditEntry = Pick<AuditEntry, 'action' | 'subject'> &
+  Partial<Pick<AuditEntry, 'customer' | 'note' | 'detail'>>;
 
 /** A bulk link writes 10,000 entries, which is more than TypeORM's insert has parameters for. */
 export async function audit(
   tx: Transaction,
   operator: string,
-  entries: readonly NewAuditEntry[],
+  entries: NewAuditEntry | NewAuditEntry[],
   now: Date,
 ): Promise<void> {
   await tx.query(
     `INSERT INTO ledgerhook.audit_log (action, subject, customer, note, detail, at, operator)
      SELECT action, subject, customer, note, coalesce(detail, '{}'), $2, $3
      FROM json_to_recordset($1) AS entry(action text, subject text, customer text, note text, detail json)`,
-    [JSON.stringify(entries), now, operator],
+    [JSON.stringify([entries].flat()), now, operator],
   );
 }
 

@@ -10,7 +10,7 @@ export {
 export { AuthModule } from './auth.module.js';
 export { Direct } from './direct-routes.js';
 export { keyReused, onceForKey, TakesIdempotencyKey, type KeyedRequest } from './idempotency.js';
-export { OptionalNote } from './optional-note.dto.js';
+export { OptionalNote, RequiredNote } from './notes.dto.js';
 export { isWithinLimit } from './rate-limits.js';
 export { audiencesFor, whoMay, type Audience, type CallerRole } from './roles.js';
 export type { CurrentOperator, SignedIn } from './sign-in.controller.js';

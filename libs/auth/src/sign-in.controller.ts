@@ -87,7 +87,7 @@ export class SignInController {
     const { operator, role } = caller;
     const { cookie, csrfToken } = await this.database.transaction(async (tx) => {
       await forgetTry(tx, address);
-      await audit(tx, operator, [{ action: 'sign_in', subject: address, customer: null }], now);
+      await audit(tx, operator, { action: 'sign_in', subject: address }, now);
       return this.sessions.open(tx, caller.key);
     });
     setCookie(reply, cookie, SESSION_SECONDS);
@@ -121,12 +121,7 @@ export class SessionController {
     if (!session) return;
     await this.database.transaction(async (tx) => {
       await this.sessions.close(tx, session);
-      await audit(
-        tx,
-        operator,
-        [{ action: 'sign_out', subject: request.ip, customer: null }],
-        this.clock.now(),
-      );
+      await audit(tx, operator, { action: 'sign_out', subject: request.ip }, this.clock.now());
     });
     setCookie(reply, '', 0);
   }

@@ -1,5 +1,4 @@
 import {
-  BadGatewayException,
   BadRequestException,
   ConflictException,
   Controller,
@@ -9,7 +8,6 @@ import {
   Param,
   Post,
   Query,
-  ServiceUnavailableException,
 } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import type { CheckoutReply } from '@ledgerhook/client';
@@ -18,7 +16,7 @@ import { loadObjects } from './mirror/objects.store.js';
 import { Clock, Database, IdField, Operation, validId, validInput } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
 import { OpenTo, Operator, audit, isWithinLimit } from '@ledgerhook/auth';
-import { StripeOutage, StripeRefusal, UnreadablePayload } from '@ledgerhook/stripe';
+import { asHttpError, StripeRefusal } from '@ledgerhook/stripe';
 
 // The id comes from the buyer's browser, and each sync costs about four of Stripe's rationed calls.
 const SYNC_LIMIT = { action: 'sync_checkout', windowMs: 60_000, forOneSubject: 5, inAll: 120 };
@@ -69,11 +67,7 @@ export class CheckoutsController {
     const [known] = await loadObjects(this.database, [id]);
     await this.takeTurn(operator, id, known?.links.customer ?? null);
     await this.checkouts.sync(id, known?.account ?? account ?? '').catch((error: unknown) => {
-      if (error instanceof StripeOutage) throw new ServiceUnavailableException(error.message);
-      if (error instanceof StripeRefusal && error.status === 404) return;
-      if (error instanceof StripeRefusal || error instanceof UnreadablePayload)
-        throw new BadGatewayException(error.message);
-      throw error;
+      if (!(error instanceof StripeRefusal && error.status === 404)) asHttpError(error);
     });
     return this.state(id);
   }
@@ -86,12 +80,8 @@ export class CheckoutsController {
           429,
         );
       }
-      await audit(
-        tx,
-        operator,
-        [{ action: 'sync_checkout', subject: id, customer }],
-        this.clock.now(),
-      );
+      const entry = { action: 'sync_checkout', subject: id, customer } as const;
+      await audit(tx, operator, entry, this.clock.now());
     });
   }
 }

@@ -5,7 +5,6 @@ export {
   closeDifferences,
   countDifferences,
   countDifferencesByRun,
-  dismissDifference,
   findDifferences,
   forgetDifferences,
   openDifferences,
@@ -44,6 +43,7 @@ export {
   dueFetchesSql,
   type DueFetch,
 } from './fetches/fetches.store.js';
+export { dismissProblem } from './differences/dismiss.js';
 export { REPAIR_KINDS } from './differences/repairs.js';
 export {
   erasedAmong,

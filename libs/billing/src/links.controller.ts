@@ -2,8 +2,16 @@ import { Body, Controller, HttpCode, Post, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import { OpenTo, Operator } from '@ledgerhook/auth';
 import { linkChangesOf, LinksRequest } from '@ledgerhook/customers';
-import { ActionQuery, CustomerLinks, OperatorActions, type Linked } from '@ledgerhook/entitlements';
-import { byId, ChoiceNeeded, distinct, Operation, validInput } from '@ledgerhook/platform';
+import { CustomerLinks, OperatorActions, type Linked } from '@ledgerhook/entitlements';
+import {
+  byId,
+  ChoiceNeeded,
+  distinct,
+  DryRunQuery,
+  Operation,
+  someOf,
+  validInput,
+} from '@ledgerhook/platform';
 import type { MirroredObject } from './mirror/mirrored-object.js';
 import { loadObjects } from './mirror/objects.store.js';
 
@@ -21,9 +29,9 @@ function refuseUnlinkable({ id, type, links }: MirroredObject): void {
 
 function noticeOf(unknown: string[]): string[] {
   if (unknown.length === 0) return [];
-  const more = unknown.length > UNKNOWN_NAMED ? ` and ${unknown.length - UNKNOWN_NAMED} more` : '';
+
   return [
-    `Stripe has told us nothing of ${unknown.slice(0, UNKNOWN_NAMED).join(', ')}${more}, so nothing has moved. Check the id. The link applies if it ever arrives.`,
+    `Stripe has told us nothing of ${someOf(unknown, UNKNOWN_NAMED)}, so nothing has moved. Check the id. The link applies if it ever arrives.`,
   ];
 }
 
@@ -44,7 +52,7 @@ export class LinksController {
   })
   link(
     @Operator() operator: string,
-    @Query(validInput) { dryRun }: ActionQuery,
+    @Query(validInput) { dryRun }: DryRunQuery,
     @Body(validInput) body: LinksRequest,
   ): Promise<Linked> {
     const changes = linkChangesOf(body);

@@ -16,12 +16,11 @@ import {
   pageOfOpenAlerts,
   type AlertRecord,
 } from '@ledgerhook/alerts';
-import { Operator, audit, OpenTo } from '@ledgerhook/auth';
-import { dismissDifference } from '@ledgerhook/billing';
+import { audit, OpenTo, Operator, RequiredNote } from '@ledgerhook/auth';
+import { dismissProblem } from '@ledgerhook/billing';
 import {
   Clock,
   Database,
-  NoteField,
   Operation,
   PageQuery,
   ROW_ID,
@@ -29,10 +28,6 @@ import {
   validInput,
   type Page,
 } from '@ledgerhook/platform';
-
-class ResolveAlertRequest {
-  @NoteField() note!: string;
-}
 
 export interface AlertView extends AlertRecord {
   /** The same for all alerts of a kind. */
@@ -74,7 +69,7 @@ export class AlertsController {
   resolve(
     @Operator() operator: string,
     @Param('id') id: string,
-    @Body(validInput) { note }: ResolveAlertRequest,
+    @Body(validInput) { note }: RequiredNote,
   ): Promise<AlertView> {
     return this.database.transaction(async (tx) => {
       // Without these locks the watcher, an event or a reconciliation could raise it again meanwhile.
@@ -86,15 +81,9 @@ export class AlertsController {
 
       const now = this.clock.now();
       const { kind, subject, customer } = alert;
-      await dismissDifference(tx, { kind, objectId: subject }, note, now);
-      await this.alerts.resolve(tx, [{ kind, subject }], now, { byOperator: true });
+      await dismissProblem(tx, this.alerts, { kind, subject, note, byOperator: true }, now);
       const detail = { alertId: alert.id, kind };
-      await audit(
-        tx,
-        operator,
-        [{ action: 'resolve_alert', subject, customer, note, detail }],
-        now,
-      );
+      await audit(tx, operator, { action: 'resolve_alert', subject, customer, note, detail }, now);
       return view(Object.assign(alert, { resolvedAt: now }));
     });
   }

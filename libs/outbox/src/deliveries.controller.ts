@@ -10,7 +10,7 @@ import {
   Body,
 } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import { Operator, audit, type Action, OptionalNote } from '@ledgerhook/auth';
+import { Operator, audit, OptionalNote } from '@ledgerhook/auth';
 import {
   ChoiceField,
   Clock,
@@ -110,11 +110,9 @@ export class MessagesController {
       };
       if (dryRun === 'true') return { count: await tx.repository(Delivery).countBy(dead) };
       const count = await replay(tx, this.clock, dead, { bulkReplayAt: this.clock.now() });
-      await this.audit(tx, { operator, note }, 'replay_deliveries', 'dead', {
-        destination,
-        cause,
-        count,
-      });
+      const detail = { destination, cause, count };
+      const entry = { action: 'replay_deliveries', subject: 'dead', note, detail } as const;
+      await audit(tx, operator, entry, this.clock.now());
       tx.afterCommit(() => this.processor.wake(ids));
       return { count };
     });
@@ -135,10 +133,9 @@ export class MessagesController {
       const ids = await listedDestinations(tx, destination);
       if (dryRun === 'true') return { count: await countWaiting(tx, ids) };
       const count = await sendNow(tx, this.clock, ids);
-      await this.audit(tx, { operator, note }, 'send_deliveries', 'pending', {
-        destination,
-        count,
-      });
+      const detail = { destination, count };
+      const entry = { action: 'send_deliveries', subject: 'pending', note, detail } as const;
+      await audit(tx, operator, entry, this.clock.now());
       tx.afterCommit(() => this.processor.wake(ids));
       return { count };
     });
@@ -158,10 +155,9 @@ export class MessagesController {
         destinationId: destination,
       });
       const count = affected!;
-      await this.audit(tx, { operator, note }, 'discard_deliveries', 'dead', {
-        destination,
-        count,
-      });
+      const detail = { destination, count };
+      const entry = { action: 'discard_deliveries', subject: 'dead', note, detail } as const;
+      await audit(tx, operator, entry, this.clock.now());
       return { count };
     });
   }
@@ -184,26 +180,11 @@ export class MessagesController {
       const delivery = isId && (await findDelivery(tx, Number(id)));
       if (!delivery) throw new NotFoundException('There is no delivery of this id.');
       if (delivery.destination.removed) throw new ConflictException(REMOVED);
-      await this.audit(tx, { operator, note }, 'replay_delivery', id, {
-        webhookId: delivery.webhookId,
-      });
+      const detail = { webhookId: delivery.webhookId };
+      const entry = { action: 'replay_delivery', subject: id, note, detail } as const;
+      await audit(tx, operator, entry, this.clock.now());
       tx.afterCommit(() => this.processor.wake([delivery.destination.id]));
       return delivery;
     });
-  }
-
-  private audit(
-    tx: Transaction,
-    { operator, note }: { operator: string; note: string | undefined },
-    action: Action,
-    subject: string,
-    detail: object,
-  ): Promise<void> {
-    return audit(
-      tx,
-      operator,
-      [{ action, subject, customer: null, note, detail }],
-      this.clock.now(),
-    );
   }
 }

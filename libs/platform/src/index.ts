@@ -14,7 +14,7 @@ export { Columns } from './database/columns.js';
 export { causeIn } from './database/causes.js';
 export { takeLock } from './database/locks.js';
 export * from './http/parameters.js';
-export { findPage, PageQuery, ROW_ID, type Page } from './http/pages.js';
+export * from './http/pages.js';
 export { requestIdOf, traceOperations, withRequestId } from './http/request-ids.js';
 export { Operation } from './http/operation.js';
 export { sendProblem } from './http/problem.filter.js';
@@ -34,6 +34,5 @@ export { MAINTENANCE, QueueProcessor, WORKER_OPTIONS } from './queue/queue-proce
 export { WorkTable, type Claim, type Release } from './queue/work-table.js';
 export * from './http/fields.js';
 export { connectionAdvice } from './database/connection-advice.js';
-export { DetailedRefusal } from './http/detailed-refusal.js';
-export { ChoiceNeeded } from './http/choice-needed.js';
+export { ChoiceNeeded, DetailedRefusal, InvalidFields } from './http/refusals.js';
 export { DATABASE_HISTORY } from './database/history.js';

@@ -9,12 +9,12 @@ import {
   Query,
 } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import { Operator } from '@ledgerhook/auth';
+import { Operator, RequiredNote } from '@ledgerhook/auth';
 import { loadObjects } from '@ledgerhook/billing';
-import { Database, NoteField, Operation, validId, validInput } from '@ledgerhook/platform';
+import { Database, DryRunQuery, Operation, validId, validInput } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
 import { PayloadErasure, Payloads, type ErasureBacklog, type KeyStatus } from '@ledgerhook/webhook';
-import { ActionQuery, type WithEffect } from '@ledgerhook/entitlements';
+import type { WithEffect } from '@ledgerhook/entitlements';
 import { Erasure } from './erasure.js';
 
 export interface DataStatus {
@@ -28,11 +28,6 @@ export interface ErasureView extends ErasureBacklog, WithEffect {
   customer: string;
   /** The Stripe customers that are known so far under this id. */
   stripeCustomers: string[];
-}
-
-class ErasureRequest {
-  @NoteField()
-  note!: string;
 }
 
 @ApiTags('Operations')
@@ -71,8 +66,8 @@ export class DataController {
   async erase(
     @Operator() operator: string,
     @Param('id', validId) customer: string,
-    @Query(validInput) { dryRun }: ActionQuery,
-    @Body(validInput) { note }: ErasureRequest,
+    @Query(validInput) { dryRun }: DryRunQuery,
+    @Body(validInput) { note }: RequiredNote,
   ): Promise<ErasureView> {
     await this.requireCustomer(customer);
     const erased = await this.erasure.erase(customer, { operator, note, dryRun });

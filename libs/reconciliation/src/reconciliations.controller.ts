@@ -13,8 +13,9 @@ import {
 import { ApiTags } from '@nestjs/swagger';
 import {
   audit,
-  Operator,
   OpenTo,
+  Operator,
+  OptionalNote,
   requireRole,
   RoleOfCaller,
   type CallerRole,
@@ -40,10 +41,6 @@ class StartRunRequest {
   @ChoiceField(SCOPES, { optional: true }) scope: Scope = 'recent';
   @BooleanField({ optional: true }) dryRun = false;
   @IdField({ optional: true, nullable: true }) customer: string | null = null;
-  @NoteField({ optional: true }) note?: string;
-}
-
-class CancelRunRequest {
   @NoteField({ optional: true }) note?: string;
 }
 
@@ -80,12 +77,8 @@ export class ReconciliationsController {
     return this.database.transaction(async (tx) => {
       const id = await this.reconciliations.request(tx, run);
       const { customer, ...detail } = run;
-      await audit(
-        tx,
-        operator,
-        [{ action: 'reconcile', subject: String(id), customer, note, detail }],
-        this.clock.now(),
-      );
+      const entry = { action: 'reconcile', subject: String(id), customer, note, detail } as const;
+      await audit(tx, operator, entry, this.clock.now());
       return { id };
     });
   }
@@ -100,20 +93,15 @@ export class ReconciliationsController {
   async cancel(
     @Operator() operator: string,
     @Param('id') id: string,
-    @Body(validInput) body: CancelRunRequest,
+    @Body(validInput) { note }: OptionalNote,
   ): Promise<RunView> {
     const { customer } = await this.one(id);
     await this.database.transaction(async (tx) => {
       const now = this.clock.now();
       if (!(await cancelRun(tx, Number(id), now)))
         throw new ConflictException('This run has already ended.');
-      const entry = {
-        action: 'cancel_reconciliation',
-        subject: id,
-        customer,
-        note: body?.note,
-      } as const;
-      await audit(tx, operator, [entry], now);
+      const entry = { action: 'cancel_reconciliation', subject: id, customer, note } as const;
+      await audit(tx, operator, entry, now);
     });
     return this.one(id);
   }

@@ -78,7 +78,7 @@ export class Reconciliations {
   }
 
   async list(page: PageQuery): Promise<Page<RunView>> {
-    const { data, nextCursor } = await findPage(this.database, Reconciliation, page, {});
+    const { data, nextCursor } = await findPage(this.database, Reconciliation, page);
     return { data: await this.viewsOf(data), nextCursor };
   }
 

@@ -130,12 +130,8 @@ export class StripeActions {
       const stored = await insertOperation(tx, this.clock, operation);
       if (stored) {
         const detail = { operationId: String(stored.id), ...asked };
-        await audit(
-          tx,
-          operator,
-          [{ action: SUBJECTS[kind].action, subject, customer, note, detail }],
-          now,
-        );
+        const { action } = SUBJECTS[kind];
+        await audit(tx, operator, { action, subject, customer, note, detail }, now);
       }
       return stored;
     });

@@ -12,6 +12,7 @@ export { UnreadablePayload } from './readers/fields.js';
 export { SIGNATURE_TOLERANCE_SECONDS, signatureHeader, verifySignature } from './signature.js';
 export { DELETIONS, isMirrored, readSnapshots } from './snapshots.js';
 export { StripeOutage, StripeRefusal } from './client.js';
+export { asHttpError } from './http-errors.js';
 export { StripeApi, type Extra, type Fetched } from './stripe-api.js';
 export { repairCallTimes, callsSince } from './calls.store.js';
 export { listEvents, listObjects, type Filter, type FilterOf } from './lists.js';

@@ -16,7 +16,6 @@ import {
   Clock,
   Database,
   IdField,
-  NoteField,
   Operation,
   PageQuery,
   TextField,
@@ -25,7 +24,7 @@ import {
   validInput,
   type Page,
 } from '@ledgerhook/platform';
-import { Operator, audit, OpenTo, OptionalNote } from '@ledgerhook/auth';
+import { audit, OpenTo, Operator, OptionalNote, RequiredNote } from '@ledgerhook/auth';
 import { discardEvents } from './dead-events.store.js';
 import { findEventTypes, type EventFilter } from './event-search.store.js';
 import { countReplayable, REPLAYABLE_STATES, type ReplayFilter } from './replay.store.js';
@@ -83,11 +82,7 @@ class ReplayRequest extends OptionalNote implements ReplayFilter {
   dryRun = false;
 }
 
-class DiscardRequest {
-  @NoteField() note!: string;
-}
-
-class BulkDiscardRequest extends DiscardRequest {
+class BulkDiscardRequest extends RequiredNote {
   @TextField({ optional: true, description: 'Only the dead events with this cause.' })
   cause?: string;
 
@@ -155,12 +150,13 @@ export class EventsController {
     const event = found(await this.inbox.stored(eventId, account));
     await this.database.transaction(async (tx) => {
       await this.inbox.replay(tx, event);
-      await audit(
-        tx,
-        operator,
-        [{ action: 'replay_event', subject: eventId, customer: event.customerId, note }],
-        this.clock.now(),
-      );
+      const entry = {
+        action: 'replay_event',
+        subject: eventId,
+        customer: event.customerId,
+        note,
+      } as const;
+      await audit(tx, operator, entry, this.clock.now());
     });
     return found(await this.inbox.find(eventId, event.account));
   }
@@ -177,12 +173,8 @@ export class EventsController {
       const now = this.clock.now();
       const count = await this.inbox.replayAll(tx, chosen, now);
       const detail = { cause: chosen.cause, count };
-      await audit(
-        tx,
-        operator,
-        [{ action: 'replay_events', subject: chosen.state, customer: null, note, detail }],
-        now,
-      );
+      const entry = { action: 'replay_events', subject: chosen.state, note, detail } as const;
+      await audit(tx, operator, entry, now);
       return { count };
     });
   }
@@ -197,19 +189,20 @@ export class EventsController {
     @Operator() operator: string,
     @Param('eventId', validId) eventId: string,
     @Query(validInput) { account }: EventQuery,
-    @Body(validInput) { note }: DiscardRequest,
+    @Body(validInput) { note }: RequiredNote,
   ): Promise<EventView> {
     const event = found(await this.inbox.stored(eventId, account));
     await this.database.transaction(async (tx) => {
       const now = this.clock.now();
       if ((await discardEvents(tx, { seq: event.id }, now)) === 0)
         throw new ConflictException('This event is not dead, so it was not discarded.');
-      await audit(
-        tx,
-        operator,
-        [{ action: 'discard_event', subject: eventId, customer: event.customerId, note }],
-        now,
-      );
+      const entry = {
+        action: 'discard_event',
+        subject: eventId,
+        customer: event.customerId,
+        note,
+      } as const;
+      await audit(tx, operator, entry, now);
     });
     return found(await this.inbox.find(eventId, event.account));
   }
@@ -226,12 +219,7 @@ export class EventsController {
       const now = this.clock.now();
       const count = await discardEvents(tx, { cause }, now);
       const detail = { cause, count };
-      await audit(
-        tx,
-        operator,
-        [{ action: 'discard_events', subject: 'dead', customer: null, note, detail }],
-        now,
-      );
+      await audit(tx, operator, { action: 'discard_events', subject: 'dead', note, detail }, now);
       return { count };
     });
   }

@@ -110,12 +110,12 @@ export class PayoutMatchesController {
 
   private audited(
     operator: string,
-    entry: Omit<NewAuditEntry, 'customer'>,
+    entry: NewAuditEntry,
     act: (tx: Transaction) => Promise<void>,
   ): Promise<void> {
     return this.database.transaction(async (tx) => {
       await act(tx);
-      await audit(tx, operator, [{ ...entry, customer: null }], this.clock.now());
+      await audit(tx, operator, entry, this.clock.now());
     });
   }
 }

@@ -45,10 +45,7 @@ export class PayoutsController {
     const load = (page: PageQuery): Promise<Page<PayoutView>> =>
       this.page(role, page, query.bankMatch);
     if (query.format !== 'csv') return load(query);
-    return csvFile('payouts', PAYOUT_COLUMNS, async (page: PageQuery) => {
-      const { data, nextCursor } = await load(page);
-      return { data: data.map(payoutRow), nextCursor };
-    });
+    return csvFile('payouts', PAYOUT_COLUMNS, load, payoutRow);
   }
 
   @Get('unmatched-deposits')
@@ -63,21 +60,11 @@ export class PayoutsController {
       return { data: data.map((line) => lineFor(role, line)), nextCursor };
     };
     if (query.format !== 'csv') return load(query);
-    return csvFile(
-      'unmatched-deposits',
-      ['id', 'day', 'currency', 'amount', 'text'],
-      async (page: PageQuery) => {
-        const { data, nextCursor } = await load(page);
-        const rows = data.map(({ id, day, currency, amount, text }) => ({
-          id,
-          day,
-          currency,
-          amount: decimalText(amount, currency),
-          text,
-        }));
-        return { data: rows, nextCursor };
-      },
-    );
+    const columns = ['id', 'day', 'currency', 'amount', 'text'];
+    return csvFile('unmatched-deposits', columns, load, ({ amount, ...line }) => ({
+      ...line,
+      amount: decimalText(amount, line.currency),
+    }));
   }
 
   private async page(

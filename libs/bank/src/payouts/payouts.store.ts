@@ -1,5 +1,6 @@
 import type { MirroredObject } from '@ledgerhook/billing';
 import {
+  pageOf,
   WorkTable,
   type Clock,
   type Page,
@@ -74,10 +75,7 @@ export async function findPayouts(
     order: { created: 'DESC', seq: 'DESC' },
     take: limit + 1,
   });
-  return {
-    data: rows.slice(0, limit),
-    nextCursor: rows.length > limit ? String(rows[limit - 1]!.seq) : null,
-  };
+  return pageOf(rows, limit, ({ seq }) => seq);
 }
 
 /** One statement for all, because importing a bank statement can match thousands of payouts. */

@@ -1,12 +1,4 @@
-import {
-  BadGatewayException,
-  BadRequestException,
-  Controller,
-  Get,
-  Query,
-  ServiceUnavailableException,
-  type StreamableFile,
-} from '@nestjs/common';
+import { BadRequestException, Controller, Get, Query, type StreamableFile } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import {
   ChoiceField,
@@ -17,7 +9,7 @@ import {
   validInput,
 } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
-import { StripeOutage, StripeRefusal, UnreadablePayload } from '@ledgerhook/stripe';
+import { asHttpError } from '@ledgerhook/stripe';
 import { decimalText, isCurrency } from '@ledgerhook/stripe/local';
 import { DayField, OptionalText } from '../parameters.js';
 import {
@@ -80,12 +72,6 @@ function csvOf(
   data: Record<string, unknown>[],
 ): Promise<StreamableFile> {
   return csvFile(name, columns, () => ({ data, nextCursor: null }));
-}
-
-function asHttpError(error: unknown): never {
-  if (error instanceof StripeOutage) throw new ServiceUnavailableException(error.message);
-  const isFromStripe = error instanceof StripeRefusal || error instanceof UnreadablePayload;
-  throw isFromStripe ? new BadGatewayException(error.message) : error;
 }
 
 @ApiTags('Money')

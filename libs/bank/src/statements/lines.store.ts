@@ -131,7 +131,7 @@ export async function findUnmatched(
   database: Database,
   page: PageQuery,
 ): Promise<Page<ImportedLine>> {
-  const { data, nextCursor } = await findPage(database, UnmatchedDeposit, page, {});
+  const { data, nextCursor } = await findPage(database, UnmatchedDeposit, page);
   const ids = data.map(({ id }) => id);
   return { data: await loadLines(database, ids), nextCursor };
 }

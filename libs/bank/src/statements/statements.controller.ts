@@ -24,7 +24,9 @@ import {
 import {
   Clock,
   Database,
+  DryRunQuery,
   findPage,
+  FlagField,
   NoteField,
   Operation,
   PageQuery,
@@ -35,7 +37,7 @@ import {
 } from '@ledgerhook/platform';
 import type { FastifyRequest } from 'fastify';
 import { Matcher } from '../matching/matcher.js';
-import { FlagField } from '../parameters.js';
+
 import { statementFor } from './shown-text.js';
 import { ImportedStatement } from './statement.entity.js';
 import { Statements, type Imported, type TakenBack } from './statements.js';
@@ -43,10 +45,9 @@ import { StatementQuery, uploadedBytes } from './upload.js';
 
 // An import holds its whole file and all its lines in memory.
 const IMPORTS_AT_ONCE_MAX = 2;
-const DRY_RUN = 'Gives the same reply, and changes nothing.';
 
 class ImportQuery extends StatementQuery {
-  @FlagField(DRY_RUN)
+  @FlagField('Gives the same reply, and changes nothing.')
   dryRun?: boolean;
 
   @FlagField('Whether Stripe pays into this account. By default, its lines show that.')
@@ -57,11 +58,6 @@ class ImportQuery extends StatementQuery {
 
   @NoteField({ optional: true })
   note?: string;
-}
-
-class TakeBackQuery {
-  @FlagField(DRY_RUN)
-  dryRun?: boolean;
 }
 
 @ApiTags('Money')
@@ -82,7 +78,7 @@ export class StatementsController {
     @RoleOfCaller() role: CallerRole,
     @Query(validInput) query: PageQuery,
   ): Promise<Page<ImportedStatement>> {
-    const { data, nextCursor } = await findPage(this.database, ImportedStatement, query, {});
+    const { data, nextCursor } = await findPage(this.database, ImportedStatement, query);
     return { data: data.map((statement) => statementFor(role, statement)), nextCursor };
   }
 
@@ -114,7 +110,7 @@ export class StatementsController {
   async takeBack(
     @Operator() operator: string,
     @Param('id') id: string,
-    @Query(validInput) { dryRun }: TakeBackQuery,
+    @Query(validInput) { dryRun }: DryRunQuery,
     @Body(validInput) { note }: OptionalNote,
   ): Promise<TakenBack> {
     if (!ROW_ID.test(id)) throw new NotFoundException('There is no such statement.');
@@ -124,12 +120,8 @@ export class StatementsController {
       if (dryRun) return tx.rehearse(takeBack);
       const result = await takeBack();
       const detail = { lines: result.removedLines };
-      await audit(
-        tx,
-        operator,
-        [{ action: 'delete_statement', subject: id, customer: null, note, detail }],
-        this.clock.now(),
-      );
+      const entry = { action: 'delete_statement', subject: id, note, detail } as const;
+      await audit(tx, operator, entry, this.clock.now());
       return result;
     });
   }
@@ -148,12 +140,8 @@ export class StatementsController {
       const result = await store();
       const { id, format, lines, imported } = result;
       const [note, detail] = [query.note, { format, lines, imported }];
-      await audit(
-        tx,
-        operator,
-        [{ action: 'import_statement', subject: String(id), customer: null, note, detail }],
-        this.clock.now(),
-      );
+      const entry = { action: 'import_statement', subject: String(id), note, detail } as const;
+      await audit(tx, operator, entry, this.clock.now());
       return result;
     });
   }

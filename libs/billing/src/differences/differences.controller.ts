@@ -11,13 +11,16 @@ import {
   type StreamableFile,
 } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import { Alerts, type AlertKind } from '@ledgerhook/alerts';
-import { audit, Operator, OpenTo } from '@ledgerhook/auth';
+import { Alerts } from '@ledgerhook/alerts';
+import { audit, OpenTo, Operator, RequiredNote } from '@ledgerhook/auth';
 import { Policies } from '@ledgerhook/entitlements';
 import {
+  ChoiceField,
   Clock,
   csvFile,
   Database,
+  ExportQuery,
+  Field,
   findPage,
   Operation,
   ROW_ID,
@@ -28,10 +31,10 @@ import {
 } from '@ledgerhook/platform';
 import { redactedFacts } from '@ledgerhook/stripe';
 import type { FindOptionsWhere } from 'typeorm';
-import { Difference } from './difference.entity.js';
-import { DifferencesQuery, DismissDifferenceRequest } from './differences.dto.js';
-import { dismissDifference, foundByRun } from './differences.store.js';
+import { Difference, DIFFERENCE_STATES } from './difference.entity.js';
+import { foundByRun } from './differences.store.js';
 import { differingFields, type DifferingField } from './differing-fields.js';
+import { dismissProblem } from './dismiss.js';
 
 const CSV_COLUMNS = [
   'id',
@@ -47,6 +50,22 @@ const CSV_COLUMNS = [
   'customer',
   'note',
 ] as const;
+
+class DifferencesQuery extends ExportQuery {
+  @ChoiceField(DIFFERENCE_STATES, { optional: true })
+  state?: Difference['state'];
+
+  @Field(
+    { type: 'integer' },
+    'the id of a run',
+    (id) => typeof id === 'string' && ROW_ID.test(id),
+    {
+      optional: true,
+      description: 'The id of the run that found them.',
+    },
+  )
+  reconciliation?: string;
+}
 
 export interface DifferenceView extends Difference {
   /** Where `local` and `provider` differ, with amounts and times written out. */
@@ -93,10 +112,7 @@ export class DifferencesController {
       return { data: data.map((difference) => viewOf(difference, customerKey)), nextCursor };
     };
     if (query.format !== 'csv') return load(query);
-    return csvFile('differences', CSV_COLUMNS, async (page) => {
-      const { data, nextCursor } = await load(page);
-      return { data: data.map(csvRowOf), nextCursor };
-    });
+    return csvFile('differences', CSV_COLUMNS, load, csvRowOf);
   }
 
   @Post(':id/dismiss')
@@ -110,7 +126,7 @@ export class DifferencesController {
   dismiss(
     @Operator() operator: string,
     @Param('id') id: string,
-    @Body(validInput) { note }: DismissDifferenceRequest,
+    @Body(validInput) { note }: RequiredNote,
   ): Promise<DifferenceView> {
     return this.database.transaction(async (tx) => {
       // Without the lock, a run that ends at this moment could open the difference again.
@@ -128,15 +144,9 @@ export class DifferencesController {
 
       const now = this.clock.now();
       const { kind, objectId: subject } = difference;
-      await dismissDifference(tx, difference, note, now);
-      await this.alerts.resolve(tx, [{ kind: kind as AlertKind, subject }], now);
+      await dismissProblem(tx, this.alerts, { kind, subject, note, byOperator: false }, now);
       const detail = { differenceId: difference.id, kind };
-      await audit(
-        tx,
-        operator,
-        [{ action: 'dismiss_difference', subject, customer: null, note, detail }],
-        now,
-      );
+      await audit(tx, operator, { action: 'dismiss_difference', subject, note, detail }, now);
       return viewOf(
         Object.assign(difference, { state: 'dismissed', note, closedAt: now }),
         customerKey,

@@ -62,18 +62,6 @@ export async function countDifferencesByRun(
   return new Map(rows.map(({ id, ...counts }) => [id, counts]));
 }
 
-/** Closes an open difference because a person has dealt with it. */
-export async function dismissDifference(
-  tx: Transaction,
-  { kind, objectId }: DifferenceKey,
-  note: string,
-  now: Date,
-): Promise<void> {
-  await tx
-    .repository(Difference)
-    .update({ kind, objectId, state: 'open' }, { state: 'dismissed', note, closedAt: now });
-}
-
 /** Replaces the facts that are stored with these objects' differences, and erases their notes. */
 export async function rewriteDifferences(
   tx: Transaction,

@@ -3,6 +3,7 @@ import { ApiNotFoundResponse, ApiTags } from '@nestjs/swagger';
 import { Operator, TakesIdempotencyKey, OpenTo } from '@ledgerhook/auth';
 import type { Balance, Usage } from '@ledgerhook/client';
 import {
+  DryRunQuery,
   IntegerField,
   NoteField,
   Operation,
@@ -11,7 +12,7 @@ import {
   validInput,
   type Page,
 } from '@ledgerhook/platform';
-import { ActionQuery, OperatorActions, type WithEffect } from '@ledgerhook/entitlements';
+import { OperatorActions, type WithEffect } from '@ledgerhook/entitlements';
 import { NotEquals } from 'class-validator';
 import { Credits } from '../credits.js';
 import type { CreditEntry } from './ledger.store.js';
@@ -94,7 +95,7 @@ export class LedgerController {
     @Param('id', validId) customer: string,
     @Param('name', validId) name: string,
     @Headers('Idempotency-Key') requestKey: string | undefined,
-    @Query(validInput) { dryRun }: ActionQuery,
+    @Query(validInput) { dryRun }: DryRunQuery,
     @Body(validInput) { amount, note }: AdjustmentRequest,
   ): Promise<Adjusted> {
     const request = {

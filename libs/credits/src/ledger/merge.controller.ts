@@ -1,14 +1,9 @@
 import { Body, Controller, HttpCode, Param, Post, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import { OpenTo, Operator } from '@ledgerhook/auth';
+import { CustomerIds, OperatorActions, Overrides, type Merged } from '@ledgerhook/entitlements';
 import {
-  ActionQuery,
-  CustomerIds,
-  OperatorActions,
-  Overrides,
-  type Merged,
-} from '@ledgerhook/entitlements';
-import {
+  DryRunQuery,
   IdField,
   InvalidFields,
   NoteField,
@@ -43,7 +38,7 @@ export class MergeController {
   merge(
     @Operator() operator: string,
     @Param('id', validId) customer: string,
-    @Query(validInput) { dryRun }: ActionQuery,
+    @Query(validInput) { dryRun }: DryRunQuery,
     @Body(validInput) { into, note }: MergeRequest,
   ): Promise<Merged> {
     return this.actions.run({

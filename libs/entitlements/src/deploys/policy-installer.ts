@@ -86,13 +86,8 @@ export class PolicyInstaller {
     });
     const detail = { cause, generation, replaces: last?.fingerprint ?? null };
     if (!isFirstStart) {
-      const entry = {
-        action: 'install_policy',
-        subject: fingerprint,
-        customer: null,
-        detail,
-      } as const;
-      await audit(tx, operator ?? 'ledgerhook', [entry], at);
+      const entry = { action: 'install_policy', subject: fingerprint, detail } as const;
+      await audit(tx, operator ?? 'ledgerhook', entry, at);
     }
     tx.afterCommit(() => this.log.info('A policy was put in force', { fingerprint, ...detail }));
   }

@@ -1,10 +1,11 @@
 import { Body, Controller, Delete, Get, Headers, Param, Post, Query, Res } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import { OpenTo, Operator, TakesIdempotencyKey } from '@ledgerhook/auth';
+import { OpenTo, Operator, OptionalNote, TakesIdempotencyKey } from '@ledgerhook/auth';
 import {
   Clock,
   Database,
   distinct,
+  DryRunQuery,
   Operation,
   PageQuery,
   secondsFromIso,
@@ -18,19 +19,16 @@ import { CustomerIds } from './customer-ids.js';
 import type { Created, WithEffect } from './effect.js';
 import { findExpiringAccess, type ExpiringAccess } from './expiring-access.js';
 import { OperatorActions } from './operator-actions.js';
-import {
-  ActionQuery,
-  EndRequest,
-  ExtensionRequest,
-  GrantRequest,
-  SuspensionRequest,
-} from './overrides.dto.js';
+import { ExtensionRequest, GrantRequest, SuspensionRequest } from './overrides.dto.js';
 import { Overrides } from './overrides.js';
 import { loadSuspension } from './suspensions.js';
 
-/** A DELETE with neither a note nor a dry run answers 204, and so has no body. */
-function statusOfDelete(dryRun: boolean, note: string | undefined): number {
-  return dryRun || note !== undefined ? 200 : 204;
+interface Ending {
+  action: 'revoke' | 'lift';
+  operator: string;
+  id: string;
+  dryRun: boolean;
+  note: string | undefined;
 }
 
 @ApiTags('Customers')
@@ -59,7 +57,7 @@ export class OverridesController {
   grant(
     @Operator() operator: string,
     @Headers('Idempotency-Key') requestKey: string | undefined,
-    @Query(validInput) { dryRun }: ActionQuery,
+    @Query(validInput) { dryRun }: DryRunQuery,
     @Body(validInput) { note, ...detail }: GrantRequest,
   ): Promise<Created> {
     const { customer } = detail;
@@ -87,7 +85,7 @@ export class OverridesController {
   extendGrace(
     @Operator() operator: string,
     @Param('id', validId) subscription: string,
-    @Query(validInput) { dryRun }: ActionQuery,
+    @Query(validInput) { dryRun }: DryRunQuery,
     @Body(validInput) { endsAt, note }: ExtensionRequest,
   ): Promise<Created> {
     return this.actions.run({
@@ -117,23 +115,14 @@ export class OverridesController {
     204: 'With neither.',
     404: 'There is no such grant.',
   })
-  async revoke(
+  revoke(
     @Operator() operator: string,
     @Param('id', validId) id: string,
-    @Query(validInput) { dryRun }: ActionQuery,
-    @Body(validInput) { note }: EndRequest,
+    @Query(validInput) { dryRun }: DryRunQuery,
+    @Body(validInput) { note }: OptionalNote,
     @Res({ passthrough: true }) response: FastifyReply,
   ): Promise<WithEffect> {
-    response.status(statusOfDelete(dryRun, note));
-    return this.actions.run({
-      operator,
-      dryRun,
-      customers: async (tx) => distinct([(await loadSource(tx, id))?.payer]),
-      act: async (tx) => {
-        const customer = await this.overrides.revoke(tx, id);
-        return { reply: {}, entries: [{ action: 'revoke', subject: id, customer, note }] };
-      },
-    });
+    return this.end({ action: 'revoke', operator, id, dryRun, note }, response);
   }
 
   @Post('suspensions')
@@ -143,7 +132,7 @@ export class OverridesController {
   })
   suspend(
     @Operator() operator: string,
-    @Query(validInput) { dryRun }: ActionQuery,
+    @Query(validInput) { dryRun }: DryRunQuery,
     @Body(validInput) { customer, note }: SuspensionRequest,
   ): Promise<Created> {
     return this.actions.run({
@@ -169,21 +158,34 @@ export class OverridesController {
     204: 'With neither.',
     404: 'There is no such suspension.',
   })
-  async lift(
+  lift(
     @Operator() operator: string,
     @Param('id', validId) id: string,
-    @Query(validInput) { dryRun }: ActionQuery,
-    @Body(validInput) { note }: EndRequest,
+    @Query(validInput) { dryRun }: DryRunQuery,
+    @Body(validInput) { note }: OptionalNote,
     @Res({ passthrough: true }) response: FastifyReply,
   ): Promise<WithEffect> {
-    response.status(statusOfDelete(dryRun, note));
+    return this.end({ action: 'lift', operator, id, dryRun, note }, response);
+  }
+
+  /** With neither a note nor a dry run the answer is a 204, and so has no body. */
+  private end(
+    { action, operator, id, dryRun, note }: Ending,
+    response: FastifyReply,
+  ): Promise<WithEffect> {
+    response.status(dryRun || note !== undefined ? 200 : 204);
     return this.actions.run({
       operator,
       dryRun,
-      customers: async (tx) => distinct([(await loadSuspension(tx, id))?.customer]),
+      customers: async (tx) =>
+        distinct([
+          action === 'lift'
+            ? (await loadSuspension(tx, id))?.customer
+            : (await loadSource(tx, id))?.payer,
+        ]),
       act: async (tx) => {
-        const customer = await this.overrides.lift(tx, id);
-        return { reply: {}, entries: [{ action: 'lift', subject: id, customer, note }] };
+        const customer = await this.overrides[action](tx, id);
+        return { reply: {}, entries: [{ action, subject: id, customer, note }] };
       },
     });
   }

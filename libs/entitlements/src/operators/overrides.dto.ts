@@ -1,5 +1,4 @@
-import { BooleanField, IdField, IntegerField, NoteField, TimeField } from '@ledgerhook/platform';
-import { Transform } from 'class-transformer';
+import { IdField, IntegerField, NoteField, TimeField } from '@ledgerhook/platform';
 import type { GrantContents } from './grant-contents.js';
 import { AllowancesField, FeaturesField } from './limit-fields.js';
 
@@ -27,16 +26,4 @@ export class ExtensionRequest {
 export class SuspensionRequest {
   @IdField() customer!: string;
   @NoteField() note!: string;
-}
-
-export class EndRequest {
-  @NoteField({ optional: true }) note?: string;
-}
-
-export class ActionQuery {
-  @Transform(({ value }): unknown =>
-    value === 'true' || value === 'false' ? value === 'true' : value,
-  )
-  @BooleanField({ optional: true, description: 'Gives the same reply, and changes nothing.' })
-  dryRun = false;
 }

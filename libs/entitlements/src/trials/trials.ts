@@ -84,7 +84,7 @@ export class Trials {
       );
       const trial = { plan, endsAt: isoFromSeconds(endsAt) };
       const entry = { subject: id, customer: asked, detail: { ...trial, quantity } };
-      await audit(tx, caller, [{ action: 'start_trial', ...entry }], this.clock.now());
+      await audit(tx, caller, { action: 'start_trial', ...entry }, this.clock.now());
       return trial;
     });
   }

@@ -28,13 +28,14 @@ function linesOf(rows: unknown[][]): string {
 }
 
 /** A page at a time. A failure after the first breaks the connection, so no cut file looks whole. */
-export async function csvFile<Row>(
+export async function csvFile<Row extends object>(
   name: string,
-  columns: readonly (keyof Row & string)[],
+  columns: readonly string[],
   load: (page: PageQuery) => Promise<Page<Row>> | Page<Row>,
+  rowOf: (row: Row) => object = (row) => row,
 ): Promise<StreamableFile> {
   const cellsOf = ({ data }: Page<Row>): unknown[][] =>
-    data.map((row) => columns.map((column) => cellOf(row[column])));
+    data.map(rowOf).map((row) => columns.map((column) => cellOf(Reflect.get(row, column))));
   let page = await load({ limit: EXPORT_PAGE });
   async function* text(): AsyncGenerator<string> {
     yield linesOf([[...columns], ...cellsOf(page)]);

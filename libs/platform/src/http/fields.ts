@@ -126,6 +126,20 @@ export function BooleanField(options?: FieldOptions): PropertyDecorator {
   return Field({ type: Boolean }, 'true or false', (value) => typeof value === 'boolean', options);
 }
 
+/** An optional query parameter that is `true` or `false`. */
+export function FlagField(description: string): PropertyDecorator {
+  return applyDecorators(
+    Transform(({ value }): unknown =>
+      value === 'true' || value === 'false' ? value === 'true' : value,
+    ),
+    BooleanField({ optional: true, description }),
+  );
+}
+
+export class DryRunQuery {
+  @FlagField('Gives the same reply, and changes nothing.') dryRun = false;
+}
+
 export function ChoiceField(choices: readonly string[], options?: FieldOptions): PropertyDecorator {
   return Field(
     { type: String, enum: [...choices] },

@@ -26,18 +26,24 @@ export interface Page<T> {
   nextCursor: string | null;
 }
 
-/** Newest first, of the rows that match `filter`. One that names ids has applied the cursor itself. */
+/** Load one row more than `limit`: it shows whether there is a next page. */
+export function pageOf<Row>(
+  rows: Row[],
+  limit: number,
+  cursorAfter: (last: Row) => number,
+): Page<Row> {
+  const nextCursor = rows.length > limit ? String(cursorAfter(rows[limit - 1]!)) : null;
+  return { data: rows.slice(0, limit), nextCursor };
+}
+
+/** Newest first. A `filter` on `id` replaces the cursor's condition, so it must include that. */
 export async function findPage<Row extends { id: number }>(
   database: Database,
   entity: new () => Row,
   { limit, cursor }: PageQuery,
-  filter: FindOptionsWhere<Row>,
+  filter: FindOptionsWhere<Row> = {},
 ): Promise<Page<Row>> {
   const where = { id: LessThan(Number(cursor ?? Number.MAX_SAFE_INTEGER)), ...filter };
   const options = { where, order: { id: 'DESC' }, take: limit + 1 } as FindManyOptions<Row>;
-  const rows = await database.repository(entity).find(options);
-  return {
-    data: rows.slice(0, limit),
-    nextCursor: rows.length > limit ? String(rows[limit - 1]!.id) : null,
-  };
+  return pageOf(await database.repository(entity).find(options), limit, ({ id }) => id);
 }

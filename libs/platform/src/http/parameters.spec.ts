@@ -19,7 +19,7 @@ test.each([
 ])('%j is refused with a sentence for %s', async (body, field, message) => {
   await expect(validInput.transform(body, { type: 'body', metatype: Order })).rejects.toMatchObject(
     {
-      errors: [{ field, message }],
+      extensions: { errors: [{ field, message }] },
     },
   );
 });

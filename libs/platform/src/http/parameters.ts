@@ -1,26 +1,10 @@
 import { BadRequestException, ValidationPipe, type PipeTransform } from '@nestjs/common';
 import type { ValidationError } from 'class-validator';
+import { InvalidFields, type BrokenRule } from './refusals.js';
 
 /** The longest id that an application may choose. */
 export const ID_LENGTH_MAX = 500;
 const PROBLEMS_SHOWN = 5;
-
-/** `rule` continues a sentence that starts with the field, as in "must be a list". */
-interface BrokenRule {
-  /** Its path in the request, such as `items.0.name`. */
-  field: string;
-  rule: string;
-}
-
-/** A 400 whose problem document names each field in `errors`, so that a form can mark them. */
-export class InvalidFields extends BadRequestException {
-  readonly errors: { field: string; message: string }[];
-
-  constructor(...broken: BrokenRule[]) {
-    super(broken.map(({ field, rule }) => `${field} ${rule}`).join('; '));
-    this.errors = broken.map(({ field, rule }) => ({ field, message: `This ${rule}.` }));
-  }
-}
 
 function brokenRulesOf(errors: ValidationError[], path = ''): BrokenRule[] {
   return errors.flatMap(({ property, constraints = {}, children = [] }) => [

@@ -4,10 +4,8 @@ import type { FastifyReply } from 'fastify';
 import { DatabaseOutage } from '../database/errors.js';
 import { Log } from '../log.js';
 import { errorText } from '../text.js';
-import { DetailedRefusal } from './detailed-refusal.js';
-import { InvalidFields } from './parameters.js';
+import { DetailedRefusal } from './refusals.js';
 import { withRequestId } from './request-ids.js';
-import { ChoiceNeeded } from './choice-needed.js';
 
 /** The body of an error, as in RFC 9457. */
 export interface Problem {
@@ -56,9 +54,7 @@ export class ProblemFilter implements ExceptionFilter {
       this.log.debug('A request was refused', { ...fields, status });
       sendProblem(reply, status, detail, extensions);
     };
-    if (error instanceof ChoiceNeeded)
-      return refuse(409, error.message, { choices: error.choices });
-    if (error instanceof InvalidFields) return refuse(400, error.message, { errors: error.errors });
+
     if (error instanceof DetailedRefusal)
       return refuse(error.getStatus(), error.message, error.extensions);
     if (error instanceof HttpException) return refuse(error.getStatus(), error.message);

@@ -154,11 +154,9 @@ export class CustomerListController {
       to: to ? secondsFromIso(to) : null,
       search: q ? await this.searchFor(soughtIn(q)) : null,
     };
-    if (query.format !== 'csv') return this.page(filter, defaultPlan, query);
-    return csvFile('customers', CSV_COLUMNS, async (page) => {
-      const { data, nextCursor } = await this.page(filter, defaultPlan, page);
-      return { data: data.map(cellsOf), nextCursor };
-    });
+    const load = (page: PageQuery): Promise<Page<ListedCustomer>> =>
+      this.page(filter, defaultPlan, page);
+    return query.format === 'csv' ? csvFile('customers', CSV_COLUMNS, load, cellsOf) : load(query);
   }
 
   private async searchFor(text: string): Promise<ListFilter['search']> {

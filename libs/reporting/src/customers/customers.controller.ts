@@ -6,6 +6,7 @@ import {
   Database,
   distinct,
   Operation,
+  pageOf,
   PageQuery,
   validId,
   validInput,
@@ -60,9 +61,6 @@ export class CustomersController {
       offset,
       limit + 1,
     );
-    return {
-      data: entries.slice(0, limit),
-      nextCursor: entries.length > limit ? String(offset + limit) : null,
-    };
+    return pageOf(entries, limit, () => offset + limit);
   }
 }

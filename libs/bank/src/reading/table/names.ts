@@ -83,7 +83,7 @@ const anyOf = (words: string): RegExp => new RegExp(`^(${words.split(/,\s*/).joi
 /** These mark a row in whichever column they stand. */
 export const PENDING = anyOf(`pending, declined, (umsatz )?vorgemerkt, en attente, pendiente,
   pendente, reserverat, reservert, in behandeling`);
-/** These mark a row as not booked in the column of statuses or of dates. They are matched against `wordsOf`. */
+/** These mark a row as not booked, but only in the column of statuses or of dates. They are matched against `wordsOf`. */
 export const UNBOOKED = anyOf(`pending, declined, failed, reverted, cancell?ed, rejected, denied,
   void(ed)?, expired, scheduled, processing, authori[sz]ed, (on )?hold, reserved, (umsatz )?vorgemerkt,
   offen, abgelehnt, refusee?, rejetee?, annulee?, en attente, en cours, pendiente, pendente,
