@@ -61,6 +61,7 @@ export {
   loadStatusMismatches,
   loadUnfetched,
 } from './mirror/reconciliation-queries.store.js';
+export { findOldHistories, removeOldHistories } from './mirror/retention.store.js';
 export { withNewFields } from './upgrade/new-fields.js';
 export { observedIn, replay } from './replay.js';
 export { eventIdsOf, upgradeFromPayloads } from './upgrade/upgrade-objects.js';

@@ -61,3 +61,4 @@ export type { AppliedPolicy } from './deploys/policy-installer.js';
 export { loadPolicyStatus, type PolicyStatus } from './deploys/policy-status.js';
 export { clockWentBackSql, repairAccessTimes } from './downtime/clock-repair.store.js';
 export { AWAITED_GAP, closeGaps, takeAwaitedGaps } from './downtime/listening.store.js';
+export { removeOldDecisions } from './access/decisions.store.js';

@@ -139,6 +139,12 @@ export class Environment {
   @Matches(/^([1-9]\d{0,4}|off)$/, { message: 'must be a whole number of days, 1 or more, or off' })
   PAYLOAD_RETENTION_DAYS = 'off';
 
+  // Stripe lists and resends events for 30 days, and one that we had forgotten would look missed.
+  @Matches(/^([4-9]\d|[1-9]\d{2,4}|off)$/, {
+    message: 'must be a whole number of days, 40 or more, or off',
+  })
+  EVENT_RETENTION_DAYS = 'off';
+
   @IsIn(LOG_LEVELS, { message: `must be one of ${LOG_LEVELS.join(', ')}` })
   LOG_LEVEL = 'info';
 }

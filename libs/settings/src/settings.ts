@@ -46,6 +46,7 @@ export class Settings {
   /** The first encrypts; null stands for storing payloads as they came. */
   readonly payloadKeys: (Buffer | null)[];
   readonly payloadRetentionDays: number | null;
+  readonly eventRetentionDays: number | null;
   readonly logLevel: string;
   /** Where each secret that was not set is kept. */
   readonly secretFiles: Partial<Record<SecretName, string>> = {};
@@ -76,8 +77,9 @@ export class Settings {
     this.payloadKeys = commaList(environment.PAYLOAD_ENCRYPTION_KEY ?? 'none').map((key) =>
       key.toLowerCase() === 'none' ? null : Buffer.from(key, 'hex'),
     );
-    const { PAYLOAD_RETENTION_DAYS: days } = environment;
-    this.payloadRetentionDays = days === 'off' ? null : Number(days);
+    const days = (text: string): number | null => (text === 'off' ? null : Number(text));
+    this.payloadRetentionDays = days(environment.PAYLOAD_RETENTION_DAYS);
+    this.eventRetentionDays = days(environment.EVENT_RETENTION_DAYS);
     this.logLevel = environment.LOG_LEVEL;
 
     const problems = conflicts(environment, role);

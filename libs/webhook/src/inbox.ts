@@ -3,6 +3,7 @@ import {
   Jobs,
   Database,
   findPage,
+  takeLock,
   type Page,
   type PageQuery,
   type Transaction,
@@ -73,11 +74,14 @@ export class Inbox {
 
   /** Safe in any state: evidence that is already in changes nothing and sends nothing. */
   async replay(tx: Transaction, { id }: StoredEvent): Promise<void> {
+    // Retention holds this lock from choosing an event until it has removed it.
+    await takeLock(tx, 'payloads');
     await replayEvent(tx, id);
     tx.afterCommit(() => this.jobs.enqueueDue(APPLY_EVENTS));
   }
 
-  replayAll(tx: Transaction, filter: ReplayFilter, now: Date): Promise<number> {
+  async replayAll(tx: Transaction, filter: ReplayFilter, now: Date): Promise<number> {
+    await takeLock(tx, 'payloads');
     tx.afterCommit(() => this.jobs.enqueueDue(APPLY_EVENTS));
     return replayEvents(tx, filter, now);
   }

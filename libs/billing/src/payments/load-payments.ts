@@ -50,7 +50,7 @@ export async function loadPayments(
     wanted.map(({ id }) => ({ id, from: null })),
   );
   for (const object of wanted) {
-    const evidence = [...histories.get(object.id)!, ...confirmationOf(object)];
+    const evidence = [...(histories.get(object.id) ?? []), ...confirmationOf(object)];
     graph.timelines.set(object.id, timelineOf(object.type, evidence));
   }
 }

@@ -56,3 +56,24 @@ export async function saveDecisions(
     [JSON.stringify(customers), JSON.stringify(decisions), now],
   );
 }
+
+/** For the next customers after this id, each of whom keeps the newest decision. Gives the last id, or null. */
+export async function removeOldDecisions(
+  tx: Transaction,
+  after: string,
+  before: Date,
+): Promise<string | null> {
+  const [row] = await tx.query<{ last: string | null }>(
+    `WITH next AS (
+       SELECT customer, max(version) AS newest FROM ledgerhook.access_decisions
+       WHERE customer > $1 GROUP BY customer ORDER BY customer LIMIT 500
+     ), removed AS (
+       DELETE FROM ledgerhook.access_decisions old USING next
+       WHERE old.customer = ANY(ARRAY(SELECT customer FROM next)) AND old.customer = next.customer
+         AND version < newest AND decided_at < $2
+     )
+     SELECT max(customer) AS last FROM next`,
+    [after, before],
+  );
+  return row!.last;
+}

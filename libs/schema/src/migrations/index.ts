@@ -20,6 +20,7 @@ import { Deploys1801000000000 } from './1801000000000-deploys.js';
 import { Trials1801100000000 } from './1801100000000-trials.js';
 import { ReplaysAndFilters1801200000000 } from './1801200000000-replays-and-filters.js';
 import { StatementRecords1801300000000 } from './1801300000000-statement-records.js';
+import { Retention1801400000000 } from './1801400000000-retention.js';
 
 export const MIGRATIONS = [
   InitialSchema1798848000000,
@@ -44,4 +45,5 @@ export const MIGRATIONS = [
   Trials1801100000000,
   ReplaysAndFilters1801200000000,
   StatementRecords1801300000000,
+  Retention1801400000000,
 ];

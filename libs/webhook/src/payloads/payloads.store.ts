@@ -179,26 +179,19 @@ export async function seqsToReencrypt(
   return rows.map(({ seq }) => seq);
 }
 
-/** A dead event keeps its payload, because it has not been applied yet. */
-export async function seqsFinishedBefore(
-  tx: Transaction,
-  { after, through }: SeqRange,
-  time: Date,
-): Promise<number[]> {
-  const rows = await tx.query<{ seq: number }>(
-    `SELECT seq FROM ledgerhook.stripe_events event
-     WHERE seq > $1 AND seq <= $2 AND ${HAS_PAYLOAD} AND received_at < $3
-       AND (SELECT state <> 'dead' AND finished_at < $3 FROM ledgerhook.inbox WHERE seq = event.seq)`,
-    [after, through, time],
+/** The next events after this seq, or null if there are none. */
+export async function rangeAfter(
+  database: Queryable,
+  after: number,
+  events: number,
+): Promise<(SeqRange & { isLast: boolean }) | null> {
+  const [row] = await database.query<{ through: number | null; count: number }>(
+    `SELECT max(seq) AS through, count(*)
+     FROM (SELECT seq FROM ledgerhook.stripe_events WHERE seq > $1 ORDER BY seq LIMIT $2) next`,
+    [after, events],
   );
-  return rows.map(({ seq }) => seq);
-}
-
-export async function lastSeq(database: Queryable): Promise<number> {
-  const [row] = await database.query<{ seq: number }>(
-    'SELECT coalesce(max(seq), 0) AS seq FROM ledgerhook.stripe_events',
-  );
-  return row!.seq;
+  const { through, count } = row!;
+  return through === null ? null : { after, through, isLast: count < events };
 }
 
 /** One probe of the index for each key. */

@@ -13,14 +13,14 @@ import { PayloadKeys } from './payload-keys.js';
 import {
   countPayloads,
   keyIdsInUse,
-  lastSeq,
   loadPayloads,
   removePayloads,
   replacePayloads,
-  seqsFinishedBefore,
+  rangeAfter,
   seqsToReencrypt,
   type SeqRange,
 } from './payloads.store.js';
+import { deleteEvents, seqsFinishedBefore } from './retention.store.js';
 
 const EVENTS_AT_ONCE = 2000;
 const REENCRYPT_EVERY_MS = 60 * 60_000;
@@ -85,7 +85,18 @@ export class Payloads implements OnModuleInit {
   /** Removes the payloads of the events that were processed or ignored before this time. */
   removeFinishedBefore(time: Date): Promise<void> {
     return this.walkInbox(async (tx, range) => {
-      await removePayloads(tx, this.keys, await seqsFinishedBefore(tx, range, time));
+      const seqs = await seqsFinishedBefore(tx, range, time, { withPayloadOnly: true });
+      await removePayloads(tx, this.keys, seqs);
+      return range.through;
+    });
+  }
+
+  /** Removes those events altogether. */
+  removeEventsFinishedBefore(time: Date): Promise<void> {
+    return this.walkInbox(async (tx, range) => {
+      const seqs = await seqsFinishedBefore(tx, range, time, { withPayloadOnly: false });
+      await removePayloads(tx, this.keys, seqs);
+      await deleteEvents(tx, seqs);
       return range.through;
     });
   }
@@ -94,14 +105,16 @@ export class Payloads implements OnModuleInit {
   private async walkInbox(
     step: (tx: Transaction, range: SeqRange) => Promise<number>,
   ): Promise<void> {
-    const last = await lastSeq(this.database);
     let after = 0;
-    while (after < last && !this.jobs.isStopping) {
-      const range = { after, through: Math.min(last, after + EVENTS_AT_ONCE) };
+    while (!this.jobs.isStopping) {
+      const range = await rangeAfter(this.database, after, EVENTS_AT_ONCE);
+      if (!range) return;
       after = await this.database.transaction(async (tx) => {
         await takeLock(tx, 'payloads');
         return step(tx, range);
       });
+      // New events would keep it going.
+      if (after === range.through && range.isLast) return;
     }
   }
 

@@ -1,0 +1,121 @@
+import { expect, test } from '@jest/globals';
+import { perTest, type Ledgerhook } from '../support/ledgerhook.js';
+import { objectsOf } from '../support/reconcile.js';
+import { newShop, SHOP_POLICY } from '../support/shop.js';
+import { DAY, edited, items, START, subscribed } from '../support/stripe.js';
+import { until } from '../support/wait.js';
+
+const { start, serve } = perTest();
+const env = { EVENT_RETENTION_DAYS: '40', LOG_LEVEL: 'silent' };
+
+async function count(ledgerhook: Ledgerhook, from: string) {
+  const [row] = await ledgerhook.sql(`SELECT count(*)::int FROM ledgerhook.${from}`);
+  return row.count;
+}
+
+/** A service with retention and one without, which get the same events. */
+async function twins() {
+  const account = newShop();
+  const stripe = await serve(account);
+  const options = { now: account.now, policy: SHOP_POLICY, stripe: stripe.url };
+  const [pruned, whole] = [await start({ ...options, env }), await start(options)];
+  const sync = async () => {
+    const events = account.takeEvents();
+    for (const one of [pruned, whole]) {
+      one.clock.set(account.now);
+      await one.deliverTogether(events);
+    }
+    await pruned.runJob('remove-old-events');
+  };
+  const pass = async (days: number) => {
+    account.advance(days * DAY);
+    await sync();
+  };
+  return { account, pruned, whole, sync, pass };
+}
+
+test('old events and history go, and late refunds and disputes still give the same answers', async () => {
+  const { account, pruned, whole, sync, pass } = await twins();
+  const refunded = account.checkout({ items: [...items('strict'), ...items('metered')] });
+  const disputed = account.checkout({ items: items('pro') });
+  const failing = account.checkout({ items: items('pro') });
+  const bought = account.checkout({ items: items('pass'), invoiceCreation: true });
+  await sync();
+  await pass(35);
+  await pass(31);
+  expect(await count(pruned, `stripe_events WHERE object_id = '${refunded.invoice}'`)).toBe(0);
+  expect(await count(pruned, `object_history WHERE object_id = '${refunded.invoice}'`)).toBe(0);
+  expect(await count(pruned, 'access_decisions')).toBeLessThan(
+    await count(whole, 'access_decisions'),
+  );
+
+  account.refund(refunded.charge!);
+  account.refund(bought.charge!);
+  account.closeDispute(account.dispute(disputed.charge!), 'lost');
+  account.setPaymentOutcome(failing.customer, 'declines');
+  account.updateCustomer(failing.customer, { metadata: { note: 'later' } });
+  await sync();
+  await pass(45);
+  await pass(45);
+
+  const seenBy = async (ledgerhook: Ledgerhook) => {
+    const seen: unknown[] = [await objectsOf(ledgerhook)];
+    for (const { customer } of [refunded, disputed, failing, bought]) {
+      seen.push(await ledgerhook.call(`/v1/customers/${customer}`));
+      for (let day = 1; day < 156; day += 7) {
+        const at = new Date((START + day * DAY) * 1000).toISOString();
+        const answer = await ledgerhook.call(`/v1/customers/${customer}/entitlements?at=${at}`);
+        // A version is the millisecond in which each service decided.
+        seen.push({ ...answer, version: null });
+      }
+    }
+    return [...seen, (await ledgerhook.status()).inbox];
+  };
+  expect(await seenBy(pruned)).toEqual(await seenBy(whole));
+});
+
+test('an event that comes again after it was removed undoes nothing, and sends nothing', async () => {
+  const { events, invoice } = subscribed();
+  const ledgerhook = await start({ now: START, env });
+  await ledgerhook.deliverTogether([...events, ...events]);
+  const objects = await objectsOf(ledgerhook);
+
+  ledgerhook.clock.advance(41 * DAY);
+  await until('the history is gone', async () => {
+    return (await count(ledgerhook, `object_history WHERE object_id = '${invoice}'`)) === 0;
+  });
+  for (const table of ['stripe_events', 'batch_payloads', 'batch_results', 'duplicate_deliveries'])
+    expect([table, await count(ledgerhook, table)]).toEqual([table, 0]);
+
+  for (const event of events) {
+    await ledgerhook.deliver(event);
+    expect(await objectsOf(ledgerhook)).toEqual(objects);
+  }
+  expect(await count(ledgerhook, `outbox_events WHERE type = 'invoice.paid'`)).toBe(1);
+});
+
+test('dead and recent events stay whole, and nothing else may delete history', async () => {
+  const { events, activated } = subscribed();
+  const unreadable = edited(activated, { items: null });
+  const recent = subscribed().created;
+  const ledgerhook = await start({ now: START, env });
+  await ledgerhook.deliverTogether([...events, unreadable]);
+  ledgerhook.clock.advance(2 * DAY);
+  await ledgerhook.deliver(recent);
+  ledgerhook.clock.advance(39 * DAY);
+  await ledgerhook.runJob('remove-old-events');
+
+  const left = await ledgerhook.list('events');
+  expect(left.map(({ id, state }) => [id, state])).toEqual([
+    [recent.id, 'processed'],
+    [unreadable.id, 'dead'],
+  ]);
+  for (const { id } of left)
+    expect((await ledgerhook.call(`/v1/admin/events/${id}/payload`)).removed).toBeNull();
+  for (const table of ['object_history', 'access_decisions'])
+    await expect(ledgerhook.sql(`DELETE FROM ledgerhook.${table}`)).rejects.toThrow('append-only');
+});
+
+test('refuses a time within which Stripe may still list an event', async () => {
+  await expect(start({ env: { EVENT_RETENTION_DAYS: '30' } })).rejects.toThrow('40 or more');
+});
