@@ -53,6 +53,27 @@ plans:
     return { account, customer, subscription: subscription!, deliver, plan };
   }
 
+  test('summaries that are asked for together are those of each customer alone', async () => {
+    const [leaving, staying] = [subscribed(), subscribed()];
+    const schedule = leaving.account.createSchedule({ subscription: leaving.subscription });
+    leaving.account.updateSchedule(schedule, DOWNGRADE);
+    await leaving.deliver();
+    await staying.deliver();
+    const ids = Array.from({ length: 5 }, () => [
+      leaving.customer,
+      staying.customer,
+      'nobody',
+    ]).flat();
+    const together = await Promise.all(ids.map((id) => clientOf(service()).customer(id)));
+    expect(together.slice(0, 3)).toMatchObject([
+      { scheduledChange: TO_BASIC },
+      { scheduledChange: null },
+      { scheduledChange: null },
+    ]);
+    for (const [index, id] of ids.entries())
+      expect(together[index]).toEqual(await clientOf(service()).customer(id));
+  });
+
   test('the catalogue lists the policy’s plans in its order', async () => {
     const plans = await clientOf(service()).plans();
     expect(plans).toMatchObject([

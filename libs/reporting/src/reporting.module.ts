@@ -10,6 +10,7 @@ import { CustomerDetails } from './customers/customer-detail.js';
 import { DeadLettersController } from './dead-letters.controller.js';
 import { OverviewController } from './overview.controller.js';
 import { StatusController } from './status.controller.js';
+import { Summaries } from './summary/summaries.js';
 import { SummaryController } from './summary/summary.controller.js';
 import { CustomerListController } from './customers/customer-list.controller.js';
 
@@ -30,6 +31,6 @@ import { CustomerListController } from './customers/customer-list.controller.js'
     StatusController,
     SummaryController,
   ],
-  providers: [CustomerDetails],
+  providers: [CustomerDetails, Summaries],
 })
 export class ReportingModule {}

@@ -4,15 +4,17 @@ import { is } from '../mirror/mirrored-object.js';
 import { loadWithActiveSchedules } from '../mirror/objects.store.js';
 import { outlookOf, type Outlook } from './outlook.js';
 
-/** By subscription id. A subscription that is known only from its invoice has none. */
+/**
+ * By subscription id, each as of its moment in `nowOf`. A subscription that is known only from its
+ * invoice has none.
+ */
 export async function loadOutlooks(
   database: Queryable,
-  subscriptionIds: readonly string[],
+  nowOf: ReadonlyMap<string, number>,
   policy: Policy,
-  now: number,
 ): Promise<Map<string, Outlook>> {
-  if (subscriptionIds.length === 0) return new Map();
-  const objects = await loadWithActiveSchedules(database, subscriptionIds);
+  if (nowOf.size === 0) return new Map();
+  const objects = await loadWithActiveSchedules(database, [...nowOf.keys()]);
   // Stripe allows a subscription one active schedule. If we have two, the older one's end is on its way.
   const newestFirst = objects
     .filter(is('subscription_schedule'))
@@ -25,7 +27,10 @@ export async function loadOutlooks(
   return new Map(
     objects.filter(is('subscription')).map((subscription) => {
       const schedule = newestFirst.find(({ links }) => links.subscription === subscription.id);
-      return [subscription.id, outlookOf(subscription, schedule, keys, policy, now)];
+      return [
+        subscription.id,
+        outlookOf(subscription, schedule, keys, policy, nowOf.get(subscription.id)!),
+      ];
     }),
   );
 }

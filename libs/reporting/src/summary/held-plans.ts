@@ -91,9 +91,15 @@ export function heldPlans(
   return holdings.map((holding) => ({ ...holding, replaced: replaced.has(holding.plan) }));
 }
 
-export function earliestChange(outlooks: Outlooks): ScheduledChange | null {
-  const [first] = [...outlooks]
-    .flatMap(([id, { change }]) => (change ? { id, ...change } : []))
+export function earliestChange(
+  sources: readonly Source[],
+  outlooks: Outlooks,
+): ScheduledChange | null {
+  const [first] = sources
+    .flatMap(({ id }) => {
+      const change = outlooks.get(id)?.change;
+      return change ? { id, ...change } : [];
+    })
     .sort((a, b) => a.at - b.at || compareText(a.id, b.id));
   if (!first) return null;
   return {

@@ -41,7 +41,10 @@ export async function queueEventsOf(
   );
 }
 
-/** Queues the next events that name no customer, since only their payloads say whose they are. */
+/**
+ * Queues the next events that name no customer, since only their payloads say whose they are. It
+ * leaves out invoice payments: nearly every batch has one, and they hold only ids and amounts.
+ */
 export async function continueScan(tx: Transaction): Promise<boolean> {
   const ranges = await tx.query(
     `WITH next AS MATERIALIZED (
@@ -51,7 +54,7 @@ export async function continueScan(tx: Transaction): Promise<boolean> {
        INSERT INTO ledgerhook.events_to_inspect
        SELECT seq FROM ledgerhook.stripe_events
        WHERE seq > (SELECT after FROM next) AND seq <= (SELECT through FROM next)
-         AND customer_id IS NULL AND ${IS_WHOLE}
+         AND customer_id IS NULL AND type <> 'invoice_payment.paid' AND ${IS_WHOLE}
        ON CONFLICT DO NOTHING
      )
      UPDATE ledgerhook.erasure_progress SET queued_through = through FROM next RETURNING true`,
