@@ -24,11 +24,12 @@ export async function blocksOf(page) {
 }
 
 /** White space does not count, and `...` stands for any text. */
-function matches(shown, printed) {
+function matches(shown, printed, { isWhole = true } = {}) {
   const plain = (text) => text.replace(/\s/g, '');
   const parts = plain(shown).split(/\.{3}(?!\.)/);
   const escaped = parts.map((part) => part.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
-  return new RegExp(`^${escaped.join('.*')}$`).test(plain(printed));
+  const pattern = escaped.join('.*');
+  return new RegExp(isWhole ? `^${pattern}$` : pattern).test(plain(printed));
 }
 
 async function runCommand({ text, shown: output, background, restart, exit = 0 }, terminal) {
@@ -38,7 +39,7 @@ async function runCommand({ text, shown: output, background, restart, exit = 0 }
   if (background || restart) {
     assert.ok(shown, 'Show the output that says it is ready.');
     const command = terminal.start(text);
-    const isReady = () => matches(`...${expected}...`, command.output);
+    const isReady = () => matches(expected, command.output, { isWhole: false });
     const hasEnded = () => command.status !== undefined;
     await until('it is ready', () => isReady() || hasEnded()).catch(() => {});
     assert.ok(
