@@ -26,7 +26,7 @@ function shop(options: Partial<AccountOptions> = {}) {
     customer,
     at: (n: number) => (advanceTo(account, day(n)), account),
     /** The answers at these moments, and the balance at the last, once every event has come. */
-    outcome(...moments: number[]) {
+    outcome: (...moments: number[]) => {
       const events = account.takeEvents();
       const { check, limit } = replayed(events, policy);
       const book = new Book(policy, { now: moments.at(-1)! });
