@@ -5,10 +5,11 @@ export default {
   globalSetup: '<rootDir>/test/support/global-setup.js',
   globalTeardown: '<rootDir>/test/support/global-teardown.js',
   testRunner: '<rootDir>/test/support/runner/run-file.js',
+  testSequencer: '<rootDir>/test/support/runner/sequencer.js',
   injectGlobals: false,
   transform: {},
   // Tests spend much of their time waiting.
-  maxWorkers: 3,
+  maxWorkers: 4,
   // With a limit, Jest never runs tests in its own process, where `--watch` would keep old modules.
   workerIdleMemoryLimit: '1500MB',
   testTimeout: 60_000,

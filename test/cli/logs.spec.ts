@@ -43,7 +43,8 @@ test('a request id is taken if it is sane, made if not, and given back with ever
 
 test('the log names events and requests, and shows alerts where there is no destination', async () => {
   const env = { ...(await onNewDatabase()), LOG_LEVEL: 'debug' };
-  const service = await serve({ env });
+  const first = await serve({ env });
+  let service = first;
   const event = subscriptionEvent('logged');
   const body = JSON.stringify(event);
   const post = (id: string, signature: string) =>
@@ -69,6 +70,9 @@ test('the log names events and requests, and shows alerts where there is no dest
     requestId: 'bad',
     cause: 'bad_signature',
   });
+  // A service looks for alerts when it starts, and then only every 30 s.
+  await first.stop();
+  service = await serve({ env });
   const { alert } = await logged(service, '5 webhooks had a bad');
 
   await service.api.call(`/v1/admin/alerts/${alert.id}/resolve`, {
@@ -89,5 +93,6 @@ test('the log names events and requests, and shows alerts where there is no dest
   expect(await logged(service, 'A request failed')).toMatchObject({
     requestId: headers.get('x-request-id'),
   });
-  for (const secret of [SECRET, ADMIN_KEY]) expect(service.output).not.toContain(secret);
+  for (const secret of [SECRET, ADMIN_KEY])
+    expect(first.output + service.output).not.toContain(secret);
 });

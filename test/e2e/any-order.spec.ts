@@ -9,7 +9,7 @@ import { SHOP_POLICY } from '../support/shop.js';
 import { DAY, items, newAccount, shuffled, START } from '../support/stripe.js';
 
 const SEED = Number(process.env.TEST_SEED ?? 20_270_301);
-// test/faults/any-order.fault.ts runs this file at full size.
+// test/slow/any-order.slow.ts runs this file at full size.
 const HISTORIES = Number(process.env.TEST_HISTORIES ?? 12);
 const CHECKOUTS = Number(process.env.TEST_CHECKOUTS ?? 100);
 

@@ -186,6 +186,8 @@ describe('credits', () => {
       'the price that was unnamed has its credits',
       async () => (await balance(ledgerhook, customer)) === 999 + 9,
     );
+    // The digest that says that the price's alert is resolved belongs to the new policy too.
+    await ledgerhook.runJob('watch-for-alerts');
     const sent = () => ledgerhook.sql('SELECT key FROM ledgerhook.outbox_events ORDER BY id');
     const before = await sent();
 

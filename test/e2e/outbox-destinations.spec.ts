@@ -92,6 +92,7 @@ describe('what was pending for a removed destination', () => {
     await ledgerhook.restart(sendingTo());
     const dead = await until('it is dead', async () => {
       ledgerhook.clock.advance(5);
+      await ledgerhook.runJob('check-destinations');
       return (await ledgerhook.list('deliveries?state=dead'))[0];
     });
     return { app, ledgerhook, dead };

@@ -81,7 +81,9 @@ export class Simulation {
 
   async #inWorker(job) {
     if (job.suite !== 'laws')
-      this.#postgres ??= startEmbeddedPostgres(join(this.#folder, 'postgres'));
+      this.#postgres ??= startEmbeddedPostgres(join(this.#folder, 'postgres'), {
+        settings: { fsync: 'off' },
+      });
     const postgresUrl = (await this.#postgres)?.url;
     if (this.#isStopped) throw new Error('The simulation was stopped.');
     // With no environment, whatever the user's shell names is out of the service's reach.

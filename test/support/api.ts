@@ -1,5 +1,6 @@
 import { createHmac } from 'node:crypto';
 import { record } from './openapi.js';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from './wait.js';
 
 export const SECRET = 'whsec_for_the_tests_only';
@@ -95,6 +96,8 @@ export class Api {
   }
 
   async settled() {
+    // Asked at once, the answer is nearly always no, and the asking holds up the work.
+    await sleep(10);
     await until('no event is pending', async () => (await this.status()).inbox.pending === 0);
   }
 

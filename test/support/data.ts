@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { payloadName, unpack } from '../../libs/webhook/src/payloads/packed-payloads.js';
 import type { Api } from './api.js';
-import { sql } from './postgres.js';
+import { connected, sql } from './postgres.js';
 import { until } from './wait.js';
 
 export const newKey = () => randomBytes(32).toString('hex');
@@ -35,20 +35,23 @@ export async function storedPayloads(databaseUrl: string) {
 }
 
 /** Every column of every table that holds a match, as `table.column`. */
-export async function columnsHolding(databaseUrl: string, pattern: RegExp) {
-  const tables = await sql(
-    databaseUrl,
-    `SELECT tablename FROM pg_tables WHERE schemaname = 'ledgerhook'`,
-  );
-  const found = new Set<string>();
-  for (const { tablename } of tables) {
-    for (const row of await sql(databaseUrl, `SELECT * FROM ledgerhook.${tablename}`)) {
-      for (const [column, value] of Object.entries(row)) {
-        const isBytes = [value].flat().some((part) => Buffer.isBuffer(part));
-        const text = isBytes ? String([value, ...bodiesIn(value).values()]) : JSON.stringify(value);
-        if (pattern.test(text)) found.add(`${tablename}.${column}`);
+export function columnsHolding(databaseUrl: string, pattern: RegExp) {
+  return connected(databaseUrl, async (client) => {
+    const { rows: tables } = await client.query(
+      `SELECT tablename FROM pg_tables WHERE schemaname = 'ledgerhook'`,
+    );
+    const found = new Set<string>();
+    for (const { tablename } of tables) {
+      for (const row of (await client.query(`SELECT * FROM ledgerhook.${tablename}`)).rows) {
+        for (const [column, value] of Object.entries(row)) {
+          const isBytes = [value].flat().some((part) => Buffer.isBuffer(part));
+          const text = isBytes
+            ? String([value, ...bodiesIn(value).values()])
+            : JSON.stringify(value);
+          if (pattern.test(text)) found.add(`${tablename}.${column}`);
+        }
       }
     }
-  }
-  return [...found].sort();
+    return [...found].sort();
+  });
 }

@@ -4,6 +4,7 @@ import { afterAll, afterEach, beforeAll } from '@jest/globals';
 import { Clock } from '@ledgerhook/platform';
 import { Settings, type Role } from '@ledgerhook/settings';
 import { serveSandbox, type SandboxAccount } from '@ledgerhook/sandbox';
+import pg from 'pg';
 import { startService, type Service } from '../../apps/ledgerhook/src/service.js';
 import { Api, KEYS } from './api.js';
 import { startLine } from './network.js';
@@ -62,6 +63,7 @@ export interface Options {
 /** The whole service in this process, through its production start-up, on a database of its own. */
 export class Ledgerhook extends Api {
   private service: Service | null = null;
+  private pool: pg.Pool | null = null;
 
   private constructor(
     readonly databaseUrl: string,
@@ -117,6 +119,9 @@ export class Ledgerhook extends Api {
     };
     this.service = await startService(new Settings(variables, role), this.clock);
     this.url = this.service.url;
+    // A test that brings its own database may cut the connections to it, so none is kept there.
+    if (!env?.DATABASE_URL)
+      this.pool = new pg.Pool({ connectionString: this.databaseUrl }).on('error', () => {});
   }
 
   /** Lets this many heartbeats pass, without the wait between them. */
@@ -131,10 +136,15 @@ export class Ledgerhook extends Api {
   async stop() {
     await this.service?.stop();
     this.service = null;
+    const { pool } = this;
+    this.pool = null;
+    await pool?.end();
   }
 
-  sql(text: string, values?: unknown[]) {
-    return sql(this.databaseUrl, text, values);
+  async sql(text: string, values?: unknown[]) {
+    return this.pool
+      ? (await this.pool.query(text, values)).rows
+      : sql(this.databaseUrl, text, values);
   }
 
   /** As it is stored: replies redact it. */

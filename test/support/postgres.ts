@@ -3,14 +3,19 @@ import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import pg from 'pg';
 
-export async function sql(url: string, text: string, values?: unknown[]) {
+/** A connection costs far more than a statement, so many statements should share one. */
+export async function connected<T>(url: string, work: (client: pg.Client) => Promise<T>) {
   const client = new pg.Client(url);
   await client.connect();
   try {
-    return (await client.query(text, values)).rows;
+    return await work(client);
   } finally {
     await client.end();
   }
+}
+
+export function sql(url: string, text: string, values?: unknown[]) {
+  return connected(url, async (client) => (await client.query(text, values)).rows);
 }
 
 /** An empty database on the run's server. Both go when the run ends. */
