@@ -46,7 +46,7 @@ async function connect(options: Partial<ClientOptions> = {}, route = (_: string)
         return client.cacheStatus()!.hits > hits && answer;
       }),
     /** Until the client has taken in a reply that was asked for after now. */
-    async followed() {
+    followed: async () => {
       const awaited = proxy.feedReplies + 4;
       await until('the feed has gone on', () => proxy.feedReplies >= awaited);
     },
@@ -163,12 +163,17 @@ describe('the cache', () => {
   test('is not filled by a process that is behind the feed', async () => {
     const behind = await lagging(service());
     const route = (path: string) => (isFeed(path) ? service() : behind).url;
-    const { allows, cached } = await connect({}, route);
+    const { proxy, allows, cached } = await connect({}, route);
     for (let round = 0; round < 5; round++) {
       const customer = randomUUID();
       await cached(customer);
+      proxy.asked.length = 0;
       await grant(service(), customer);
-      await until('the grant shows', () => allows(customer));
+      const [isAllowed] = await until('the client asks again', async () => {
+        const answers = [await allows(customer)];
+        return proxy.asked.length > 0 && answers;
+      });
+      expect(isAllowed).toBe(true);
     }
   });
 
@@ -266,11 +271,11 @@ describe('the cache', () => {
   });
 
   test('holds no more than answersMax', async () => {
-    const { client, proxy, cached } = await connect({ cache: { answersMax: 3 } });
-    for (const customer of ['p', 'q', 'r', 's', 't']) await cached(customer);
-    proxy.asked.length = 0;
+    const { client, cached } = await connect({ cache: { answersMax: 3 } });
+    const customers = ['p', 'q', 'r', 's', 't'];
+    for (const customer of customers) await cached(customer);
     const { hits } = client.cacheStatus()!;
-    await client.checkMany([...'pqrst'].map((customer) => ({ customer, feature: 'sso' })));
+    await client.checkMany(customers.map((customer) => ({ customer, feature: 'sso' })));
     expect(client.cacheStatus()!.hits - hits).toBe(3);
   });
 

@@ -6,7 +6,9 @@ import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import {
   LedgerhookClient,
   RequestRefused,
+  requireEntitlement,
   ServiceUnreachable,
+  withEntitlement,
   type ClientOptions,
 } from '@ledgerhook/client';
 import { APP_KEY } from '../support/api.js';
@@ -115,6 +117,8 @@ test.each([
   [{ url: 'localhost:3000' }, /^url/],
   [{ apiKey: undefined }, /^apiKey/],
   [{ apiKey: `${APP_KEY}\nmore` }, /^apiKey must be ASCII text with no spaces or line breaks.$/],
+  [{ cache: 'yes' }, /^cache/],
+  [{ cache: { answersMax: 0 } }, /^answersMax/],
   [{ timeoutMs: 0 }, /^timeoutMs/],
 ])('the options %j are refused at once', (options, message) => {
   expect(() => clientOf(options as never)).toThrow(message);
@@ -253,4 +257,34 @@ describe('the last known answer', () => {
     );
     expect(answers.map(({ fallback }) => fallback)).toEqual(['last_known', 'deny', 'last_known']);
   });
+});
+
+describe('the guards for handlers', () => {
+  const customer = () => 'acme';
+
+  test('a fetch-style handler runs only on a yes, and gets its further arguments', async () => {
+    const { wire, client } = await behindLine('throw');
+    const replyTo = async (quantity: number) => {
+      const options = { feature: 'projects', quantity, customer };
+      const handler = withEntitlement(client, options, (_, page: number) =>
+        Response.json({ page }),
+      );
+      const reply = await handler(new Request(wire.url), 2);
+      return [reply.status, await reply.json()];
+    };
+    expect(await replyTo(3)).toEqual([200, { page: 2 }]);
+    expect(await replyTo(4)).toMatchObject([403, { reason: 'over_limit', limit: 3 }]);
+    wire.cut();
+    expect(await replyTo(3)).toMatchObject([503, { reason: 'unreachable' }]);
+  });
+
+  test.each([undefined, 'route'])(
+    'Express gets an error where `customer` throws %s',
+    async (thrown) => {
+      const options = { feature: 'projects', customer: () => Promise.reject(thrown) };
+      const middleware = requireEntitlement(clientOf(), options);
+      const passed = await new Promise((next) => middleware({}, {} as never, next));
+      expect(passed).toMatchObject({ message: String(thrown) });
+    },
+  );
 });

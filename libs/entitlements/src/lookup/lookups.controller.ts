@@ -1,5 +1,5 @@
 import { Controller, Get, HttpCode, Post } from '@nestjs/common';
-import { ApiBody, ApiParam, ApiQuery, ApiTags } from '@nestjs/swagger';
+import { ApiBody, ApiHeader, ApiParam, ApiQuery, ApiTags } from '@nestjs/swagger';
 import { Direct, OpenTo } from '@ledgerhook/auth';
 import type {
   Changes,
@@ -35,6 +35,16 @@ const CUSTOMER_ID = {
 const toJson = serializedOnce<ServiceAnswer | Holdings>();
 
 @ApiTags('Entitlements')
+@ApiHeader({
+  name: 'Ledgerhook-Max-Age-Ms',
+  required: false,
+  description: 'Take in every change that is older than this many milliseconds.',
+})
+@ApiHeader({
+  name: 'Ledgerhook-Cursor',
+  required: false,
+  description: 'For a lookup: take in every change up to this cursor of /v1/changes.',
+})
 @OpenTo('application')
 @Controller('v1')
 export class LookupsController {

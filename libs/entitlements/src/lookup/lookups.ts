@@ -8,7 +8,7 @@ import type { CustomerView } from './customer-view.js';
 import { readFreshness } from './read-lookup.js';
 
 /** A reply that its handler has serialized. */
-export type Json<_Reply> = string | Promise<string>;
+export type Json<Reply> = (string | Promise<string>) & { of?: Reply };
 
 /** A customer's access, and the moment that a lookup is about, in seconds. */
 export interface Reading {
