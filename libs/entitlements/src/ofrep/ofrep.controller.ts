@@ -78,7 +78,7 @@ export class OfrepController {
     request: RawRequest,
     reply: FastifyReply,
     write: (reading: Reading, quantity: number | undefined) => string,
-  ): Json<object> {
+  ): string | Promise<string> {
     try {
       const { targetingKey, quantity } = readContext(request.body);
       const json = this.lookups.serve(reply, [targetingKey], undefined, ([reading]) =>
