@@ -1,12 +1,23 @@
-customerKey: tenant_id
 defaultPlan: free
+
 plans:
   free:
-    features: { projects: 3 }
+    allowances:
+      words: { amount: 100, every: month }
+
   pro:
     stripe: [price_pro]
-    features: { reports: true, projects: 50 }
+    trial: 14d
+    replaces: [free]
+    features:
+      reports: true
+    allowances:
+      words: { amount: 5000, every: month }
+
+access:
+  grace: 3d
+
 destinations:
-  - url: http://127.0.0.1:4000/billing
+  - url: http://127.0.0.1:4000/messages
     secretEnv: APP_WEBHOOK_SECRET
-    types: [entitlements.changed, invoice.paid]
+    types: [trial.ending, invoice.payment_failed]
