@@ -32,7 +32,6 @@ import {
   isTrial,
 } from './reply-shapes.js';
 import { CHECKS_PER_REQUEST_MAX, SharedChecks } from './shared-checks.js';
-import { atMost } from './timers.js';
 
 export interface ClientOptions {
   /** Where the service listens, such as `http://127.0.0.1:3000`. */
@@ -234,7 +233,7 @@ export class LedgerhookClient extends CreditsClient {
   private async ask(checks: Check[], timeoutMs: number): Promise<ServiceAnswer[]> {
     const feed = this.cache?.feed;
     // An answer can be kept only if it was asked for with a cursor.
-    if (feed?.opening) await atMost(this.timeoutMs / 4, feed.opening);
+    await feed?.opened(this.timeoutMs / 4);
     const keep = this.cache?.expect(checks);
     const { body, headers } = await this.connection.callWithHeaders({
       ...callFor(checks),

@@ -2,12 +2,13 @@ import type { Connection } from './connection.js';
 import { BEHIND_MS_MAX, freshSince } from './freshness.js';
 import type { Changes } from './replies.js';
 import { isChanges } from './reply-shapes.js';
-import { inBackground } from './timers.js';
+import { inBackground, waitFor } from './timers.js';
 
 // Between two requests nothing keeps Node running, so a program that has finished can exit.
 const GAP_MS = 30;
 const RETRY_MS_MAX = 1000;
 const TIMEOUT_MS = 3000;
+const STALLED_MS = TIMEOUT_MS + 2 * RETRY_MS_MAX;
 const IDLE_MS = 60_000;
 
 /**
@@ -25,8 +26,8 @@ export class Feed {
   // The monotonic clock stands still while a machine sleeps, so the time of day must agree.
   private trustedUntilDate = 0;
   private serviceClockAheadMs = 0;
-  /** The first request, until it has ended. */
-  opening: Promise<void> | undefined;
+  private sentAt = 0;
+  private opening: { at: number; firstReply: Promise<void> } | undefined;
 
   constructor(
     private readonly connection: Connection,
@@ -40,15 +41,21 @@ export class Feed {
   /** The latest that the service's clock can show now. Undefined while the cache may not be used. */
   serviceTime(): number | undefined {
     this.usedAt = performance.now();
-    if (!this.following && !this.isClosed) this.start();
+    // An edge runtime cancels the feed, with no error, when the request that started it ends.
+    const isRunning = this.following && this.usedAt < this.sentAt + STALLED_MS;
+    if (!isRunning && !this.isClosed) this.start();
     return this.isTrustedAt(this.usedAt) ? this.usedAt + this.serviceClockAheadMs : undefined;
+  }
+
+  /** Waits for the feed's first reply, until `ms` after it was asked for. */
+  async opened(ms: number): Promise<void> {
+    const leftMs = (this.opening?.at ?? -Infinity) + ms - performance.now();
+    if (leftMs > 0) await waitFor(leftMs, this.opening!.firstReply);
   }
 
   /** The cache is not used until the feed has told of everything that was committed before now. */
   refresh(): void {
-    const wasFollowing = this.following !== undefined;
-    this.stop();
-    if (wasFollowing) this.start();
+    if (this.following) this.start();
   }
 
   close(): void {
@@ -63,11 +70,10 @@ export class Feed {
   private start(): void {
     // Not in the constructor: some edge runtimes give no random values while a module loads.
     this.id ??= crypto.randomUUID();
+    this.stop();
     this.following = new AbortController();
-    const opening = this.poll(this.following.signal, performance.now(), GAP_MS).then(() => {
-      if (this.opening === opening) this.opening = undefined;
-    });
-    this.opening = opening;
+    const at = performance.now();
+    this.opening = { at, firstReply: this.poll(this.following.signal, at, GAP_MS) };
   }
 
   private stop(): void {
@@ -78,7 +84,7 @@ export class Feed {
 
   private async poll(signal: AbortSignal, since: number, lastGapMs: number): Promise<void> {
     if (signal.aborted) return;
-    const sentAt = performance.now();
+    const sentAt = (this.sentAt = performance.now());
     const sentAtDate = Date.now();
     if (sentAt > this.usedAt + IDLE_MS) return this.stop();
     const cursor = this.cursor ? `&cursor=${encodeURIComponent(this.cursor)}` : '';

@@ -1,6 +1,6 @@
 import { RequestRefused, ServiceUnreachable } from './errors.js';
 import type { Check, ServiceAnswer } from './replies.js';
-import { atMost } from './timers.js';
+import { atMost, waitFor } from './timers.js';
 
 export const CHECKS_PER_REQUEST_MAX = 1000;
 const WAIT_FOR_LAST_REQUEST_MS = 5;
@@ -10,7 +10,7 @@ interface Batch {
   checks: Check[];
   places: Map<string, number>;
   openedAt: number;
-  answers: Promise<(ServiceAnswer | Promise<ServiceAnswer>)[]>;
+  answers: Promise<ServiceAnswer[]>;
 }
 
 /**
@@ -28,16 +28,24 @@ export class SharedChecks {
   ) {}
 
   async answer(check: Check): Promise<ServiceAnswer> {
-    const batch = this.batchWithRoom();
+    const answer = await atMost(this.timeoutMs, this.answerIn(this.batchWithRoom(), check));
+    if (!answer) throw new ServiceUnreachable(`no reply within ${this.timeoutMs} ms`);
+    return answer;
+  }
+
+  private async answerIn(batch: Batch, check: Check): Promise<ServiceAnswer> {
     const key = JSON.stringify([check.customer, check.feature, check.quantity]);
     const place = batch.places.get(key) ?? batch.checks.push(check) - 1;
     batch.places.set(key, place);
-    const answer = await atMost(
-      this.timeoutMs,
-      batch.answers.then((answers) => answers[place]),
-    );
-    if (!answer) throw new ServiceUnreachable(`no reply within ${this.timeoutMs} ms`);
-    return answer;
+    try {
+      return (await batch.answers)[place]!;
+    } catch (error) {
+      if (error instanceof ServiceUnreachable) throw error;
+      if (error instanceof RequestRefused && (batch.checks.length === 1 || error.status === 401))
+        throw error;
+      // Another caller has named an unknown feature, or an edge runtime has canceled its request.
+      return (await this.ask([check]))[0]!;
+    }
   }
 
   private batchWithRoom(): Batch {
@@ -54,23 +62,14 @@ export class SharedChecks {
     return (this.open = { checks, places: new Map(), openedAt: now, answers: this.send(checks) });
   }
 
-  private async send(checks: Check[]): Batch['answers'] {
-    await (this.underWay && atMost(WAIT_FOR_LAST_REQUEST_MS, this.underWay));
+  private async send(checks: Check[]): Promise<ServiceAnswer[]> {
+    await (this.underWay && waitFor(WAIT_FOR_LAST_REQUEST_MS, this.underWay));
     if (this.open?.checks === checks) this.open = undefined;
-    const answers = this.ask(checks);
-    const underWay = (this.underWay = answers.catch(() => {}));
+    const answers = (this.underWay = this.ask(checks));
     try {
       return await answers;
-    } catch (error) {
-      if (checks.length === 1 || !(error instanceof RequestRefused) || error.status === 401)
-        throw error;
-      // One caller's unknown feature must not fail the checks of the others.
-      const alone = checks.map(async (check) => (await this.ask([check]))[0]!);
-      // A caller that has timed out no longer listens.
-      void Promise.allSettled(alone);
-      return alone;
     } finally {
-      if (this.underWay === underWay) this.underWay = undefined;
+      if (this.underWay === answers) this.underWay = undefined;
     }
   }
 }
