@@ -1,7 +1,7 @@
 import { afterEach, expect, it } from '@jest/globals';
 import { KEYS } from '../support/api.js';
 import { columnsHolding, newKey } from '../support/data.js';
-import { onNewDatabase, run, serve, stopProcesses } from '../support/process.js';
+import { onMigratedDatabase, run, serve, stopProcesses } from '../support/process.js';
 import { subscribed } from '../support/stripe.js';
 
 afterEach(stopProcesses);
@@ -10,7 +10,7 @@ const erase = (url: string, id: string) => run(['erase', id, '--url', url], { en
 
 it('erases through the running service, and says when it knows no such customer', async () => {
   const { events, customer } = subscribed();
-  const env = await onNewDatabase();
+  const env = await onMigratedDatabase();
   const { api } = await serve({ env });
   await api.deliverTogether(events);
 
@@ -27,7 +27,7 @@ it('erases through the running service, and says when it knows no such customer'
 
 it('does not claim success while a key is missing, which the log names too', async () => {
   const { events, customer } = subscribed();
-  const env = await onNewDatabase();
+  const env = await onMigratedDatabase();
   const keyed = await serve({ env: { ...env, PAYLOAD_ENCRYPTION_KEY: newKey() } });
   await keyed.api.deliverTogether(events);
   await keyed.stop();

@@ -11,7 +11,7 @@ import { APP_KEY } from '../support/api.js';
 import { sendingTo, startDestination } from '../support/destination.js';
 import { perTest } from '../support/ledgerhook.js';
 import { newFolder } from '../support/postgres.js';
-import { onNewDatabase, serve, stopProcesses } from '../support/process.js';
+import { onMigratedDatabase, serve, stopProcesses } from '../support/process.js';
 import { subscriptionEvent } from '../support/subscription-event.js';
 import { until } from '../support/wait.js';
 
@@ -52,7 +52,7 @@ async function secured(plain: string) {
     });
     const cwd = newFolder();
     writeFileSync(join(cwd, 'ledgerhook.yaml'), policy);
-    const env = { ...(await onNewDatabase()), ...secret };
+    const env = { ...(await onMigratedDatabase()), ...secret };
 
     const wary = await serve({ cwd, env });
     await wary.api.deliver(subscriptionEvent('secure'));
@@ -70,7 +70,7 @@ async function secured(plain: string) {
   });
 
   test('the client takes an answer only from a service that it trusts', async () => {
-    const { api } = await serve({ env: await onNewDatabase() });
+    const { api } = await serve({ env: await onMigratedDatabase() });
     await api.deliver(subscriptionEvent('secure'));
     const url = await secured(api.url);
     const options = { url, apiKey: APP_KEY, whenUnreachable: 'deny', timeoutMs: 30_000 };

@@ -1,7 +1,7 @@
 import { afterEach, expect, test } from '@jest/globals';
 import { ADMIN_KEY, SECRET, sign } from '../support/api.js';
 import { sql } from '../support/postgres.js';
-import { onNewDatabase, serve, stopProcesses, type Command } from '../support/process.js';
+import { onMigratedDatabase, serve, stopProcesses, type Command } from '../support/process.js';
 import { subscriptionEvent } from '../support/subscription-event.js';
 import { until } from '../support/wait.js';
 
@@ -21,7 +21,7 @@ function logged(service: Command, message: string) {
 }
 
 test('a request id is taken if it is sane, made if not, and given back with every error', async () => {
-  const { api } = await serve({ env: await onNewDatabase() });
+  const { api } = await serve({ env: await onMigratedDatabase() });
   const idOf = async (path: string, options = {}) =>
     (await api.request(path, options)).headers.get('x-request-id');
 
@@ -42,7 +42,7 @@ test('a request id is taken if it is sane, made if not, and given back with ever
 });
 
 test('the log names events and requests, and shows alerts where there is no destination', async () => {
-  const env = { ...(await onNewDatabase()), LOG_LEVEL: 'debug' };
+  const env = { ...(await onMigratedDatabase()), LOG_LEVEL: 'debug' };
   const first = await serve({ env });
   let service = first;
   const event = subscriptionEvent('logged');

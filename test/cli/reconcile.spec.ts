@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from '@jest/globals';
 import { serveSandbox } from '@ledgerhook/sandbox';
-import { onNewDatabase, run, serve, stopProcesses } from '../support/process.js';
+import { onMigratedDatabase, run, serve, stopProcesses } from '../support/process.js';
 import { HOUR, items, newAccount } from '../support/stripe.js';
 
 afterAll(stopProcesses);
@@ -11,7 +11,7 @@ test('import and reconcile tell what they did, with an exit code for cron', asyn
   account.advance(HOUR);
   const stripe = await serveSandbox(account);
   const env = {
-    ...(await onNewDatabase()),
+    ...(await onMigratedDatabase()),
     STRIPE_SECRET_KEY: 'rk_test_sandbox',
     STRIPE_API_BASE: stripe.url,
     STRIPE_CALLS_PER_SECOND: '500',

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import pg from 'pg';
 import { APP_KEY, iso, sign } from '../support/api.js';
 import { perTest, type Ledgerhook } from '../support/ledgerhook.js';
-import { newDatabase } from '../support/postgres.js';
+import { migratedDatabase } from '../support/migrated-database.js';
 import { DAY, edited, HOUR, START, subscribed } from '../support/stripe.js';
 import { until } from '../support/wait.js';
 
@@ -106,7 +106,7 @@ test('refusals are counted by cause, and nothing that was sent is kept', async (
 });
 
 test('what was refused in an outage is counted once the database is back', async () => {
-  const database = await line(await newDatabase());
+  const database = await line(await migratedDatabase());
   const ledgerhook = await start({ now: START, env: { DATABASE_URL: database.url } });
   database.cut();
   expect((await ledgerhook.post(subscribed().activated)).status).toBe(503);

@@ -6,7 +6,7 @@ import { LedgerhookClient, type ClientOptions } from '@ledgerhook/client';
 import { APP_KEY } from '../support/api.js';
 import { startBalancer } from '../support/balancer.js';
 import { perTest, POLICY, shared, type Ledgerhook } from '../support/ledgerhook.js';
-import { newDatabase } from '../support/postgres.js';
+import { migratedDatabase } from '../support/migrated-database.js';
 import { DAY, START, subscribed } from '../support/stripe.js';
 import { until } from '../support/wait.js';
 
@@ -260,7 +260,7 @@ describe('the cache', () => {
   });
 
   test('is not used while the service has lost its database', async () => {
-    const database = await line(await newDatabase());
+    const database = await line(await migratedDatabase());
     const api = await start({ role: 'api', env: { DATABASE_URL: database.url } });
     const { client, cached } = await connect({ whenUnreachable: 'deny' }, () => api.url);
     await cached('acme');

@@ -66,5 +66,5 @@ test('the tables without an entity are those that docs/internals/architecture.md
     ...typeorm.entityMetadatas.map(({ tableName }) => tableName),
   ];
   const tables = new Set(stored.flatMap(({ table, isInView }) => (isInView ? [] : table)));
-  expect(listed.sort()).toEqual([...tables].filter((table) => !mapped.includes(table)).sort());
+  expect(new Set(listed)).toEqual(new Set([...tables].filter((table) => !mapped.includes(table))));
 });

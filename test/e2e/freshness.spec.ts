@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { perTest, type Ledgerhook } from '../support/ledgerhook.js';
-import { newDatabase } from '../support/postgres.js';
+import { migratedDatabase } from '../support/migrated-database.js';
 import { hasRedis } from '../support/redis.js';
 import { APRIL, DAY, START, subscribed } from '../support/stripe.js';
 import { until } from '../support/wait.js';
@@ -47,7 +47,7 @@ describe('the cache', () => {
   });
 
   test('is not trusted once its polls fail: the answer is a 503, not an old yes', async () => {
-    const database = await line(await newDatabase());
+    const database = await line(await migratedDatabase());
     const api = await start({ now: START, env: { DATABASE_URL: database.url } });
     const { activated, customer } = subscribed();
     await api.deliver(activated);

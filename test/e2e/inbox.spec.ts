@@ -4,7 +4,8 @@ import pg from 'pg';
 import { Billing } from '@ledgerhook/billing';
 import { perTest, type Ledgerhook } from '../support/ledgerhook.js';
 import { freePort } from '../support/network.js';
-import { newDatabase, sql } from '../support/postgres.js';
+import { migratedDatabase } from '../support/migrated-database.js';
+import { sql } from '../support/postgres.js';
 import { hasRedis } from '../support/redis.js';
 import { edited, HOUR, START, subscribed } from '../support/stripe.js';
 import { until } from '../support/wait.js';
@@ -102,7 +103,7 @@ describe('failures', () => {
   });
 
   test('an outage of the database uses up no attempts', async () => {
-    const direct = await newDatabase();
+    const direct = await migratedDatabase();
     const database = await line(direct);
     const ledgerhook = await start({ now: START, env: { DATABASE_URL: database.url } });
     const blocker = own(new pg.Client(direct), (client) => client.end());

@@ -4,7 +4,7 @@ import { parse } from 'yaml';
 import { APP_KEY, type Api } from '../support/api.js';
 import { outboxHolds, sendingTo, startDestination, write } from '../support/destination.js';
 import { perTest } from '../support/ledgerhook.js';
-import { newDatabase } from '../support/postgres.js';
+import { migratedDatabase } from '../support/migrated-database.js';
 import { reconcile } from '../support/reconcile.js';
 import { edited, HOUR, newAccount, START, subscribed } from '../support/stripe.js';
 import { until } from '../support/wait.js';
@@ -176,7 +176,7 @@ test("Stripe's calls and the last good reconciliation show", async () => {
 test.each(['cut', 'freeze'] as const)(
   'a scrape answers, with no stale figure, when the line to the database is %s',
   async (fault) => {
-    const database = await line(await newDatabase());
+    const database = await line(await migratedDatabase());
     const ledgerhook = await start({ env: { DATABASE_URL: database.url } });
     await ledgerhook.post('{}', null);
     await shows(ledgerhook, { database_up: 1 });

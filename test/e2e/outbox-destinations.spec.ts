@@ -14,7 +14,7 @@ import {
 import { perTest, shared, type Ledgerhook } from '../support/ledgerhook.js';
 import { replySchema } from '../support/openapi.js';
 import { newFolder } from '../support/postgres.js';
-import { onNewDatabase, serve, stopProcesses } from '../support/process.js';
+import { onMigratedDatabase, serve, stopProcesses } from '../support/process.js';
 import { DAY, subscribed } from '../support/stripe.js';
 import { until } from '../support/wait.js';
 
@@ -133,7 +133,7 @@ test('the secrets in a URL reach the destination, but no log and no reply', asyn
   const { policy, env } = sendingTo({ url: `http://me:hidden1@${host}/hidden2?key=hidden3` });
   const cwd = newFolder();
   writeFileSync(join(cwd, 'ledgerhook.yaml'), policy);
-  const service = await serve({ cwd, env: { ...(await onNewDatabase()), ...env } });
+  const service = await serve({ cwd, env: { ...(await onMigratedDatabase()), ...env } });
   await service.api.deliver(...subscribed().events);
   await until('the failure is logged', () => service.output.includes('A delivery failed'));
 

@@ -11,7 +11,7 @@ import {
   type Behaviour,
 } from '../support/destination.js';
 import { perTest, type Ledgerhook } from '../support/ledgerhook.js';
-import { newDatabase } from '../support/postgres.js';
+import { migratedDatabase } from '../support/migrated-database.js';
 import { DAY, HOUR, START, subscribed } from '../support/stripe.js';
 import { until } from '../support/wait.js';
 
@@ -141,7 +141,7 @@ test('another worker takes over when a lease runs out', async () => {
 });
 
 test('an outage of the database uses up no attempt and repeats no call', async () => {
-  const database = await line(await newDatabase());
+  const database = await line(await migratedDatabase());
   const app = await listen(() => {
     database.cut();
     return 204;

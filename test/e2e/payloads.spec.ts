@@ -31,7 +31,7 @@ describe('storage', () => {
 
     const values = await ledgerhook.sql('SELECT payloads FROM ledgerhook.batch_payloads');
     const stored = values.flatMap(({ payloads }) => [...unpack(payloads).values()]);
-    expect(stored.map((body) => JSON.parse(String(body)).id).sort()).toEqual(
+    expect(stored.map((body) => JSON.parse(String(body)).id as string).sort()).toEqual(
       events.map(({ id }) => id).sort(),
     );
     for (const event of events.slice(0, 6))

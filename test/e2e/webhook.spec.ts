@@ -4,7 +4,7 @@ import { Settings } from '@ledgerhook/settings';
 import { KEYS, SECRET, sign } from '../support/api.js';
 import { storedPayloads } from '../support/data.js';
 import { perTest, shared } from '../support/ledgerhook.js';
-import { newDatabase } from '../support/postgres.js';
+import { migratedDatabase } from '../support/migrated-database.js';
 import { DAY, edited, ofType, START, subscribed } from '../support/stripe.js';
 
 const NEW_SECRET = 'whsec_after_the_rotation';
@@ -259,7 +259,7 @@ describe('200 only after the commit', () => {
   test.each(['cut', 'freeze'] as const)(
     'with the line to the database %s: 503, and not ready',
     async (fault) => {
-      const database = await line(await newDatabase());
+      const database = await line(await migratedDatabase());
       const ledgerhook = await start({ now: START, env: { DATABASE_URL: database.url } });
       const { created, activated, customer } = subscribed();
 

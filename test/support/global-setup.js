@@ -12,9 +12,6 @@ const USERS_OWN =
 const THROWAWAY = {
   fsync: 'off',
   full_page_writes: 'off',
-  // A copy of a database is then not written to the log as well.
-  wal_level: 'minimal',
-  max_wal_senders: 0,
   wal_init_zero: 'off',
   autovacuum: 'off',
   max_connections: 300,

@@ -22,7 +22,12 @@ export function sql(url: string, text: string, values?: unknown[]) {
 export async function newDatabase(template = 'template0') {
   const url = new URL(process.env.TEST_POSTGRES_URL!);
   const name = `test_${randomBytes(6).toString('hex')}`;
-  await sql(url.href, `CREATE DATABASE ${name} TEMPLATE ${template}`);
+  await connected(url.href, async (client) => {
+    // Copying the files takes half the time. Before PostgreSQL 15 it is the only way, and has no name.
+    const { rows } = await client.query('SHOW server_version_num');
+    const strategy = rows[0].server_version_num >= 150_000 ? 'STRATEGY FILE_COPY' : '';
+    await client.query(`CREATE DATABASE ${name} TEMPLATE ${template} ${strategy}`);
+  });
   url.pathname = name;
   return url.href;
 }

@@ -2,6 +2,7 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import type { Role } from '@ledgerhook/settings';
 import { Api, KEYS } from './api.js';
+import { migratedDatabase } from './migrated-database.js';
 import { newDatabase, newFolder } from './postgres.js';
 import { until } from './wait.js';
 
@@ -92,6 +93,11 @@ export async function serve({ role, ...options }: ProcessOptions & { role?: Role
 /** The settings of a service on an empty database of the run's PostgreSQL. */
 export async function onNewDatabase() {
   return { ...KEYS, STRIPE_MODE: 'test', DATABASE_URL: await newDatabase() };
+}
+
+/** The same where the tables exist already, which makes the start quicker. */
+export async function onMigratedDatabase() {
+  return { ...KEYS, STRIPE_MODE: 'test', DATABASE_URL: await migratedDatabase() };
 }
 
 /** For `afterEach` or `afterAll`. */
