@@ -148,7 +148,11 @@ module.exports = {
     forbid(
       'source-imports-only-listed-packages',
       { path: '^(apps|libs)/', pathNot: [SPEC, CONSOLE] },
-      { dependencyTypes: ['npm-no-pkg', 'npm-unknown'] },
+      // The cruiser also marks a listed package as unlisted if `peerDependenciesMeta` names it.
+      {
+        dependencyTypes: ['npm-no-pkg', 'npm-unknown'],
+        dependencyTypesNot: ['npm-dev', 'npm-peer'],
+      },
     ),
     forbid(
       'source-imports-no-test',

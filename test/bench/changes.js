@@ -30,7 +30,7 @@ function signUps(count) {
  * From just before the deciding webhook is sent until a lookup, whose no was cached, says yes.
  * `beside` starts with the first of them.
  */
-export async function measureChanges({ port, untilApplied }, customers, beside = () => {}) {
+export async function measureChanges({ port, untilApplied }, customers, beside = async () => {}) {
   const changes = signUps(Math.min(customers, CHANGES_MAX));
   await sendEach(port, changes.flatMap(({ earlier }) => earlier).map(webhookRequest));
   await untilApplied();

@@ -2,12 +2,12 @@ import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test } from '@jest/globals';
 import { KEYS } from '../support/api.js';
-import { doctor, folderWith, like, now, useDurableServer } from '../support/doctor.js';
+import { doctor, folderWith, like, now, withDurableServer } from '../support/doctor.js';
 import { POLICY } from '../support/ledgerhook.js';
 import { onNewDatabase, run, serve, stopProcesses } from '../support/process.js';
 import { subscribed } from '../support/stripe.js';
 
-useDurableServer();
+withDurableServer();
 afterEach(stopProcesses);
 
 test('a pipeline can refuse a loss, and an applied policy is logged and shown', async () => {

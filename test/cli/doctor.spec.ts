@@ -12,7 +12,7 @@ import {
   STRIPE_KEY,
   stripeOn,
   URL_AT_STRIPE,
-  useDurableServer,
+  withDurableServer,
 } from '../support/doctor.js';
 import { newKey } from '../support/data.js';
 import { perTest, POLICY } from '../support/ledgerhook.js';
@@ -23,7 +23,7 @@ import { hasRedis } from '../support/redis.js';
 import { HOUR, items, newAccount } from '../support/stripe.js';
 import { restore, STORIES } from '../upgrades/fixture.js';
 
-const { unsyncedUrl } = useDurableServer();
+const { unsyncedUrl } = withDurableServer();
 const harness = perTest();
 afterEach(stopProcesses);
 

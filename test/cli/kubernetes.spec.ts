@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 // Runs each container of deploy/kubernetes as a process, with what its manifest gives it.
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -55,7 +56,7 @@ class Pod {
 
   async api(portName: string) {
     const { containerPort } = this.container.ports.find(({ name }) => name === portName);
-    expect(this.env).toMatchObject({ HOST: '0.0.0.0', PORT: String(containerPort) });
+    assert.deepEqual([this.env.HOST, this.env.PORT], ['0.0.0.0', String(containerPort)]);
     return new Api(await this.command.url());
   }
 

@@ -21,7 +21,7 @@ export function folderWith(policy: string) {
 }
 
 /** Doctor warns of the run's server, which does not sync to disk. This gives a file one that does. */
-export function useDurableServer() {
+export function withDurableServer() {
   const unsyncedUrl = process.env.TEST_POSTGRES_URL!;
   let server: EmbeddedPostgres;
   beforeAll(async () => {

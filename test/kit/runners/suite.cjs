@@ -1,5 +1,5 @@
 const assert = require('node:assert/strict');
-const { once } = require('node:events');
+const events = require('node:events');
 const { createServer } = require('node:http');
 const { text } = require('node:stream/consumers');
 const { Webhook } = require('standardwebhooks');
@@ -18,7 +18,7 @@ module.exports = function suite(startLedgerhook, { beforeAll, beforeEach, afterA
   const reason = async () => (await billing.client.check('acme', 'sso')).reason;
 
   beforeAll(async () => {
-    await once(application.listen(0, '127.0.0.1'), 'listening');
+    await events.once(application.listen(0, '127.0.0.1'), 'listening');
     billing = await startLedgerhook({
       policy: 'node_modules/ledgerhook/ledgerhook.example.yaml',
       webhookUrl: `http://127.0.0.1:${application.address().port}/billing`,
