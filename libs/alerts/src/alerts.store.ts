@@ -1,4 +1,11 @@
-import type { Database, Page, PageQuery, Queryable, Transaction } from '@ledgerhook/platform';
+import {
+  pageOf,
+  type Database,
+  type Page,
+  type PageQuery,
+  type Queryable,
+  type Transaction,
+} from '@ledgerhook/platform';
 import { Column, Entity, In, IsNull, PrimaryColumn } from 'typeorm';
 import { URGENT_KINDS, type AlertKind } from './kinds.js';
 
@@ -97,10 +104,8 @@ export async function pageOfOpenAlerts(
      WHERE resolved_at IS NULL AND rank < $2 ORDER BY rank DESC LIMIT $3`,
     [URGENT_KINDS, cursor ?? Number.MAX_SAFE_INTEGER, limit + 1],
   );
-  return {
-    data: rows.slice(0, limit).map(({ rank: _, ...alert }) => alert),
-    nextCursor: rows.length > limit ? String(rows[limit - 1]!.rank) : null,
-  };
+  const { data, nextCursor } = pageOf(rows, limit, ({ rank }) => rank);
+  return { data: data.map(({ rank: _, ...alert }) => alert), nextCursor };
 }
 
 export function findAlert(tx: Transaction, id: number): Promise<AlertRecord | null> {

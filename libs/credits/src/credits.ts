@@ -1,38 +1,34 @@
 import { Injectable } from '@nestjs/common';
 import type { Balance } from '@ledgerhook/client';
-import { Clock, Database } from '@ledgerhook/platform';
-import DataLoader from 'dataloader';
+import { batchLoader, Clock, Database } from '@ledgerhook/platform';
 import type { Account } from './balance/account.js';
 import { Accounts, unknownName } from './balance/accounts.js';
 import { Wallet } from './balance/wallet.js';
 
-const LOAD_AT_ONCE_MAX = 1000;
-
 /** Reads balances, always from PostgreSQL. */
 @Injectable()
 export class Credits {
-  private readonly loader: DataLoader<string, Account>;
+  private readonly loadAccount: (customer: string) => Promise<Account>;
 
   constructor(
     database: Database,
     accounts: Accounts,
     private readonly clock: Clock,
   ) {
-    this.loader = new DataLoader(
-      async (customers) => accounts.load(database, await accounts.owners(database, customers)),
-      { cache: false, maxBatchSize: LOAD_AT_ONCE_MAX, batchScheduleFn: setImmediate },
+    this.loadAccount = batchLoader(async (customers) =>
+      accounts.load(database, await accounts.owners(database, customers)),
     );
   }
 
   async balance(customer: string, name: string): Promise<Balance> {
-    const account = await this.loader.load(customer);
+    const account = await this.loadAccount(customer);
     if (!account.policy.credits.has(name)) throw unknownName(name);
     return this.balanceIn(account, name);
   }
 
   /** For every name in the policy. */
   async balances(customer: string): Promise<Record<string, Balance>> {
-    const account = await this.loader.load(customer);
+    const account = await this.loadAccount(customer);
     return Object.fromEntries(
       [...account.policy.credits].map((name) => [name, this.balanceIn(account, name)]),
     );

@@ -1,5 +1,6 @@
 export { andThen } from './and-then.js';
 export { awaitAll } from './await-all.js';
+export { batchLoader } from './batch-loader.js';
 export { Clock } from './clock.js';
 export * from './collections.js';
 export {

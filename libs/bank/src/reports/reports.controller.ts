@@ -6,6 +6,7 @@ import {
   EXPORT_FORMATS,
   Field,
   Operation,
+  sumOf,
   validInput,
 } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
@@ -124,7 +125,7 @@ export class ReportsController {
         rows.map((row) => ({ ...row, amount: decimalText(row.amount, currency) })),
       );
     }
-    const sum = rows.reduce((total, { amount }) => total + amount, 0);
+    const sum = sumOf(rows, ({ amount }) => amount);
     return { data: rows.slice(0, ROWS_SHOWN), count: rows.length, sum };
   }
 

@@ -1,4 +1,4 @@
-import { groupBy } from '@ledgerhook/platform';
+import { groupBy, sumOf } from '@ledgerhook/platform';
 import type { SubscriptionItem } from '@ledgerhook/stripe';
 import { EVENT_LAG_SECONDS, itemLines, paidAt, type Invoice, type ItemLine } from './invoices.js';
 import type { State } from './states.js';
@@ -97,7 +97,7 @@ function withLines(
       lookupKey: known?.lookupKey ?? null,
       price,
       product,
-      quantity: own.reduce((sum, line) => sum + line.quantity, 0),
+      quantity: sumOf(own, (line) => line.quantity),
       periodStart: proration && peer ? peer.periodStart : periodStart,
       periodEnd,
     };

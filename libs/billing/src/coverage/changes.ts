@@ -1,4 +1,4 @@
-import { byId } from '@ledgerhook/platform';
+import { byId, sumOf } from '@ledgerhook/platform';
 import type { SubscriptionItem } from '@ledgerhook/stripe';
 import equal from 'fast-deep-equal';
 import { billedChanges, bills, itemsAround, type BilledChange } from './billed-changes.js';
@@ -142,7 +142,8 @@ class ChangeWalk implements Changes {
   private billFor(item: SubscriptionItem, { facts, step }: State): BilledChange | undefined {
     const fits = ({ at, invoice, lines }: BilledChange): boolean => {
       const own = lines.filter((line) => bills(line, item));
-      const quantities = [...own.map(({ quantity }) => quantity), sumOf(own, 'quantity')];
+      const quantities = own.map(({ quantity }) => quantity);
+      quantities.push(sumOf(own, ({ quantity }) => quantity));
       return (
         own.length > 0 &&
         (quantities.includes(item.quantity) || own.some(({ proration }) => !proration)) &&
@@ -193,7 +194,7 @@ class ChangeWalk implements Changes {
         startsPeriod: isNewPeriod,
         invoiceId: lines.length > 0 ? billed!.invoice.id : null,
         lines,
-        netAmount: sumOf(counted, 'amount'),
+        netAmount: sumOf(counted, ({ amount }) => amount),
         lastPeriodEnd: Math.max(item.periodEnd, previous?.lastPeriodEnd ?? 0),
       };
       used.push(...counted);
@@ -217,10 +218,6 @@ class ChangeWalk implements Changes {
       for (const change of this.notBilled) change.invoiceId = id;
     this.notBilled = [];
   }
-}
-
-function sumOf(lines: ItemLine[], field: 'amount' | 'quantity'): number {
-  return lines.reduce((sum, line) => sum + line[field], 0);
 }
 
 /** `invoices` are in order of creation. */

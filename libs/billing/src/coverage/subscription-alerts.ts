@@ -1,4 +1,5 @@
 import type { Alert } from '@ledgerhook/alerts';
+import { sumOf } from '@ledgerhook/platform';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
 import type { ItemChange } from './changes.js';
 import { itemLines, paidAt, type Invoice } from './invoices.js';
@@ -40,7 +41,7 @@ function creditFor(invoice: Invoice, later: PaymentState[]): Invoice | undefined
       (line) => line.proration,
     );
     return (
-      prorations.reduce((sum, { amount }) => sum + amount, 0) < 0 &&
+      sumOf(prorations, ({ amount }) => amount) < 0 &&
       prorations.some(
         ({ amount, price, periodEnd }) =>
           amount < 0 &&

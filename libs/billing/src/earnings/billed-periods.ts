@@ -1,6 +1,6 @@
 import { addIntervals, type BilledPeriod } from '@ledgerhook/credits';
 import type { Interval } from '@ledgerhook/entitlements';
-import { HOUR_SECONDS } from '@ledgerhook/platform';
+import { HOUR_SECONDS, sumOf } from '@ledgerhook/platform';
 import type { Invoice } from '../coverage/invoices.js';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
 import type { PricedLine } from '../purchases/sold-items.js';
@@ -63,8 +63,7 @@ export function billedPeriod(
 ): BilledPeriod {
   const start = line.periodStart ?? 0;
   // A coupon leaves the lines their amounts, and takes the total to 0.
-  const isWaived =
-    facts.total === 0 && facts.lines.reduce((sum, { amount }) => sum + amount, 0) > 0;
+  const isWaived = facts.total === 0 && sumOf(facts.lines, ({ amount }) => amount) > 0;
   return {
     invoice: id,
     direction: directionOf(line),

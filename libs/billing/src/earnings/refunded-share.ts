@@ -1,3 +1,4 @@
+import { sumOf } from '@ledgerhook/platform';
 import { is } from '../mirror/mirrored-object.js';
 import { isReversal } from '../payments/payment-graph.js';
 import { paymentsOf, refundedAt, type Sale } from '../payments/reversals.js';
@@ -5,21 +6,16 @@ import type { SaleContext } from '../purchases/sale-outcome.js';
 
 type Surroundings = Pick<SaleContext, 'related' | 'stepsOf'>;
 
-const sum = (amounts: (number | null)[]): number =>
-  amounts.reduce<number>((all, one) => all + (one ?? 0), 0);
-
 /** A payment's own amount is in the currency of its refunds, which the sale's may not be. */
 function shareOfPayments(sale: Sale, { related, stepsOf }: Surroundings): number {
   const paid = sale.type === 'invoice' ? sale.facts.amountPaid : sale.facts.amount;
   const payments = paymentsOf(sale, related);
-  return sum(
-    payments.map((payment) => {
-      const amount = payment.amount ?? paid;
-      const refunded = amount ? Math.min(1, refundedAt(payment, Infinity, stepsOf) / amount) : 0;
-      const part = payment.share ?? (payments.length > 1 ? amount : paid);
-      return paid && part !== null ? refunded * Math.min(1, part / paid) : refunded;
-    }),
-  );
+  return sumOf(payments, (payment) => {
+    const amount = payment.amount ?? paid;
+    const refunded = amount ? Math.min(1, refundedAt(payment, Infinity, stepsOf) / amount) : 0;
+    const part = payment.share ?? (payments.length > 1 ? amount : paid);
+    return paid && part !== null ? refunded * Math.min(1, part / paid) : refunded;
+  });
 }
 
 /**
@@ -44,7 +40,7 @@ export function refundedShare(sale: Sale, lineId: string, surroundings: Surround
   const general = notes.filter(
     (note) => !itemized.includes(note) && (note.created ?? Infinity) >= (paidAt ?? 0),
   );
-  const shareOf = (some: typeof notes): number => sum(some.map(({ amount }) => amount)) / total;
+  const shareOf = (some: typeof notes): number => sumOf(some, ({ amount }) => amount ?? 0) / total;
   // A refund that a credit note made is the same money as the note, so it counts once.
   const spread = Math.max(refunded - shareOf(itemized), shareOf(general));
 
@@ -52,5 +48,5 @@ export function refundedShare(sale: Sale, lineId: string, surroundings: Surround
   const own = itemized
     .flatMap((note) => note.lines)
     .filter(({ invoiceLine }) => invoiceLine === lineId);
-  return Math.min(1, spread + (price > 0 ? sum(own.map(({ amount }) => amount)) / price : 0));
+  return Math.min(1, spread + (price > 0 ? sumOf(own, ({ amount }) => amount) / price : 0));
 }

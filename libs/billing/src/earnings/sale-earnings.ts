@@ -1,6 +1,6 @@
 import type { Earning } from '@ledgerhook/credits';
 import type { PhaseItem } from '@ledgerhook/entitlements';
-import { groupBy } from '@ledgerhook/platform';
+import { groupBy, sumOf } from '@ledgerhook/platform';
 import { paidAt, type Invoice } from '../coverage/invoices.js';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
 import type { Reversal, Sale } from '../payments/reversals.js';
@@ -130,7 +130,7 @@ export function invoiceEarnings(
   const ready = lines.filter((line) => !waiting.includes(line) && !unkeyed.includes(line));
   const earnings = [...groupBy(ready, (line) => keyOf(line, invoice))].map(
     ([key, parts]): Earning => {
-      const line = { ...parts[0]!, quantity: parts.reduce((sum, part) => sum + part.quantity, 0) };
+      const line = { ...parts[0]!, quantity: sumOf(parts, (part) => part.quantity) };
       return {
         key,
         sourceId: line.recurring ? (line.otherSubscription ?? links.subscription!) : id,

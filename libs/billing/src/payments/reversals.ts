@@ -1,5 +1,5 @@
 import type { ReversalKind } from '@ledgerhook/entitlements';
-import { distinct } from '@ledgerhook/platform';
+import { distinct, sumOf } from '@ledgerhook/platform';
 import type { ChargeFacts, Facts, MoneyFacts } from '@ledgerhook/stripe';
 import { is, type MirroredObject } from '../mirror/mirrored-object.js';
 import type { Step } from '../order/timeline.js';
@@ -85,8 +85,7 @@ export function refundedAt({ members }: Payment, moment: number, stepsOf: StepsO
       ? [{ amount: state.amount ?? 0, stands: !REFUND_UNDONE.has(state.status), undoneAt }]
       : [];
   });
-  const sum = (some: typeof refunds): number =>
-    some.reduce((total, { amount }) => total + amount, 0);
+  const sum = (some: typeof refunds): number => sumOf(some, ({ amount }) => amount);
   const totalOf = (step: Step<ChargeFacts> | undefined): number => step?.facts.amountRefunded ?? 0;
   const unexplained = members
     .filter(is('charge'))
@@ -122,14 +121,14 @@ function isRefundedAt(sale: Sale, payments: Payment[], moment: number, stepsOf: 
         (share ?? Infinity) >= (paid ?? 0),
     );
   }
-  const back = parts.map(({ refunded, amount, share }) =>
+  const back = sumOf(parts, ({ refunded, amount, share }) =>
     amount !== null && share !== null && amount > share
       ? refunded >= amount
         ? share
         : 0
       : refunded,
   );
-  return back.reduce((total, part) => total + part, 0) >= paid;
+  return back >= paid;
 }
 
 /** The lines that credit notes have taken back whole; null stands for the entire invoice. */
@@ -143,14 +142,13 @@ function creditedAt(
   const issued = notes
     .filter((note) => stateAt(stepsOf(note), moment)?.status === 'issued')
     .map(({ facts }) => facts);
-  const total = issued.reduce((sum, { amount }) => sum + (amount ?? 0), 0);
+  const total = sumOf(issued, ({ amount }) => amount ?? 0);
   if (total > 0 && total >= (sale.facts.total ?? Infinity)) return [null];
   const credits = issued.flatMap(({ lines }) => lines);
   return sale.facts.lines
     .filter(({ id, amount, quantity }) => {
       const own = credits.filter(({ invoiceLine }) => invoiceLine === id);
-      const sum = (of: 'amount' | 'quantity'): number =>
-        own.reduce((all, credit) => all + (credit[of] ?? 0), 0);
+      const sum = (of: 'amount' | 'quantity'): number => sumOf(own, (credit) => credit[of] ?? 0);
       return own.length > 0 && (sum('amount') >= amount || sum('quantity') >= quantity);
     })
     .map(({ id }) => id);

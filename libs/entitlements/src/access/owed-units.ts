@@ -1,3 +1,4 @@
+import { sumOf } from '@ledgerhook/platform';
 import type { PhaseItem } from './phases.js';
 import type { Reason } from './windows.js';
 
@@ -38,7 +39,7 @@ export function owedUnits(item: PhaseItem, whyBad: (change: PhaseItem) => Reason
       // charge. A return to a displaced price takes back the units that were paid for.
       const isRestored = ({ price, through }: PhaseItem): boolean =>
         !change.startsPeriod && price === change.price && through >= change.through;
-      const restored = held.filter(isRestored).reduce((sum, { quantity }) => sum + quantity, 0);
+      const restored = sumOf(held.filter(isRestored), ({ quantity }) => quantity);
       owed = Math.max(0, change.quantity - restored);
       displaced = held.filter((units) => units.quantity > 0 && !isRestored(units));
     } else {

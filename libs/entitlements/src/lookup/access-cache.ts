@@ -1,7 +1,6 @@
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
-import { Broadcast, Coalesced, Database, Jobs, Metrics } from '@ledgerhook/platform';
+import { batchLoader, Broadcast, Coalesced, Database, Jobs, Metrics } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
-import DataLoader from 'dataloader';
 import { LRUCache } from 'lru-cache';
 import { Policies } from '../policy/policies.js';
 import { ChangeLog, CHANGES_MAX, epochOf, type Cursor } from './change-log.js';
@@ -12,7 +11,6 @@ import { loadViews, withPast } from './views.js';
 const POLL_EVERY_MS = 500;
 export const TRUSTED_FOR_MS = 2000;
 const WAIT_FOR_POLL_MS_MAX = 1000;
-const LOAD_BATCH_SIZE = 1000;
 // A customer counts as 1, plus 1 for each window and each answer. This is about 20,000 subscribers.
 const CACHE_SIZE = 100_000;
 const PASTS_SIZE = 40_000;
@@ -47,7 +45,7 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
     sizeCalculation: (whole, view) => sizeOf(whole) + sizeOf(view) + view.policy.features.size,
   });
   private readonly loading = new Map<string, Promise<CustomerView>>();
-  private readonly loader: DataLoader<string, CustomerView>;
+  private readonly loadView: (customer: string) => Promise<CustomerView>;
   private readonly polling = new Coalesced(() => this.poll());
   private readonly reads: Record<'hit' | 'miss' | 'bypass', number>;
   private readonly waiting = new Set<(isPolled: boolean) => void>();
@@ -70,11 +68,7 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
       ['hit', 'miss', 'bypass'],
     );
     metrics.gauge('cache_customers', "Customers in this process's cache.", () => this.views.size);
-    this.loader = new DataLoader((customers) => loadViews(database, policies, customers), {
-      cache: false,
-      maxBatchSize: LOAD_BATCH_SIZE,
-      batchScheduleFn: setImmediate,
-    });
+    this.loadView = batchLoader((customers) => loadViews(database, policies, customers));
   }
 
   async onApplicationBootstrap(): Promise<void> {
@@ -93,7 +87,7 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
   view(customer: string, freshness: Freshness = {}): CustomerView | Promise<CustomerView> {
     if (!this.isTrusted(freshness)) {
       this.reads.bypass++;
-      return this.loader.load(customer);
+      return this.loadView(customer);
     }
     const view = this.views.get(customer);
     if (view) {
@@ -156,7 +150,7 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   private load(customer: string): Promise<CustomerView> {
-    const loading = this.loader.load(customer);
+    const loading = this.loadView(customer);
     this.loading.set(customer, loading);
     // A load that overlaps an invalidation may have read the older state, and is not kept.
     const isCurrent = (): boolean =>

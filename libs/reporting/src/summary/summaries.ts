@@ -3,20 +3,13 @@ import { loadOutlooks } from '@ledgerhook/billing';
 import type { CustomerSummary } from '@ledgerhook/client';
 import { Credits } from '@ledgerhook/credits';
 import { loadViews, Policies } from '@ledgerhook/entitlements';
-import { Clock, Database } from '@ledgerhook/platform';
-import DataLoader from 'dataloader';
+import { batchLoader, Clock, Database } from '@ledgerhook/platform';
 import { earliestChange, heldPlans } from './held-plans.js';
-
-const LOAD_AT_ONCE_MAX = 1000;
 
 /** Reads customers' summaries from PostgreSQL. Requests that arrive together share their queries. */
 @Injectable()
 export class Summaries {
-  private readonly loader = new DataLoader((ids: readonly string[]) => this.load(ids), {
-    cache: false,
-    maxBatchSize: LOAD_AT_ONCE_MAX,
-    batchScheduleFn: setImmediate,
-  });
+  readonly of = batchLoader((customers) => this.load(customers));
 
   constructor(
     private readonly database: Database,
@@ -24,10 +17,6 @@ export class Summaries {
     private readonly credits: Credits,
     private readonly clock: Clock,
   ) {}
-
-  of(customer: string): Promise<CustomerSummary> {
-    return this.loader.load(customer);
-  }
 
   private async load(customers: readonly string[]): Promise<CustomerSummary[]> {
     const views = await loadViews(this.database, this.policies, customers);
