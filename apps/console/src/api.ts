@@ -1,4 +1,4 @@
-import type { CurrentOperator, SignedIn } from './replies.js';
+import type { CurrentOperator, Problem, SignedIn } from './replies.js';
 
 const TOKEN = 'ledgerhook.csrf';
 const SESSION = '/console/session';
@@ -18,19 +18,12 @@ interface Call {
   headers?: Record<string, string>;
 }
 
-interface Problem {
-  detail?: string;
-  errors?: { field: string; message: string }[];
-  /** The ids to use instead of one that stands for several customers. */
-  choices?: string[];
-}
-
 /** With a `status` of 0 no answer came, and the request may or may not have been carried out. */
 export class Refused extends Error {
   constructor(
     readonly status: number,
     detail: string,
-    readonly problem: Problem = {},
+    readonly problem: Partial<Problem> = {},
   ) {
     super(detail);
   }
@@ -67,7 +60,7 @@ async function send(
     },
   }).catch(noAnswer);
   if (response.ok) return response;
-  const problem = (await response.json().catch(() => ({}))) as Problem;
+  const problem = (await response.json().catch(() => ({}))) as Partial<Problem>;
   throw new Refused(
     response.status,
     problem.detail ?? `The service answered ${response.status}.`,

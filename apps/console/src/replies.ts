@@ -15,7 +15,7 @@ import type * as webhook from '@ledgerhook/webhook';
 /** One of the service's own types, as JSON brings it. */
 type Sent<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Sent<T[K]> } : T;
 
-export type { Page } from '@ledgerhook/platform';
+export type { Page, Problem } from '@ledgerhook/platform';
 export type Activity = Sent<webhook.ActivityView>;
 export type Alert = Sent<monitoring.AlertView>;
 export type AuditEntry = Sent<auth.AuditEntry>;

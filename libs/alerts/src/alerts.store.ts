@@ -21,6 +21,11 @@ export interface Alert {
 }
 
 export type AlertKey = Pick<Alert, 'kind' | 'subject'>;
+export interface AlertChanges {
+  raised: Alert[];
+  resolved: AlertKey[];
+}
+
 export type StoredAlert = Alert & { id: number };
 
 @Entity('alerts')

@@ -5,6 +5,7 @@ export {
   findOpenAlerts,
   pageOfOpenAlerts,
   type Alert,
+  type AlertChanges,
 } from './alerts.store.js';
 export { Alerts, type Condition } from './alerts.js';
 export { type AlertKind, ALERT_KINDS, subjectOfDestination } from './kinds.js';

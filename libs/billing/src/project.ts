@@ -2,14 +2,15 @@ import type { Earning, EndedSubscription } from '@ledgerhook/credits';
 import type { CustomerUpdate, Policy } from '@ledgerhook/entitlements';
 import { nextVersion } from '@ledgerhook/outbox';
 import { byId, distinct } from '@ledgerhook/platform';
+import type { AlertChanges } from '@ledgerhook/alerts';
 import type { Batch } from './batch.js';
-import type { AlertChanges } from './coverage/subscription-alerts.js';
 import { subscriptionCoverage } from './coverage/subscription-coverage.js';
 import { customerUpdates } from './customer-updates.js';
 import {
   fetchesNeededAfter,
   fetchesSettledBy,
   statusAlerts,
+  type FetchKey,
   type FetchRequest,
 } from './fetches/fetch-requests.js';
 import { isHistory } from './history.js';
@@ -42,7 +43,7 @@ export interface Projection {
   messages: Draft[];
   alerts: AlertChanges;
   fetchRequests: FetchRequest[];
-  settledFetches: Pick<FetchRequest, 'objectId' | 'reason'>[];
+  settledFetches: FetchKey[];
   /** The changes that are not an import of old objects. */
   recent: Change[];
 }

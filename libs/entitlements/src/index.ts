@@ -7,7 +7,7 @@ export { customAllowanceAt } from './access/custom-limits.js';
 export { pricesPaidFor } from './access/derive.js';
 export type { Source, SourceUpdate } from './access/source.js';
 export { dueReviewsSql, loadSources, takeDueReviews } from './access/sources.store.js';
-export { givesAccess, windowsAt, type Suspension } from './access/windows.js';
+export { ACCESS_REASONS, givesAccess, windowsAt, type Suspension } from './access/windows.js';
 export {
   splicePhases,
   type Bill,

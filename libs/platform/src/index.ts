@@ -18,7 +18,7 @@ export * from './http/parameters.js';
 export * from './http/pages.js';
 export { requestIdOf, traceOperations, withRequestId } from './http/request-ids.js';
 export { Operation } from './http/operation.js';
-export { sendProblem } from './http/problem.filter.js';
+export { sendProblem, type Problem } from './http/problem.filter.js';
 export { Metrics } from './metrics.js';
 export { Log } from './log.js';
 export { PlatformModule, type Platform } from './platform.module.js';

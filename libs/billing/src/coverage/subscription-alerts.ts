@@ -1,14 +1,9 @@
-import type { Alert } from '@ledgerhook/alerts';
+import type { Alert, AlertChanges } from '@ledgerhook/alerts';
 import { sumOf } from '@ledgerhook/platform';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
 import type { ItemChange } from './changes.js';
 import { itemLines, paidAt, type Invoice } from './invoices.js';
 import type { PaymentState } from './payment-states.js';
-
-export interface AlertChanges {
-  raised: Alert[];
-  resolved: Pick<Alert, 'kind' | 'subject'>[];
-}
 
 function wasPaidTooLate(invoice: Invoice, { facts }: MirroredObject<'subscription'>): boolean {
   const endedAt = facts.status === 'canceled' ? (facts.endedAt ?? Infinity) : Infinity;

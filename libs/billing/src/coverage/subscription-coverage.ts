@@ -2,6 +2,7 @@ import type { OwnerHints } from '@ledgerhook/customers';
 import type { Phase, SourceUpdate } from '@ledgerhook/entitlements';
 import { compareText } from '@ledgerhook/platform';
 import type { SubscriptionFacts } from '@ledgerhook/stripe';
+import type { AlertChanges } from '@ledgerhook/alerts';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
 import { replayPoint } from '../order/timeline.js';
 import type { PaymentGraph } from '../payments/payment-graph.js';
@@ -17,7 +18,7 @@ import {
 } from './payment-states.js';
 import { inOrderOfCreation, statesOf, type SubscriptionStep } from './states.js';
 import { statusPhases } from './status-phases.js';
-import { subscriptionAlerts, type AlertChanges } from './subscription-alerts.js';
+import { subscriptionAlerts } from './subscription-alerts.js';
 import { troubledPhases } from './troubled-phases.js';
 import { unseenSubscriptionPhases } from './unseen-subscription.js';
 

@@ -1,4 +1,4 @@
-import type { Alert } from '@ledgerhook/alerts';
+import type { AlertChanges } from '@ledgerhook/alerts';
 import type { ObjectType } from '@ledgerhook/stripe';
 import type { Change, MirroredObject } from '../mirror/mirrored-object.js';
 import { isKnownStatus } from '../order/lifecycles.js';
@@ -30,6 +30,8 @@ export interface FetchRequest {
   /** A fetch in or before this second cannot help. */
   after?: number;
 }
+
+export type FetchKey = Pick<FetchRequest, 'objectId' | 'reason'>;
 
 function lacksList({ type, facts }: MirroredObject): boolean {
   return type !== 'customer' && isTruncated(facts);
@@ -65,10 +67,7 @@ export function fetchesNeededAfter(
   return fetchRequests;
 }
 
-export function fetchesSettledBy({
-  before,
-  after,
-}: Change): Pick<FetchRequest, 'objectId' | 'reason'>[] {
+export function fetchesSettledBy({ before, after }: Change): FetchKey[] {
   const reasons: FetchReason[] = [];
   if (!before && ['subscription', 'invoice', 'customer'].includes(after.type))
     reasons.push('missing_link');
@@ -77,10 +76,7 @@ export function fetchesSettledBy({
   return reasons.map((reason) => ({ objectId: after.id, reason }));
 }
 
-export function statusAlerts(changes: Change[]): {
-  raised: Alert[];
-  resolved: Pick<Alert, 'kind' | 'subject'>[];
-} {
+export function statusAlerts(changes: Change[]): AlertChanges {
   const unknown = (object: MirroredObject | undefined): boolean =>
     !!object && !isKnownStatus(object.type, object.facts);
   return {

@@ -6,7 +6,7 @@ import {
   type Transaction,
 } from '@ledgerhook/platform';
 import { Column, Entity, IsNull, Not, PrimaryColumn, Raw } from 'typeorm';
-import type { FetchRequest } from './fetch-requests.js';
+import type { FetchKey, FetchRequest } from './fetch-requests.js';
 
 const FETCHES_AT_ONCE = 8;
 
@@ -72,7 +72,7 @@ export async function insertFetches(
 /** A fetch that was also requested urgently stays, since an event may be waiting for it. */
 export async function withdrawFetches(
   tx: Transaction,
-  settled: readonly Pick<FetchRequest, 'objectId' | 'reason'>[],
+  settled: readonly FetchKey[],
 ): Promise<void> {
   if (settled.length === 0) return;
   await tx.query(

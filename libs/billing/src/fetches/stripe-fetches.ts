@@ -13,7 +13,12 @@ import { callsSince, StripeApi, StripeOutage, type Extra, type Fetched } from '@
 import { closeDifferences, openDifferences } from '../differences/differences.store.js';
 import { mayHavePaidAnInvoice } from '../mirror/reconciliation-queries.store.js';
 import { countPaymentsSince } from '../mirror/totals.store.js';
-import { FETCH_REASONS, type FetchReason, type FetchRequest } from './fetch-requests.js';
+import {
+  FETCH_REASONS,
+  type FetchKey,
+  type FetchReason,
+  type FetchRequest,
+} from './fetch-requests.js';
 import {
   FETCHES,
   finishFetch,
@@ -109,10 +114,7 @@ export class StripeFetches {
   }
 
   /** Takes back the requests that a later event has answered. */
-  async withdraw(
-    tx: Transaction,
-    settled: readonly Pick<FetchRequest, 'objectId' | 'reason'>[],
-  ): Promise<void> {
+  async withdraw(tx: Transaction, settled: readonly FetchKey[]): Promise<void> {
     const differences = settled.filter(({ reason }) => this.possible || WITHOUT_KEY[reason]);
     await closeDifferences(
       tx,

@@ -1,6 +1,6 @@
 import { distinct } from '@ledgerhook/platform';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
-import type { FetchRequest } from '../fetches/fetch-requests.js';
+import type { FetchKey, FetchRequest } from '../fetches/fetch-requests.js';
 import { isReversal } from './payment-graph.js';
 import { isSale } from './reversals.js';
 
@@ -10,7 +10,7 @@ import { isSale } from './reversals.js';
  */
 export function linksToFind(related: MirroredObject[]): {
   fetchRequests: FetchRequest[];
-  settled: Pick<FetchRequest, 'objectId' | 'reason'>[];
+  settled: FetchKey[];
 } {
   if (!related.some(isReversal)) return { fetchRequests: [], settled: [] };
   const { account } = related[0]!;

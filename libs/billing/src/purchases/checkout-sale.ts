@@ -1,7 +1,7 @@
 import type { Phase, PhaseItem } from '@ledgerhook/entitlements';
 import { distinct } from '@ledgerhook/platform';
+import type { AlertChanges } from '@ledgerhook/alerts';
 import { is, type Change, type MirroredObject } from '../mirror/mirrored-object.js';
-import type { AlertChanges } from '../coverage/subscription-alerts.js';
 import type { Step } from '../order/timeline.js';
 import { withReversals } from '../payments/reversed-phases.js';
 import { reversalsOf, lastReversalAt, type StepsOf } from '../payments/reversals.js';

@@ -1,4 +1,4 @@
-import type { Alert } from '@ledgerhook/alerts';
+import type { Alert, AlertChanges } from '@ledgerhook/alerts';
 import type { Policy } from '../policy/policy.js';
 import type { SourceChange } from './decide.js';
 import { pricesPaidFor } from './derive.js';
@@ -21,7 +21,7 @@ function gainsPlan(before: Source, after: Source): boolean {
 export function unmappedPriceAlerts(
   changes: readonly SourceChange[],
   policy: Policy,
-): { raised: Alert[]; resolved: Pick<Alert, 'kind' | 'subject'>[] } {
+): AlertChanges {
   const kind = 'unmapped_price';
   const raised = new Map<string, Alert>();
   const resolved = new Set<string>();

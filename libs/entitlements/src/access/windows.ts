@@ -18,7 +18,7 @@ export interface SourceWindow {
   suspension?: string;
 }
 
-const YES = new Set<Reason>([
+export const ACCESS_REASONS = new Set<Reason>([
   'default',
   'trial',
   'subscribed',
@@ -30,7 +30,7 @@ const YES = new Set<Reason>([
 
 /** False for a window that says why a plan is refused. */
 export function givesAccess({ reason }: { reason: Reason }): boolean {
-  return YES.has(reason);
+  return ACCESS_REASONS.has(reason);
 }
 
 /** Whether it gives a plan, and not custom limits or a refusal. */

@@ -1,5 +1,6 @@
 import type { Queryable } from '@ledgerhook/platform';
 import type { Reason } from '@ledgerhook/client';
+import { ACCESS_REASONS } from '@ledgerhook/entitlements';
 
 export interface ListFilter {
   now: number;
@@ -34,8 +35,6 @@ const OF_STATE = `during @> $1::bigint
   AND ($7::text[] IS NULL OR reason = ANY($7))
   AND ($8::bigint IS NULL OR starts_at >= $8) AND ($9::bigint IS NULL OR starts_at < $9)`;
 
-const HELD: Reason[] = ['default', 'trial', 'subscribed', 'renewing', 'grace', 'purchase', 'grant'];
-
 // The copy in `listed_states` answers for all but the customers that have changed since it was made,
 // by an event or by the passing of time. The upper bound on `stamp` makes PostgreSQL use its index.
 const FIND = `
@@ -62,7 +61,7 @@ export async function findCustomers(
   after: string,
   limit: number,
 ): Promise<string[]> {
-  const reasons = reason === null ? (plan === null ? null : HELD) : [reason];
+  const reasons = reason === null ? (plan === null ? null : [...ACCESS_REASONS]) : [reason];
   const rows = await database.query<{ customer: string }>(FIND, [
     now,
     after,
