@@ -5,7 +5,7 @@ export { sourcesFrom, type CustomerUpdate } from './access/next-sources.js';
 export { AccessTimeline, presentMoment } from './lookup/access-timeline.js';
 export { customAllowanceAt } from './access/custom-limits.js';
 export { pricesPaidFor } from './access/derive.js';
-export type { Source, SourceUpdate } from './access/source.js';
+export { customerOf, type Source, type SourceUpdate } from './access/source.js';
 export { dueReviewsSql, loadSources, takeDueReviews } from './access/sources.store.js';
 export { ACCESS_REASONS, givesAccess, windowsAt, type Suspension } from './access/windows.js';
 export {

@@ -1,5 +1,5 @@
 import { referringPayers } from '@ledgerhook/customers';
-import type { Policy, Source, Suspension } from '@ledgerhook/entitlements';
+import { customerOf, type Policy, type Source, type Suspension } from '@ledgerhook/entitlements';
 import { distinct } from '@ledgerhook/platform';
 
 // Credits are held by the subscription or purchase that earned them, so that they follow it to a new
@@ -14,7 +14,7 @@ export function holderOf(customer: string): string {
  * owner, unless only `client_reference_id` names the owner: a buyer can set that to anything.
  */
 export function ownerBehind(id: string, sources: readonly Source[], policy: Policy): string {
-  const [owner, ...others] = distinct(sources.map(({ owner, payer }) => owner ?? payer));
+  const [owner, ...others] = distinct(sources.map(customerOf));
   if (owner === undefined || owner === id || others.length > 0) return id;
   return referringPayers(sources, policy).size > 0 ? id : owner;
 }

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { Alerts, type Alert } from '@ledgerhook/alerts';
 import {
+  customerOf,
   loadLookupKeys,
   loadSources,
   windowsAt,
@@ -159,7 +160,7 @@ export class Earnings {
     return ({ sourceId, payer, period }: StoredEarning, plan) => {
       const owner = ownerIn(sources, sourceId, payer);
       const held = [...sources.values()]
-        .filter((source) => source.id !== sourceId && (source.owner ?? source.payer) === owner)
+        .filter((source) => source.id !== sourceId && customerOf(source) === owner)
         .flatMap((source) => windowsAt(source, period!.start));
       return policy.replacedBy(held.map((window) => window.plan!)).has(plan);
     };

@@ -17,6 +17,7 @@ import type { Policy } from '../policy/policy.js';
 import { AccessWriter } from './access-writer.js';
 import { selectCustomersDueToChange } from './decisions.store.js';
 import { selectPayersBehindPolicy } from './sources.store.js';
+import { emptyUpdate } from './next-sources.js';
 
 const BATCH_SIZE = 500;
 const PAYERS_BEHIND_POLICY = selectPayersBehindPolicy(LATEST_GENERATION, BATCH_SIZE);
@@ -85,7 +86,7 @@ export class AccessSweeps implements OnModuleInit {
     const rows = await tx.query<{ payer: string }>(PAYERS_BEHIND_POLICY);
     const payers = distinct(rows.map(({ payer }) => payer));
     const evidence = [`policy:${policy.generation}`];
-    const updates = payers.map((id) => ({ id, metadata: undefined, sources: [], evidence }));
+    const updates = payers.map((id) => emptyUpdate(id, evidence));
     await this.access.record(tx, updates, policy);
     return payers.length;
   }

@@ -17,6 +17,7 @@ import { pricesIn } from './lookup-keys.js';
 import { loadLookupKeys } from './lookup-keys.store.js';
 import {
   accountsOf,
+  emptyUpdate,
   withOwners,
   withSources,
   withUpdates,
@@ -26,6 +27,7 @@ import {
 import { hasPass, requeuedPasses } from './passes.js';
 import {
   customerIdsOf,
+  customerOf,
   reviewMoment,
   sourcesByCustomer,
   underPolicy,
@@ -81,12 +83,8 @@ export class AccessWriter {
     if (ofOthers.length > 0) {
       // A pass that someone else paid for has moved, so start again with those payers included.
       const evidence = distinct(updates.flatMap((update) => update.evidence));
-      const more = distinct(ofOthers.map(({ payer }) => payer)).map((id) => ({
-        id,
-        metadata: undefined,
-        sources: [],
-        evidence,
-      }));
+      const payers = distinct(ofOthers.map(({ payer }) => payer));
+      const more = payers.map((id) => emptyUpdate(id, evidence));
       return this.record(tx, [...updates, ...more], policy);
     }
     for (const source of requeued) sources.set(source.id, source);
@@ -152,12 +150,8 @@ export class AccessWriter {
     cause: string,
     policy: Policy,
   ): Promise<Recorded> {
-    const updates = distinct(sources.map(({ payer }) => payer)).map((id) => ({
-      id,
-      metadata: undefined,
-      sources: [],
-      evidence: [cause],
-    }));
+    const payers = distinct(sources.map(({ payer }) => payer));
+    const updates = payers.map((id) => emptyUpdate(id, [cause]));
     return this.record(tx, updates, policy);
   }
 
@@ -200,9 +194,9 @@ export class AccessWriter {
   ): Promise<Source[]> {
     const passes = [...before.values(), ...after.values()].filter((one) => hasPass(one, policy));
     if (passes.length === 0) return [];
-    const holders = new Set(passes.map(({ owner, payer }) => owner ?? payer));
+    const holders = new Set(passes.map(customerOf));
     const all = byId([...(await loadSources(tx, [...holders])), ...after.values()]);
-    const held = [...all.values()].filter(({ owner, payer }) => holders.has(owner ?? payer));
+    const held = [...all.values()].filter((source) => holders.has(customerOf(source)));
     return requeuedPasses(held, policy);
   }
 

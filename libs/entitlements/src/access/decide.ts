@@ -7,7 +7,7 @@ import type { Answer } from '../lookup/answers.js';
 import { AccessTimeline, presentMoment } from '../lookup/access-timeline.js';
 import type { Policy } from '../policy/policy.js';
 import type { CustomerAccess, Decision } from './decisions.store.js';
-import { customerIdsOf, type Source } from './source.js';
+import { customerIdsOf, customerOf, type Source } from './source.js';
 import { givesAccess, windowsAt, type SourceWindow } from './windows.js';
 
 const LOOK_AGAIN_SECONDS = 10;
@@ -111,7 +111,7 @@ export function decideAccess(
 
   // Records and messages use the application's id, or the Stripe customer's where there is none.
   const isAddressed =
-    sources.some(({ owner, payer }) => (owner ?? payer) === customer) ||
+    sources.some((source) => customerOf(source) === customer) ||
     causes.some(
       ({ before, after }) =>
         (before?.owner ?? (before?.payer === after.payer ? null : before?.payer)) === customer,

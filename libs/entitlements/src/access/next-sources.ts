@@ -31,6 +31,11 @@ export interface CustomerUpdate {
   isHistory?: boolean;
 }
 
+/** Has a payer's stored sources derived again, with no change of their own. */
+export function emptyUpdate(payer: string, evidence: string[]): CustomerUpdate {
+  return { id: payer, metadata: undefined, sources: [], evidence };
+}
+
 export interface Drafts {
   drafts: Map<string, Source>;
   /** The phases that were set aside. */
@@ -65,7 +70,7 @@ export function withSources(
   const evidence = distinct(updates.flatMap((update) => update.evidence));
   for (const source of sources) {
     const { payer: id } = source;
-    const update = updateOf.get(id) ?? { id, metadata: undefined, sources: [], evidence };
+    const update = updateOf.get(id) ?? emptyUpdate(id, evidence);
     updateOf.set(id, { ...update, sources: [...update.sources, source] });
   }
   return [...updateOf.values()];

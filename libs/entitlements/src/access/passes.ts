@@ -4,7 +4,7 @@ import type { Policy } from '../policy/policy.js';
 import { deriveWindows } from './derive.js';
 import type { Phase, PhaseItem } from './phases.js';
 import { isQueued } from './rules.js';
-import { rederived, type Source } from './source.js';
+import { customerOf, rederived, type Source } from './source.js';
 import { givesAccess } from './windows.js';
 
 /** What a purchase bought. All its paid phases have the same items. */
@@ -47,7 +47,7 @@ export function requeuedPasses(sources: Iterable<Source>, policy: Policy): Sourc
     .filter(({ plan }) => isQueued(plan))
     .sort((a, b) => a.item.through - b.item.through || compareText(a.source.id, b.source.id));
   const queues = groupBy(passes, ({ source, plan }) =>
-    JSON.stringify([source.owner ?? source.payer, plan!.name]),
+    JSON.stringify([customerOf(source), plan!.name]),
   );
 
   const starts = new Map<string, number>();

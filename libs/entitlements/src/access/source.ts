@@ -57,6 +57,19 @@ export function newSourceId(prefix: string): string {
   return `${prefix}_${randomBytes(12).toString('hex')}`;
 }
 
+/** The id that a source is filed under: the application's own, or else the payer's. */
+export function customerOf({ owner, payer }: Pick<Source, 'owner' | 'payer'>): string {
+  return owner ?? payer;
+}
+
+/** A grant has no evidence, so each change replaces all its phases. */
+export function grantUpdate(
+  grant: Pick<SourceUpdate, 'id' | 'payer' | 'phases'> & { ownerHints?: OwnerHints },
+  lastEventAt: number,
+): SourceUpdate {
+  return { ownerHints: {}, ...grant, type: 'grant', from: null, keepFrom: null, lastEventAt };
+}
+
 /** Every id under which a lookup finds this source. */
 export function customerIdsOf({ payer, owner, ownerHints }: Source): string[] {
   return distinct([payer, owner, ownerHints.payerAccount]);

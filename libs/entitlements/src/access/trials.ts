@@ -3,7 +3,14 @@ import { DAY_SECONDS } from '@ledgerhook/platform';
 import { giftsOf, isAtLeast } from '../policy/gifts.js';
 import type { Plan, Policy } from '../policy/policy.js';
 import type { Phase } from './phases.js';
-import { customerIdsOf, underPolicy, type Source, type SourceUpdate } from './source.js';
+import {
+  customerIdsOf,
+  customerOf,
+  grantUpdate,
+  underPolicy,
+  type Source,
+  type SourceUpdate,
+} from './source.js';
 import { givesAccess, type SourceWindow } from './windows.js';
 
 // A trial that the application starts is a grant that reads as `trial`. So it follows its customer
@@ -110,8 +117,8 @@ export function boughtWindows(
  */
 export function trialsToEnd(sources: readonly Source[], policy: Policy): SourceUpdate[] {
   return sources.filter(isTrial).flatMap((trial) => {
-    const { id, type, payer, owner, since, phases, lastEventAt } = trial;
-    const own = sources.filter((source) => customerIdsOf(source).includes(owner ?? payer));
+    const { id, payer, since, phases, lastEventAt } = trial;
+    const own = sources.filter((source) => customerIdsOf(source).includes(customerOf(trial)));
     const boughtAt = boughtWindows(own, payer, trialOf(trial), policy)
       .filter(({ endsAt }) => (endsAt ?? Infinity) > since)
       .reduce((first, { startsAt }) => Math.min(first, Math.max(since, startsAt)), Infinity);
@@ -120,15 +127,6 @@ export function trialsToEnd(sources: readonly Source[], policy: Policy): SourceU
       ...phases,
       { ...phases.at(-1)!, startsAt: boughtAt, standing: 'expired' },
     ];
-    return {
-      id,
-      type,
-      payer,
-      ownerHints: {},
-      from: null,
-      phases: ended,
-      keepFrom: null,
-      lastEventAt,
-    };
+    return grantUpdate({ id, payer, phases: ended }, lastEventAt);
   });
 }

@@ -2,7 +2,7 @@ import type { Alert, AlertChanges } from '@ledgerhook/alerts';
 import type { Policy } from '../policy/policy.js';
 import type { SourceChange } from './decide.js';
 import { pricesPaidFor } from './derive.js';
-import type { Source } from './source.js';
+import { customerOf, type Source } from './source.js';
 
 /**
  * The subject of the one alert that all unnamed one-time prices share. Stripe makes a new price for
@@ -37,7 +37,7 @@ export function unmappedPriceAlerts(
         raised.set(subject, {
           kind,
           subject,
-          customer: isOneTime ? null : (after.owner ?? after.payer),
+          customer: isOneTime ? null : customerOf(after),
           message: isOneTime ? `${message} Other one-time prices share this alert.` : message,
         });
       } else if (

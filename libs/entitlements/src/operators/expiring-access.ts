@@ -7,7 +7,7 @@ import {
   type Queryable,
 } from '@ledgerhook/platform';
 import { lossAtEndOf, type Loss } from '../access/losses.js';
-import { sourcesByCustomer, type Source } from '../access/source.js';
+import { customerOf, sourcesByCustomer } from '../access/source.js';
 import { loadEndingSources, loadSources } from '../access/sources.store.js';
 import type { Reason } from '../access/windows.js';
 import type { SourceRef } from '../lookup/answers.js';
@@ -24,8 +24,6 @@ export interface ExpiringAccess {
   /** What a lookup will say from then on. */
   reason: Reason;
 }
-
-const customerOf = ({ owner, payer }: Source): string => owner ?? payer;
 
 function viewOf({ source, window, reason }: Loss): ExpiringAccess {
   return {

@@ -5,13 +5,12 @@ import {
   Clock,
   distinct,
   isoFromSeconds,
-  takeLock,
   type Transaction,
   InvalidFields,
 } from '@ledgerhook/platform';
 import { AccessWriter } from '../access/access-writer.js';
 import { extendedBy, graceToExtend, isPlainGrant } from '../access/extensions.js';
-import { newSourceId, underPolicy, type SourceUpdate } from '../access/source.js';
+import { grantUpdate, newSourceId, underPolicy } from '../access/source.js';
 import { loadSource, loadSources } from '../access/sources.store.js';
 import type { Phase } from '../access/phases.js';
 import { isTrial } from '../access/trials.js';
@@ -22,6 +21,7 @@ import { CustomerSuspension, endSuspension, loadSuspensions } from './suspension
 import { CustomerIds, type Customer } from './customer-ids.js';
 import { checkContents, limitsOf, type GrantContents } from './grant-contents.js';
 import { hasTimeLeft } from './links.js';
+import { emptyUpdate } from '../access/next-sources.js';
 
 export interface Grant extends GrantContents {
   customer: string;
@@ -46,7 +46,10 @@ function endOfExtension(at: number): Phase {
   return { ...granted(at, []), standing: 'expired' };
 }
 
-/** Operators' changes to access. Stripe knows nothing of them, and no event undoes them. */
+/**
+ * Operators' grants and suspensions. Stripe knows nothing of them, and no event undoes them. Every
+ * method needs the apply lock, which `OperatorActions` takes.
+ */
 @Injectable()
 export class Overrides {
   constructor(
@@ -66,7 +69,7 @@ export class Overrides {
         field: 'endsAt',
         rule: 'must be after the start, which is now if left out',
       });
-    const policy = await this.lock(tx);
+    const policy = await this.policies.inForce(tx);
     checkContents(contents, policy);
     const { id: payer, owners, metadata } = await this.ids.recipient(tx, customer);
     const { plan, quantity } = contents;
@@ -93,7 +96,7 @@ export class Overrides {
     subscriptionId: string,
     endsAt: number,
   ): Promise<{ id: string; customer: string; isNew: boolean }> {
-    const policy = await this.lock(tx);
+    const policy = await this.policies.inForce(tx);
     const stored = await loadSource(tx, subscriptionId);
     if (stored?.type !== 'subscription')
       throw new NotFoundException('There is no subscription of this id.');
@@ -143,7 +146,7 @@ export class Overrides {
 
   /** Ends a grant now, keeps its past windows, and returns its customer. */
   async revoke(tx: Transaction, id: string): Promise<string> {
-    const policy = await this.lock(tx);
+    const policy = await this.policies.inForce(tx);
     const grant = await loadSource(tx, id);
     if (grant?.type !== 'grant') throw new NotFoundException('There is no grant of this id.');
     const now = this.clock.nowSeconds();
@@ -157,7 +160,7 @@ export class Overrides {
 
   /** An id has one suspension at a time, so that one lift ends it. */
   async suspend(tx: Transaction, customer: string): Promise<{ id: string; isNew: boolean }> {
-    const policy = await this.lock(tx);
+    const policy = await this.policies.inForce(tx);
     await this.ids.refuseContact(tx, customer);
     const running = (await loadSuspensions(tx, [customer])).find(({ endsAt }) => endsAt === null);
     if (running) return { id: running.id, isNew: false };
@@ -174,7 +177,7 @@ export class Overrides {
 
   /** Ends a suspension now, and returns its customer. */
   async lift(tx: Transaction, id: string): Promise<string> {
-    const policy = await this.lock(tx);
+    const policy = await this.policies.inForce(tx);
     const suspension = await endSuspension(tx, id, this.clock.nowSeconds());
     if (!suspension) throw new NotFoundException('There is no suspension of this id.');
     await this.recordSuspension(tx, suspension.customer, `lift:${id}`, policy);
@@ -190,7 +193,7 @@ export class Overrides {
     from: string,
     into: Customer,
   ): Promise<{ grants: number; suspensions: number }> {
-    const policy = await this.lock(tx);
+    const policy = await this.policies.inForce(tx);
     const now = this.clock.nowSeconds();
     const grants = (await loadSources(tx, [from])).filter(
       (source) =>
@@ -199,23 +202,13 @@ export class Overrides {
         (hasTimeLeft(source, now) || isTrial(source)),
     );
     const evidence = grants.map(({ id }) => `merge:${id}`);
-    const sources = grants.map(({ id, phases }): SourceUpdate => ({
-      id,
-      type: 'grant',
-      payer: into.id,
-      // What the old payer's hints said must not decide the new owner.
-      ownerHints: { payer: {}, payerAccount: undefined },
-      from: null,
-      phases,
-      keepFrom: null,
-      lastEventAt: now,
-    }));
-    const leaving = distinct(grants.map(({ payer }) => payer)).map((id) => ({
-      id,
-      metadata: undefined,
-      sources: [],
-      evidence,
-    }));
+    // What the old payer's hints said must not decide the new owner.
+    const ownerHints = { payer: {}, payerAccount: undefined };
+    const sources = grants.map(({ id, phases }) =>
+      grantUpdate({ id, payer: into.id, phases, ownerHints }, now),
+    );
+    const payers = distinct(grants.map(({ payer }) => payer));
+    const leaving = payers.map((id) => emptyUpdate(id, evidence));
     if (grants.length > 0)
       await this.access.record(
         tx,
@@ -235,11 +228,6 @@ export class Overrides {
     return nextVersion(Math.max(0, ...earlier), this.clock.now());
   }
 
-  private async lock(tx: Transaction): Promise<Policy> {
-    await takeLock(tx, 'apply');
-    return this.policies.inForce(tx);
-  }
-
   private async recordGrants(
     tx: Transaction,
     payer: string,
@@ -248,17 +236,8 @@ export class Overrides {
     metadata: OwnerHints['payer'],
     cause: string,
   ): Promise<void> {
-    const lastEventAt = this.clock.nowSeconds();
-    const sources = grants.map(({ id, phases, ownerHints = {} }): SourceUpdate => ({
-      id,
-      type: 'grant',
-      payer,
-      ownerHints,
-      from: null,
-      phases,
-      keepFrom: null,
-      lastEventAt,
-    }));
+    const now = this.clock.nowSeconds();
+    const sources = grants.map((grant) => grantUpdate({ ...grant, payer }, now));
     await this.access.record(tx, [{ id: payer, metadata, sources, evidence: [cause] }], policy);
   }
 

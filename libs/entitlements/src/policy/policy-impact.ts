@@ -2,7 +2,7 @@ import { distinct, groupBy, type Queryable } from '@ledgerhook/platform';
 import { LRUCache } from 'lru-cache';
 import { pricesPaidFor } from '../access/derive.js';
 import { extendedBy } from '../access/extensions.js';
-import { rederived, underPolicy, type Source } from '../access/source.js';
+import { customerOf, rederived, underPolicy, type Source } from '../access/source.js';
 import { sourcesInPages } from '../access/sources.store.js';
 import { windowsAt } from '../access/windows.js';
 import type { Answer } from '../lookup/answers.js';
@@ -134,8 +134,8 @@ export async function policyImpact(
     changesOf.set(shape, changes);
     for (const change of changes) note(change, customer);
 
-    const moved = changed.find(({ owner, payer }) => (owner ?? payer) !== customer);
-    if (moved) note(loss('be known by another id'), `${customer} -> ${moved.owner ?? moved.payer}`);
+    const moved = changed.find((source) => customerOf(source) !== customer);
+    if (moved) note(loss('be known by another id'), `${customer} -> ${customerOf(moved)}`);
     const unnamed = changed
       .flatMap(({ phases }) => pricesPaidFor(phases))
       .filter((item) => !proposed.planFor(item));
@@ -146,7 +146,7 @@ export async function policyImpact(
   compare('(everyone on the default plan alone)', []);
   let customers = 0;
   for await (const page of sourcesInPages(database, IDS_AT_ONCE)) {
-    for (const [customer, sources] of groupBy(page, ({ owner, payer }) => owner ?? payer)) {
+    for (const [customer, sources] of groupBy(page, customerOf)) {
       customers++;
       compare(
         customer,

@@ -1,4 +1,4 @@
-import type { Source } from '../access/source.js';
+import { customerOf, type Source } from '../access/source.js';
 import { boughtWindows, isTrial, trialOf, type TrialOffer } from '../access/trials.js';
 import type { Policy } from '../policy/policy.js';
 
@@ -27,7 +27,7 @@ export function eligibility(
   if (isSuspended) return refused('This customer is suspended.');
   const trials = sources.filter(isTrial);
   const trial = trials.find(
-    (source) => holders.includes(source.owner ?? source.payer) && trialOf(source).endsAt > now,
+    (source) => holders.includes(customerOf(source)) && trialOf(source).endsAt > now,
   );
   if (trial) return { outcome: 'running', trial };
   // A purchase counts however long ago it ended.

@@ -12,6 +12,7 @@ import { Any } from 'typeorm';
 import { loadSource } from '../access/sources.store.js';
 import { trialOf } from '../access/trials.js';
 import { dueRemindersSql, StartedTrial } from './started-trial.entity.js';
+import { customerOf } from '../access/source.js';
 
 /** Sends `trial.ending`. If two workers do it at once, the outbox drops the second message by its key. */
 @Injectable()
@@ -42,7 +43,7 @@ export class TrialReminders implements OnModuleInit {
       const { plan, endsAt } = trialOf(source);
       // A purchase or an operator has ended it early.
       if (endsAt !== plannedEnd) continue;
-      const customer = source.owner ?? source.payer;
+      const customer = customerOf(source);
       const data = { id, endsAt: isoFromSeconds(endsAt), plan, customer };
       messages.push({ type: 'trial.ending', key: `${id}:${endsAt}`, data });
     }

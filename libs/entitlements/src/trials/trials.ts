@@ -13,7 +13,7 @@ import {
 } from '@ledgerhook/platform';
 import { Any } from 'typeorm';
 import { AccessWriter } from '../access/access-writer.js';
-import { newSourceId, type SourceUpdate } from '../access/source.js';
+import { grantUpdate, newSourceId } from '../access/source.js';
 import { TRIAL_ID_PREFIX, trialOf, trialPhases } from '../access/trials.js';
 import { presentMoment } from '../lookup/access-timeline.js';
 import { loadViews, withPast } from '../lookup/views.js';
@@ -62,16 +62,8 @@ export class Trials {
 
       const id = newSourceId(TRIAL_ID_PREFIX);
       const endsAt = now + length;
-      const source: SourceUpdate = {
-        id,
-        type: 'grant',
-        payer: customer.id,
-        ownerHints: {},
-        from: null,
-        phases: trialPhases(plan, quantity, now, endsAt),
-        keepFrom: null,
-        lastEventAt: now,
-      };
+      const phases = trialPhases(plan, quantity, now, endsAt);
+      const source = grantUpdate({ id, payer: customer.id, phases }, now);
       const update = { id: customer.id, metadata: customer.metadata, sources: [source] };
       await this.access.record(tx, [{ ...update, evidence: [`start_trial:${id}`] }], policy);
       await tx.repository(StartedTrial).insert(

@@ -1,4 +1,9 @@
-import type { SourceView, WindowView, AccessDetail } from '@ledgerhook/entitlements';
+import {
+  customerOf,
+  type AccessDetail,
+  type SourceView,
+  type WindowView,
+} from '@ledgerhook/entitlements';
 import type { AlertKind } from '@ledgerhook/alerts';
 import { minuteText } from '@ledgerhook/platform';
 import type { StuckEvent } from './customer-detail.store.js';
@@ -125,7 +130,7 @@ function ofSources({ sources, entitlements: { at }, customerKey }: DiagnosisFact
     source.spans.filter(isCurrent).map((window) => ({ source, window })),
   );
   const customerPlanKey = (source: SourceView, window: WindowView): string =>
-    `${source.owner ?? source.payer}\0${window.plan}`;
+    `${customerOf(source)}\0${window.plan}`;
   const held = new Set(
     present
       .filter(({ window }) => window.allowed)
