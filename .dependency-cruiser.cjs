@@ -25,7 +25,7 @@ const PURE = [
   '^libs/outbox/src/delivery/(circuit-breaker|reply)\\.ts$',
   '^libs/alerts/src/(digest|kinds|slack)\\.ts$',
   '^libs/bank/src/(matching/(match|coverage|evidence|payout-differences)|statements/(overlap|replay|corrections)|payouts/totals|reports/(report|month))\\.ts$',
-  '^libs/bank/src/reading/(?!read-aside)',
+  '^libs/bank/src/reading/(?!read-in-thread)',
   '^libs/billing/src/(order|coverage|earnings)/',
   '^libs/billing/src/schedules/(outlook|price-fetches)\\.ts$',
   '^libs/entitlements/src/(access/(trials|custom-limits)|trials/eligibility|policy/catalog)\\.ts$',

@@ -3,7 +3,7 @@ import { AlertsModule } from '@ledgerhook/alerts';
 import { BillingModule } from '@ledgerhook/billing';
 import { EntitlementsModule } from '@ledgerhook/entitlements';
 import { BalanceTransactions } from '@ledgerhook/stripe';
-import { Choices } from './matching/choices.js';
+import { ManualMatches } from './matching/manual-matches.js';
 import { Matcher } from './matching/matcher.js';
 import { PayoutMatchesController } from './matching/payout-matches.controller.js';
 import { Itemiser } from './payouts/itemiser.js';
@@ -21,6 +21,6 @@ import { Statements } from './statements/statements.js';
     ReportsController,
     StatementsController,
   ],
-  providers: [BalanceTransactions, Choices, Itemiser, Matcher, Reports, Statements],
+  providers: [BalanceTransactions, ManualMatches, Itemiser, Matcher, Reports, Statements],
 })
 export class BankModule {}

@@ -65,14 +65,14 @@ export class CheckoutsController {
       throw new ConflictException('Reading a checkout from Stripe needs STRIPE_SECRET_KEY.');
 
     const [known] = await loadObjects(this.database, [id]);
-    await this.takeTurn(operator, id, known?.links.customer ?? null);
+    await this.countAndAudit(operator, id, known?.links.customer ?? null);
     await this.checkouts.sync(id, known?.account ?? account ?? '').catch((error: unknown) => {
       if (!(error instanceof StripeRefusal && error.status === 404)) asHttpError(error);
     });
     return this.state(id);
   }
 
-  private takeTurn(operator: string, id: string, customer: string | null): Promise<void> {
+  private countAndAudit(operator: string, id: string, customer: string | null): Promise<void> {
     return this.database.transaction(async (tx) => {
       if (!(await isWithinLimit(tx, SYNC_LIMIT, id, this.clock.now()))) {
         throw new HttpException(

@@ -11,7 +11,7 @@ import {
   takeLock,
   type Transaction,
 } from '@ledgerhook/platform';
-import { loadHoldings, lockIds } from './balance/accounts.store.js';
+import { loadStoredCredits, lockIds } from './balance/accounts.store.js';
 import { Accounts } from './balance/accounts.js';
 import { earningsToName } from './earnings/earnings.store.js';
 import { Earnings, ownerIn } from './earnings/earnings.js';
@@ -53,7 +53,7 @@ export class CreditJobs implements OnModuleInit {
     const payers = distinct((await loadDueLots(tx, ids, now)).map(({ payer }) => payer));
     await lockIds(tx, payers);
     const lots = await loadDueLots(tx, ids, now);
-    const { reservations } = await loadHoldings(tx, payers, [], now * 1000);
+    const { reservations } = await loadStoredCredits(tx, payers, [], now * 1000);
     const policy = await this.policies.inForce(tx);
     const watched = lots.filter(({ name }) => policy.lowAt(name) !== null);
     const sources = byId(await loadSources(tx, distinct(watched.map(({ payer }) => payer))));

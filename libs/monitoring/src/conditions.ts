@@ -31,7 +31,7 @@ export const SIGNALS = [
   'stale_signature',
   'live_at_test',
 ] as const satisfies ActivityName[];
-type Signals = ActivityCount<(typeof SIGNALS)[number]>[];
+type SignalCounts = ActivityCount<(typeof SIGNALS)[number]>[];
 
 function condition(
   kind: (typeof CONDITION_KINDS)[number],
@@ -47,13 +47,14 @@ const secondsSince = (moment: Date, now: Date): number => (now.getTime() - momen
 
 const counted = (count: number, one: string, many: string): string =>
   `${count} ${count === 1 ? one : many}`;
-const total = (tallies: ActivityCount[]): number => sumOf(tallies, ({ count }) => count);
-const named = (tallies: Signals, ...names: (typeof SIGNALS)[number][]): Signals =>
-  tallies.filter(({ name }) => names.includes(name));
-/** The epoch, if there are no tallies. */
-const lastOf = (tallies: ActivityCount[]): Date =>
-  new Date(tallies.reduce((last, { lastMs }) => Math.max(last, lastMs), 0));
-const lastWebhookAt = (tallies: Signals): Date => lastOf(named(tallies, 'received', 'duplicates'));
+const total = (counts: ActivityCount[]): number => sumOf(counts, ({ count }) => count);
+const named = (counts: SignalCounts, ...names: (typeof SIGNALS)[number][]): SignalCounts =>
+  counts.filter(({ name }) => names.includes(name));
+/** The epoch, if there are no counts. */
+const lastOf = (counts: ActivityCount[]): Date =>
+  new Date(counts.reduce((last, { lastMs }) => Math.max(last, lastMs), 0));
+const lastWebhookAt = (counts: SignalCounts): Date =>
+  lastOf(named(counts, 'received', 'duplicates'));
 
 export function* queueConditions(
   { inbox, outbox, differences }: Stats,
@@ -123,19 +124,19 @@ export function overdueRun({ lastReconciledAt }: Stats, missedAt: Date | null): 
   ];
 }
 
-export function isQuiet(tallies: Signals, now: Date): boolean {
-  return secondsSince(lastWebhookAt(tallies), now) >= SILENCE_SECONDS_MIN;
+export function isQuiet(counts: SignalCounts, now: Date): boolean {
+  return secondsSince(lastWebhookAt(counts), now) >= SILENCE_SECONDS_MIN;
 }
 
-/** `tallies` cover the last day or, if `isQuiet`, everything that is kept. */
-export function* webhookConditions(tallies: Signals, now: Date): Generator<Condition> {
-  const within = (seconds: number, some: Signals): Signals =>
+/** `counts` cover the last day or, if `isQuiet`, everything that is kept. */
+export function* webhookConditions(counts: SignalCounts, now: Date): Generator<Condition> {
+  const within = (seconds: number, some: SignalCounts): SignalCounts =>
     some.filter(({ lastMs }) => secondsSince(new Date(lastMs), now) < seconds);
-  const receivedAt = lastWebhookAt(tallies);
-  if (isQuiet(tallies, now)) {
+  const receivedAt = lastWebhookAt(counts);
+  if (isQuiet(counts, now)) {
     const since = receivedAt.getTime() ? `since ${minuteText(receivedAt)}` : 'for over a month';
     const isUnusual = isUnusualSilence(
-      named(tallies, 'received'),
+      named(counts, 'received'),
       receivedAt.getTime() / 1000,
       now.getTime() / 1000,
     );
@@ -149,7 +150,7 @@ export function* webhookConditions(tallies: Signals, now: Date): Generator<Condi
   }
 
   // Stripe's retries grow further apart, so a pause ends the alert only once a good webhook has come.
-  const bad = within(DAY_SECONDS, named(tallies, 'bad_signature', 'stale_signature'));
+  const bad = within(DAY_SECONDS, named(counts, 'bad_signature', 'stale_signature'));
   const lastBadAt = lastOf(bad);
   if (
     bad.length > 0 &&
@@ -169,7 +170,7 @@ export function* webhookConditions(tallies: Signals, now: Date): Generator<Condi
     );
   }
 
-  const live = within(DAY_SECONDS, named(tallies, 'live_at_test'));
+  const live = within(DAY_SECONDS, named(counts, 'live_at_test'));
   if (live.length > 0) {
     const message = `This install is in test mode, and ignored ${counted(total(live), 'live event', 'live events')} within a day.`;
     yield condition('live_events_at_test', 'webhooks', message, lastOf(live));

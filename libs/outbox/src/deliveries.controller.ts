@@ -80,7 +80,7 @@ async function listedDestinations(tx: Transaction, only: number | undefined): Pr
 
 @ApiTags('Deliveries')
 @Controller('v1/admin/deliveries')
-export class MessagesController {
+export class DeliveriesController {
   constructor(
     private readonly processor: DeliveriesProcessor,
     private readonly database: Database,

@@ -50,7 +50,7 @@ export interface PayoutChange extends Pick<Payout, 'id' | 'amount' | 'currency' 
   to: BankMatch;
 }
 
-export interface Tally {
+export interface MatchSummary {
   payouts: Record<Exclude<BankMatch, 'not_expected'>, number>;
   unmatchedDeposits: number;
   /** How many payouts have another `bankMatch` or other lines than before. */
@@ -90,7 +90,7 @@ export class Matcher implements OnModuleInit {
   }
 
   /** Matches again if a payout has changed. Routes call this too, so they never wait for the job. */
-  async catchUp(): Promise<Tally['payouts'] | null> {
+  async catchUp(): Promise<MatchSummary['payouts'] | null> {
     const isDue =
       (await hasChangedPayouts(this.database)) ||
       (await this.database.query(OUTDATED_MATCHES_DUE)).length > 0;
@@ -99,14 +99,14 @@ export class Matcher implements OnModuleInit {
   }
 
   /** `isUndo` is for a statement that was just taken back: the differences that it caused are deleted, not closed. */
-  async match(tx: Transaction, { isUndo = false } = {}): Promise<Tally> {
+  async match(tx: Transaction, { isUndo = false } = {}): Promise<MatchSummary> {
     const payouts = await this.lockPayouts(tx);
     const matching = matchPayouts(payouts, await loadLinesToMatch(tx), await loadCoverage(tx));
     const matchOf = ({ id }: Payout): Match => matching.matches.get(id)!;
 
-    const tally = { matched: 0, proposed: 0, awaiting: 0, missing: 0, ambiguous: 0 };
+    const counts = { matched: 0, proposed: 0, awaiting: 0, missing: 0, ambiguous: 0 };
     for (const { bankMatch } of matching.matches.values())
-      if (bankMatch !== 'not_expected') tally[bankMatch]++;
+      if (bankMatch !== 'not_expected') counts[bankMatch]++;
     const changed = payouts.filter((payout) => {
       const { bankMatch, matchedBy, lineIds } = payout;
       return !equal(matchOf(payout), { bankMatch, matchedBy, lineIds });
@@ -145,7 +145,7 @@ export class Matcher implements OnModuleInit {
       return { id, amount, currency, arrivalDate, from, to: matchOf(payout).bankMatch };
     });
     const unmatchedDeposits = matching.unmatched.length;
-    return { payouts: tally, unmatchedDeposits, changed: changed.length, changes };
+    return { payouts: counts, unmatchedDeposits, changed: changed.length, changes };
   }
 
   /** All payouts, oldest first, with what Stripe has said of them since they were last matched. */

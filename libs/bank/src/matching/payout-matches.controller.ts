@@ -21,7 +21,7 @@ import {
 import { DayField } from '../parameters.js';
 import { lineFor } from '../statements/shown-text.js';
 import type { ImportedLine } from '../statements/statement.entity.js';
-import { Choices } from './choices.js';
+import { ManualMatches } from './manual-matches.js';
 
 class PayoutMatchRequest extends OptionalNote {
   @IntegerField({ minimum: 1 })
@@ -42,7 +42,7 @@ export interface Candidates {
 @Controller('v1/admin/payouts/:id')
 export class PayoutMatchesController {
   constructor(
-    private readonly choices: Choices,
+    private readonly manualMatches: ManualMatches,
     private readonly database: Database,
     private readonly clock: Clock,
   ) {}
@@ -56,7 +56,7 @@ export class PayoutMatchesController {
     @Param('id', validId) id: string,
     @Query(validInput) { day }: CandidatesQuery,
   ): Promise<Candidates> {
-    const lines = await this.choices.candidates(id, day);
+    const lines = await this.manualMatches.candidates(id, day);
     return { data: lines.map((line) => lineFor(role, line)) };
   }
 
@@ -73,7 +73,7 @@ export class PayoutMatchesController {
     @Body(validInput) { lineId, note }: PayoutMatchRequest,
   ): Promise<void> {
     const entry = { action: 'match_payout', subject: id, note, detail: { lineId } } as const;
-    return this.audited(operator, entry, (tx) => this.choices.settle(tx, id, lineId));
+    return this.audited(operator, entry, (tx) => this.manualMatches.settle(tx, id, lineId));
   }
 
   @Delete('match')
@@ -89,7 +89,7 @@ export class PayoutMatchesController {
     @Body(validInput) { note }: OptionalNote,
   ): Promise<void> {
     const entry = { action: 'unmatch_payout', subject: id, note } as const;
-    return this.audited(operator, entry, (tx) => this.choices.unsettle(tx, id));
+    return this.audited(operator, entry, (tx) => this.manualMatches.unsettle(tx, id));
   }
 
   @Post('reject')
@@ -105,7 +105,7 @@ export class PayoutMatchesController {
     @Body(validInput) { lineId, note }: PayoutMatchRequest,
   ): Promise<void> {
     const entry = { action: 'reject_match', subject: id, note, detail: { lineId } } as const;
-    return this.audited(operator, entry, (tx) => this.choices.reject(tx, id, lineId));
+    return this.audited(operator, entry, (tx) => this.manualMatches.reject(tx, id, lineId));
   }
 
   private audited(

@@ -20,9 +20,10 @@ export interface Replay {
   copies: Copy[];
 }
 
-type Sighting = StatementLine & { formerId: number; statementId: number };
+/** A line as one statement shows it. */
+type Occurrence = StatementLine & { formerId: number; statementId: number };
 
-function sightingsOf({ lines, copies }: Replay, formats: Map<number, Format>): Sighting[] {
+function occurrencesOf({ lines, copies }: Replay, formats: Map<number, Format>): Occurrence[] {
   const copiesByLine = groupBy(copies, ({ lineId }) => String(lineId));
   return lines.flatMap((line) => {
     const { id: formerId, day, amount, currency, account, statementId } = line;
@@ -47,12 +48,12 @@ export function replayWithout(
   stored: Replay,
   formats: Map<number, Format>,
 ): Replay {
-  const sightings = sightingsOf(stored, formats)
+  const occurrences = occurrencesOf(stored, formats)
     .filter(({ statementId }) => statementId !== removedId)
     .sort((a, b) => a.statementId - b.statementId);
   const lines = new Map<number, OwnedLine>();
   const copies: Copy[] = [];
-  for (const own of groupBy(sightings, ({ statementId }) => String(statementId)).values()) {
+  for (const own of groupBy(occurrences, ({ statementId }) => String(statementId)).values()) {
     const { statementId } = own[0]!;
     const merge = mergeLines([...lines.values()], own, formats.get(statementId)!);
     for (const line of merge.amended) lines.set(line.id, { ...lines.get(line.id)!, ...line });

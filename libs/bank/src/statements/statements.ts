@@ -10,8 +10,8 @@ import {
 } from '@ledgerhook/platform';
 import { IsNull, Not } from 'typeorm';
 import { dayAt } from '../days.js';
-import { Matcher, type Tally } from '../matching/matcher.js';
-import { readAside } from '../reading/read-aside.js';
+import { Matcher, type MatchSummary } from '../matching/matcher.js';
+import { readInThread } from '../reading/read-in-thread.js';
 import type { StatementFile, Total } from '../reading/statement-file.js';
 import {
   BadStatement,
@@ -35,7 +35,7 @@ const LINES_SHOWN = 10;
 // The bank's date can be ahead of UTC by this much.
 const TIME_ZONE_AHEAD_SECONDS = 14 * HOUR_SECONDS;
 
-export interface Imported extends Tally {
+export interface Imported extends MatchSummary {
   /** Null in a dry run. */
   id: number | null;
   format: Format;
@@ -50,7 +50,7 @@ export interface Imported extends Tally {
   table: TableView | null;
 }
 
-export interface TakenBack extends Tally {
+export interface TakenBack extends MatchSummary {
   id: number;
   /** The lines that no other statement holds. */
   removedLines: number;
@@ -86,7 +86,7 @@ export class Statements {
     const corrections = corrected.map(({ correction }) => correction!);
     const remembered = rememberedMappings(corrections, options.account ?? '');
     const today = dayAt(this.clock.nowSeconds());
-    const file = await readAside(bytes, { ...options, remembered, today }).catch(
+    const file = await readInThread(bytes, { ...options, remembered, today }).catch(
       (error: unknown) => {
         if (!(error instanceof BadStatement)) throw error;
         throw new DetailedRefusal(400, error.message, { table: error.table });
@@ -160,7 +160,7 @@ export class Statements {
     const uncertainStatements = await findGuessedHolders(tx, id);
     await handOverSharedLines(tx, id, formats);
     const removedLines = await deleteStatement(tx, id);
-    const tally = await this.matcher.match(tx, { isUndo: true });
-    return { id, removedLines, uncertainStatements, ...tally };
+    const summary = await this.matcher.match(tx, { isUndo: true });
+    return { id, removedLines, uncertainStatements, ...summary };
   }
 }

@@ -6,7 +6,7 @@ import type { Step } from '../order/timeline.js';
 import type { Invoice } from './invoices.js';
 
 export type SubscriptionStep = Step<SubscriptionFacts>;
-type Sighting = Evidence<SubscriptionFacts>;
+type SubscriptionEvidence = Evidence<SubscriptionFacts>;
 
 /** One state of a subscription. A step is the last state of its second, and this may be an earlier one. */
 export interface State {
@@ -27,12 +27,15 @@ export function seenBy({ second, evidence }: SubscriptionStep): number {
 }
 
 /** The updates of one second, each after the one that led to its `previous_attributes`. */
-function updatesInOrder(step: SubscriptionStep, start: SubscriptionFacts | undefined): Sighting[] {
+function updatesInOrder(
+  step: SubscriptionStep,
+  start: SubscriptionFacts | undefined,
+): SubscriptionEvidence[] {
   const left = step.evidence.filter((event) => showsChange(event) && !event.facts.truncated);
   if (left.length > EVENTS_ORDERED_MAX) return [];
-  const isFinal = ({ facts }: Sighting): number => Number(equal(facts, step.facts));
+  const isFinal = ({ facts }: SubscriptionEvidence): number => Number(equal(facts, step.facts));
   left.sort((a, b) => isFinal(a) - isFinal(b));
-  const ordered: Sighting[] = [];
+  const ordered: SubscriptionEvidence[] = [];
   while (left.length > 0) {
     const current = ordered.at(-1)?.facts ?? start;
     const next =

@@ -110,18 +110,18 @@ function withChanges(item: PhaseItem, changes: PhaseItem[]): PhaseItem {
 /** The invoice of a period whose bank debit failed, which is shown as the bill that is overdue. */
 function failedPeriodOf(
   latest: ItemChange[],
-  ledger: InvoiceHistory,
+  history: InvoiceHistory,
   moment: number,
 ): Invoice | undefined {
   return latest
     .map((last) => chainOf(last).findLast(({ startsPeriod }) => startsPeriod)?.invoiceId)
-    .map((id) => ledger.payments.get(id ?? ''))
+    .map((id) => history.payments.get(id ?? ''))
     .find((payment) => payment?.isFailedDebit && isFailingAt(payment, moment))?.invoice;
 }
 
 /** Splits the phases wherever an invoice changes state, and notes on each item what is in trouble. */
-export function troubledPhases(statuses: StatusPhase[], ledger: InvoiceHistory): Phase[] {
-  const { invoices, payments, changes } = ledger;
+export function troubledPhases(statuses: StatusPhase[], history: InvoiceHistory): Phase[] {
+  const { invoices, payments, changes } = history;
   const troubles = [...payments.values()].flatMap((payment) => payment.troubles);
   const moments = distinct([
     ...momentsOf(troubles),
@@ -137,7 +137,7 @@ export function troubledPhases(statuses: StatusPhase[], ledger: InvoiceHistory):
     const { standing } = phase;
     const isPastDue = step?.facts.status === 'past_due';
     if (standing === 'trial' || standing === 'subscribed') grace = since = null;
-    if (standing === 'overdue') since ??= dunnedSince(ledger, latest, seenBy(step!));
+    if (standing === 'overdue') since ??= dunnedSince(history, latest, seenBy(step!));
     if (isPastDue) grace = graceAt(step, statuses[index - 1]?.step, grace, invoices, payments);
 
     const later = moments.filter((moment) => phase.startsAt < moment && moment < endsAt);
@@ -160,15 +160,15 @@ export function troubledPhases(statuses: StatusPhase[], ledger: InvoiceHistory):
         split.overdue = { graceFrom, invoiced, bill: billOf(open) };
         dunning = { since: since!, trouble: unpaid(graceFrom, invoiced) };
       } else {
-        const failed = failedPeriodOf(latest, ledger, moment);
+        const failed = failedPeriodOf(latest, history, moment);
         if (failed) split.overdue = { graceFrom: null, invoiced: false, bill: billOf(failed) };
       }
       split.items = phase.items.map((item) => {
         const last = latest.find((change) => change.item.price === item.price);
-        const chain = last ? chainOf(item.metered ? inArrears(last, ledger, moment) : last) : [];
+        const chain = last ? chainOf(item.metered ? inArrears(last, history, moment) : last) : [];
         return withChanges(
           item,
-          chain.map((change) => changeAt(moment, change, ledger, dunning)),
+          chain.map((change) => changeAt(moment, change, history, dunning)),
         );
       });
       return split;

@@ -17,7 +17,7 @@ import type { OpenReservation } from './reservations.js';
 const RESERVATION = `id, customer, filed_under AS "filedUnder", name, key, amount, parts,
   expires_at_ms AS "expiresAtMs"`;
 
-export interface Holdings {
+export interface StoredCredits {
   lots: SpendableLot[];
   uses: AllowanceUse[];
   reservations: OpenReservation[];
@@ -25,15 +25,15 @@ export interface Holdings {
 }
 
 /** One statement, so that a reader without the locks sees no settlement half done. */
-export async function loadHoldings(
+export async function loadStoredCredits(
   database: Queryable,
   ids: readonly string[],
   holders: readonly string[],
   nowMs: number,
-): Promise<Holdings> {
+): Promise<StoredCredits> {
   const listOf = (rows: string): string =>
     `(SELECT coalesce(json_agg(found), '[]') FROM (${rows}) found)`;
-  const [holdings] = await database.query<Holdings>(
+  const [stored] = await database.query<StoredCredits>(
     `SELECT
        ${listOf(`SELECT id, key, name, holder, remaining, expires_at AS "expiresAt"
          FROM ledgerhook.credit_lots WHERE holder = ANY($2) AND remaining <> 0`)} AS lots,
@@ -44,7 +44,7 @@ export async function loadHoldings(
        ${listOf('SELECT * FROM ledgerhook.credit_notices WHERE customer = ANY($1)')} AS notices`,
     [ids, holders, nowMs],
   );
-  return holdings!;
+  return stored!;
 }
 
 /**

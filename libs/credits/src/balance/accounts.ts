@@ -11,7 +11,7 @@ import { Outbox } from '@ledgerhook/outbox';
 import { Clock, distinct, groupBy, type Queryable, type Transaction } from '@ledgerhook/platform';
 import { AccountChanges, type Account } from './account.js';
 import {
-  loadHoldings,
+  loadStoredCredits,
   lockIds,
   saveNotices,
   writeChanges,
@@ -76,7 +76,7 @@ export class Accounts {
       await loadSuspensions(database, allIds),
       ({ customer }) => customer,
     );
-    const stored = await loadHoldings(database, allIds, holders.flat(), this.clock.nowMs());
+    const stored = await loadStoredCredits(database, allIds, holders.flat(), this.clock.nowMs());
     const lots = groupBy(stored.lots, ({ holder }) => holder);
     const uses = groupBy(stored.uses, ({ holder }) => holder);
     const reservations = groupBy(stored.reservations, ({ filedUnder }) => filedUnder);

@@ -17,7 +17,7 @@ import { holderOf } from './ownership.js';
 // The default plan's intervals are those of the calendar, in UTC: 1 January 1973 was a Monday.
 const CALENDAR_ANCHOR = Date.UTC(1973, 0, 1) / 1000;
 
-type Holdings = Pick<Account, 'customer' | 'sources' | 'policy'>;
+type AccountAccess = Pick<Account, 'customer' | 'sources' | 'policy'>;
 type Window = Source['windows'][number];
 
 /** What a source, or the default plan, allows in each interval. Infinity stands for unlimited. */
@@ -86,7 +86,7 @@ export function sharesWithTrial({ isTrial, apartFrom }: Allowance, holder: strin
 }
 
 /** An extension of grace and its subscription count as one. So do trials that run side by side. */
-function addUnlessRivalled(allowances: Allowance[], allowance: Allowance): void {
+function addOrKeepLarger(allowances: Allowance[], allowance: Allowance): void {
   const index = allowances.findIndex(
     (other) =>
       other.every === allowance.every &&
@@ -101,7 +101,7 @@ function addUnlessRivalled(allowances: Allowance[], allowance: Allowance): void 
 
 /** Allowances follow the access windows and not the invoices, so a late renewal takes none away. */
 function allowancesOfPlans(
-  { customer, sources, policy }: Holdings,
+  { customer, sources, policy }: AccountAccess,
   name: string,
   at: number,
 ): Allowance[] {
@@ -121,7 +121,7 @@ function allowancesOfPlans(
     const strangers = isTrial ? strangersAt(customer, sources, policy, at).map(({ id }) => id) : [];
     const held = windows.map(({ plan, quantity }) => ({ plan: policy.plan(plan!), quantity }));
     for (const amounts of amountsOf(held, name))
-      addUnlessRivalled(allowances, {
+      addOrKeepLarger(allowances, {
         holder,
         anchor,
         endsAt: endOfAccess(source),
@@ -152,7 +152,7 @@ function allowancesOfPlans(
  * start nor its end gives anything afresh. With 15 of 20 used, a custom 50 leaves 35.
  */
 function customized(
-  { customer, policy }: Holdings,
+  { customer, policy }: AccountAccess,
   name: string,
   ofPlans: Allowance[],
   custom: CustomAllowance,
@@ -177,10 +177,10 @@ function customized(
   };
 }
 
-export function allowancesAt(holdings: Holdings, name: string, at: number): Allowance[] {
-  const ofPlans = allowancesOfPlans(holdings, name, at);
-  const custom = customAllowanceAt(holdings.sources, name, at);
-  return custom ? [customized(holdings, name, ofPlans, custom)] : ofPlans;
+export function allowancesAt(access: AccountAccess, name: string, at: number): Allowance[] {
+  const ofPlans = allowancesOfPlans(access, name, at);
+  const custom = customAllowanceAt(access.sources, name, at);
+  return custom ? [customized(access, name, ofPlans, custom)] : ofPlans;
 }
 
 /**
@@ -189,7 +189,7 @@ export function allowancesAt(holdings: Holdings, name: string, at: number): Allo
  * The default plan has no start, so it rolls over from its first use on.
  */
 export function leftOver(
-  holdings: Holdings,
+  access: AccountAccess,
   name: string,
   { holder, every, anchor }: Allowance,
   use: AllowanceUse | undefined,
@@ -200,10 +200,10 @@ export function leftOver(
   let used = use?.used ?? 0;
   while (start < until) {
     const { end } = intervalAt(anchor, every, start);
-    const held = allowancesAt(holdings, name, end - 1).find(
+    const held = allowancesAt(access, name, end - 1).find(
       (other) => other.holder === holder && other.every === every,
     );
-    if (end <= (holdings.policy.importCutoff ?? 0)) left = 0;
+    if (end <= (access.policy.importCutoff ?? 0)) left = 0;
     else if (!held) left -= used;
     else if (held.rollover === 0 || held.amount === Infinity) left = 0;
     else left = Math.min(left, held.rollover) + held.amount - used;

@@ -121,12 +121,12 @@ export function decideAccess(
     return { access: { ...versioned, nextChangeAt: null } };
 
   const at = presentMoment(sources, now.getTime() / 1000);
-  const holdings = new AccessTimeline(customer, sources, policy);
-  const features = holdings.features(at);
+  const timeline = new AccessTimeline(customer, sources, policy);
+  const features = timeline.features(at);
   const digest = digestOf(features);
   const ofDefaultPlan = defaultDigest(policy);
   const isChanged = digest !== (unchanged.announced ?? ofDefaultPlan);
-  const nextChangeAt = holdings.nextBoundary(at);
+  const nextChangeAt = timeline.nextBoundary(at);
   // If messages went out under a Stripe id before its owner was known, that id still gets one when access ends.
   const isDue = isAddressed
     ? isChanged || causes.length > 0
@@ -140,7 +140,7 @@ export function decideAccess(
     version,
     generation: policy.generation,
     evidence: distinct(causes.flatMap((change) => change.evidence)),
-    windows: holdings
+    windows: timeline
       .windowsFrom(-Infinity)
       .filter(({ source, endsAt }) => concerned?.has(source.id) ?? endsAt !== null),
   };

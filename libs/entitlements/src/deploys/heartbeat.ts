@@ -19,12 +19,12 @@ import { PolicyInstaller } from './policy-installer.js';
 import { recordHeartbeat, removeProcesses } from './processes.store.js';
 import {
   causeToInstall,
-  firstWatch,
+  firstHistory,
   goneProcesses,
   HEARTBEAT_MS,
-  nextWatch,
-  type Sighting,
-  type Watch,
+  nextHistory,
+  type Deployment,
+  type HeartbeatHistory,
 } from './succession.js';
 
 // The clock is read more often than a beat is due, so that a short jump of it is recorded too.
@@ -39,7 +39,7 @@ export class Heartbeat {
   );
   private file: PolicyFile | null = null;
   private fingerprint: string | null = null;
-  private watch!: Watch;
+  private history!: HeartbeatHistory;
   private lastBeatMs = 0;
   private timer: NodeJS.Timeout | undefined;
 
@@ -66,7 +66,7 @@ export class Heartbeat {
     // Downtime is recorded first, so that a new policy announces no loss that is only a missed event.
     await this.noteListening({ isStarting: true });
     await pruneGaps(this.database, this.clock.nowSeconds());
-    await this.takeTurn({ isStarting: true, isFirstStart });
+    await this.installIfDue({ isStarting: true, isFirstStart });
     this.lastBeatMs = this.clock.nowMs();
     // A timer and not a job: a job would run in any one worker, and each process must show that it runs.
     this.timer = setInterval(() => {
@@ -95,32 +95,32 @@ export class Heartbeat {
   private async beatOnce(): Promise<void> {
     if (!this.timer) return;
     await this.noteListening({ isStarting: false });
-    const sighting = await this.look(this.database);
-    this.watch = nextWatch(this.watch, sighting);
+    const deployment = await this.recordBeat(this.database);
+    this.history = nextHistory(this.history, deployment);
     // A failover may have lost the introduction of our policy.
-    const isForgotten = this.file !== null && sighting.held === null;
-    if (isForgotten || causeToInstall(this.watch, sighting)) await this.takeTurn();
-    await removeProcesses(this.database, goneProcesses(this.watch));
+    const isForgotten = this.file !== null && deployment.held === null;
+    if (isForgotten || causeToInstall(this.history, deployment)) await this.installIfDue();
+    await removeProcesses(this.database, goneProcesses(this.history));
   }
 
   /** Looks again under the lock, since another process may have changed the policy meanwhile. */
-  private async takeTurn({ isStarting = false, isFirstStart = false } = {}): Promise<void> {
+  private async installIfDue({ isStarting = false, isFirstStart = false } = {}): Promise<void> {
     await this.installer.underLock(async (tx) => {
       const { file } = this;
       const isNew = file !== null && !(await findKnownPolicy(tx, file.fingerprint));
       if (isNew) await introducePolicy(tx, file, this.clock.now());
-      const sighting = await this.look(tx);
+      const deployment = await this.recordBeat(tx);
       if (isStarting && this.settings.databaseUrl === null) {
         // The embedded database serves one process, so any other on the list is gone.
         await removeProcesses(
           tx,
-          sighting.others.splice(0).map(({ id }) => id),
+          deployment.others.splice(0).map(({ id }) => id),
         );
       }
-      if (isStarting) this.watch = firstWatch(sighting);
+      if (isStarting) this.history = firstHistory(deployment);
 
-      const { held, inForce } = sighting;
-      const cause = causeToInstall(this.watch, sighting);
+      const { held, inForce } = deployment;
+      const cause = causeToInstall(this.history, deployment);
       if (cause) {
         const policy = await findKnownPolicy(tx, held!.fingerprint);
         await this.installer.install(tx, policy!, { cause: isNew ? 'new' : cause, isFirstStart });
@@ -135,12 +135,12 @@ export class Heartbeat {
     await this.cache.catchUp();
   }
 
-  private async look(database: Queryable): Promise<Sighting> {
+  private async recordBeat(database: Queryable): Promise<Deployment> {
     const { id, fingerprint, settings } = this;
     const own = { id, role: settings.role, fingerprint };
-    const sighting = await recordHeartbeat(database, own, this.clock.nowSeconds());
-    this.fingerprint = (sighting.held ?? this.file)?.fingerprint ?? null;
-    return sighting;
+    const deployment = await recordHeartbeat(database, own, this.clock.nowSeconds());
+    this.fingerprint = (deployment.held ?? this.file)?.fingerprint ?? null;
+    return deployment;
   }
 
   private async noteListening({ isStarting }: { isStarting: boolean }): Promise<void> {

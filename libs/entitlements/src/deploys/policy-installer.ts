@@ -22,7 +22,7 @@ export interface AppliedPolicy {
   newDestinations: string[];
 }
 
-interface Installation {
+interface InstallOptions {
   cause: PolicyChangeCause;
   operator?: string;
   /** The policy that a new database starts with changes nothing for anyone, and is not audited. */
@@ -68,7 +68,7 @@ export class PolicyInstaller {
   async install(
     tx: Transaction,
     { fingerprint, document, destinations }: PolicyFile,
-    { cause, operator, isFirstStart }: Installation,
+    { cause, operator, isFirstStart }: InstallOptions,
   ): Promise<void> {
     const at = this.clock.now();
     const [last] = await loadPolicyChanges(tx, 1);

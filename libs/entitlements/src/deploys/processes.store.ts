@@ -2,7 +2,7 @@ import type { Queryable, Transaction } from '@ledgerhook/platform';
 import type { Role } from '@ledgerhook/settings';
 import { Any, Column, Entity, PrimaryColumn } from 'typeorm';
 import { FINGERPRINT_IN_FORCE, rankedSql } from './known-policies.store.js';
-import type { Sighting } from './succession.js';
+import type { Deployment } from './succession.js';
 
 @Entity('processes')
 class ListedProcess {
@@ -19,8 +19,8 @@ export async function recordHeartbeat(
   database: Queryable,
   { id, role, fingerprint }: ListedProcess,
   now: number,
-): Promise<Sighting> {
-  const [sighting] = await database.query<Sighting>(
+): Promise<Deployment> {
+  const [deployment] = await database.query<Deployment>(
     `WITH own AS (
        INSERT INTO ledgerhook.processes AS listed (id, role, fingerprint, clock) VALUES ($1, $2, $3, $4)
        ON CONFLICT (id) DO UPDATE SET beats = listed.beats + 1, clock = excluded.clock RETURNING fingerprint
@@ -32,7 +32,7 @@ export async function recordHeartbeat(
      FROM own`,
     [id, role, fingerprint, now],
   );
-  return sighting!;
+  return deployment!;
 }
 
 export async function removeProcesses(database: Queryable, ids: readonly string[]): Promise<void> {

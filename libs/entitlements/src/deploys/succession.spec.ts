@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
 import {
   causeToInstall,
-  firstWatch,
+  firstHistory,
   goneProcesses,
-  nextWatch,
+  nextHistory,
   type OtherProcess,
 } from './succession.js';
 
@@ -24,17 +24,17 @@ function outcome(
   othersAt: (beat: number) => OtherProcess[],
 ) {
   const removed: string[] = [];
-  const sighting = (beat: number) => ({
+  const deployment = (beat: number) => ({
     held,
     inForce,
     others: othersAt(beat).filter(({ id }) => !removed.includes(id)),
   });
-  let watch = firstWatch(sighting(0));
+  let history = firstHistory(deployment(0));
   for (let beat = 0; beat <= 360; beat++) {
-    if (beat > 0) watch = nextWatch(watch, sighting(beat));
-    const cause = causeToInstall(watch, sighting(beat));
+    if (beat > 0) history = nextHistory(history, deployment(beat));
+    const cause = causeToInstall(history, deployment(beat));
     if (cause) return [beat * 5, cause];
-    removed.push(...goneProcesses(watch));
+    removed.push(...goneProcesses(history));
   }
   return null;
 }

@@ -23,15 +23,15 @@ export interface OtherProcess {
   fingerprint: string | null;
 }
 
-/** What one heartbeat sees. */
-export interface Sighting {
+/** The policies and the processes, as one heartbeat reads them. `held` is this process's policy. */
+export interface Deployment {
   held: Ranked | null;
   inForce: Ranked | null;
   others: OtherProcess[];
 }
 
 /** What a process remembers from one heartbeat to the next. */
-export interface Watch {
+export interface HeartbeatHistory {
   /** For each other process, its last count, and how many of our beats that has stood still. */
   others: Map<string, { beats: number; silentBeats: number }>;
   /** How many beats have passed since any process held the policy in force. */
@@ -44,7 +44,7 @@ export interface Watch {
   listedAtStart: string[] | null;
 }
 
-export function firstWatch({ others, inForce }: Sighting): Watch {
+export function firstHistory({ others, inForce }: Deployment): HeartbeatHistory {
   return {
     others: new Map(others.map(({ id, beats }) => [id, { beats, silentBeats: 0 }])),
     unheldBeats: 0,
@@ -53,28 +53,31 @@ export function firstWatch({ others, inForce }: Sighting): Watch {
   };
 }
 
-export function nextWatch(watch: Watch, { held, inForce, others }: Sighting): Watch {
+export function nextHistory(
+  history: HeartbeatHistory,
+  { held, inForce, others }: Deployment,
+): HeartbeatHistory {
   const seen = new Map(
     others.map(({ id, beats }) => {
-      const last = watch.others.get(id);
+      const last = history.others.get(id);
       return [id, { beats, silentBeats: last?.beats === beats ? last.silentBeats + 1 : 0 }];
     }),
   );
-  const isSame = inForce?.fingerprint === watch.inForce;
+  const isSame = inForce?.fingerprint === history.inForce;
   const isHeld = [held, ...others].some((one) => one?.fingerprint === inForce?.fingerprint);
   const hasStayedSilent = (id: string): boolean => (seen.get(id)?.silentBeats ?? 0) > 0;
   const mayBeAlone =
-    isSame && !!watch.listedAtStart?.length && watch.listedAtStart.every(hasStayedSilent);
+    isSame && !!history.listedAtStart?.length && history.listedAtStart.every(hasStayedSilent);
   return {
     others: seen,
-    unheldBeats: isHeld || !isSame ? 0 : watch.unheldBeats + 1,
+    unheldBeats: isHeld || !isSame ? 0 : history.unheldBeats + 1,
     inForce: inForce?.fingerprint,
-    listedAtStart: mayBeAlone ? watch.listedAtStart : null,
+    listedAtStart: mayBeAlone ? history.listedAtStart : null,
   };
 }
 
 /** The processes whose heartbeats have stopped. */
-export function goneProcesses({ others }: Watch): string[] {
+export function goneProcesses({ others }: HeartbeatHistory): string[] {
   return [...others].flatMap(([id, { silentBeats }]) =>
     silentBeats >= GONE_AFTER_BEATS ? id : [],
   );
@@ -82,16 +85,16 @@ export function goneProcesses({ others }: Watch): string[] {
 
 /** Null if this process must leave the policy in force as it is. */
 export function causeToInstall(
-  watch: Watch,
-  { held, inForce, others }: Sighting,
+  history: HeartbeatHistory,
+  { held, inForce, others }: Deployment,
 ): PolicyChangeCause | null {
   if (!held || held.fingerprint === inForce?.fingerprint) return null;
   if (!inForce || held.rank > inForce.rank) return 'later';
-  const gone = goneProcesses(watch);
+  const gone = goneProcesses(history);
   const isHeld = others.some(
     ({ id, fingerprint }) => fingerprint === inForce.fingerprint && !gone.includes(id),
   );
-  if (isHeld || watch.inForce !== inForce.fingerprint) return null;
-  if (watch.listedAtStart?.every((id) => gone.includes(id))) return 'alone';
-  return watch.unheldBeats >= RETURN_AFTER_BEATS ? 'abandoned' : null;
+  if (isHeld || history.inForce !== inForce.fingerprint) return null;
+  if (history.listedAtStart?.every((id) => gone.includes(id))) return 'alone';
+  return history.unheldBeats >= RETURN_AFTER_BEATS ? 'abandoned' : null;
 }

@@ -9,12 +9,13 @@ import { cursorText } from './change-log.js';
 const FOLLOWERS_MAX = 1000;
 const FLUSH_LOOKS_EVERY_MS = 5;
 
-/** Times are on the monotonic clock. `told` and `tookIn` are those of the polls behind two replies. */
+/** A client that follows the feed. Times are on the monotonic clock. */
 interface Follower {
   askedAt: number;
-  told: number;
-  /** A client asks again only after it has taken in the last reply. */
-  tookIn: number;
+  /** The start of the poll that its latest reply was based on. */
+  sentThrough: number;
+  /** The same for the latest reply that it has applied, which it shows by asking again. */
+  appliedThrough: number;
   hungUp: AbortSignal;
 }
 
@@ -37,8 +38,8 @@ export class ChangeFeed {
     const { cache } = this;
     const askedAt = performance.now();
     const { cursor, since } = freshness;
-    const told = this.followers.get(id)?.told ?? -Infinity;
-    const follower = { askedAt, told, tookIn: told, hungUp };
+    const sentThrough = this.followers.get(id)?.sentThrough ?? -Infinity;
+    const follower = { askedAt, sentThrough, appliedThrough: sentThrough, hungUp };
     if (id !== '') this.followers.set(id, follower);
 
     // The cursor may come from a process that polled later, or from a history that is lost. A poll tells which.
@@ -46,7 +47,7 @@ export class ChangeFeed {
       cursor && !cache.log.hasReached(cursor) ? askedAt : (since ?? -Infinity),
       askedAt - TRUSTED_FOR_MS,
     );
-    const isDue = since !== undefined || (id !== '' && told < this.flushedAt);
+    const isDue = since !== undefined || (id !== '' && sentThrough < this.flushedAt);
     if (cache.polledAt < needed) await cache.pollAfter(needed);
     else if (!isDue && cache.log.since(cursor)?.length === 0) await cache.nextPoll();
     if (cache.polledAt < needed)
@@ -54,7 +55,7 @@ export class ChangeFeed {
 
     const customers = cache.log.since(cursor);
     const now = performance.now();
-    follower.told = cache.polledAt;
+    follower.sentThrough = cache.polledAt;
     return {
       cursor: cursorText(cache.log.cursor),
       reset: customers === null,
@@ -72,10 +73,10 @@ export class ChangeFeed {
   async flush(): Promise<void> {
     const flushedAt = (this.flushedAt = performance.now());
     await this.cache.catchUp();
-    const isBehind = ({ askedAt, told, tookIn, hungUp }: Follower): boolean =>
-      tookIn < flushedAt &&
+    const isBehind = ({ askedAt, sentThrough, appliedThrough, hungUp }: Follower): boolean =>
+      appliedThrough < flushedAt &&
       !hungUp.aborted &&
-      performance.now() < Math.min(flushedAt, Math.max(askedAt, told)) + TRUSTED_FOR_MS;
+      performance.now() < Math.min(flushedAt, Math.max(askedAt, sentThrough)) + TRUSTED_FOR_MS;
     while ([...this.followers.values()].some(isBehind)) await sleep(FLUSH_LOOKS_EVERY_MS);
   }
 }

@@ -25,13 +25,13 @@ export async function loadViews(
 export async function withPast(
   database: Queryable,
   { customer, version, sources, policy }: CustomerView,
-  termsMax?: number,
+  phasesMax?: number,
 ): Promise<CustomerView> {
   const pastOf = groupBy(
     await loadPastPhases(
       database,
       sources.map(({ id }) => id),
-      termsMax,
+      phasesMax,
     ),
     (row) => row.sourceId,
   );

@@ -23,7 +23,7 @@ import { ExtensionRequest, GrantRequest, SuspensionRequest } from './overrides.d
 import { Overrides } from './overrides.js';
 import { loadSuspension } from './suspensions.js';
 
-interface Ending {
+interface EndRequest {
   action: 'revoke' | 'lift';
   operator: string;
   id: string;
@@ -170,7 +170,7 @@ export class OverridesController {
 
   /** With neither a note nor a dry run the answer is a 204, and so has no body. */
   private end(
-    { action, operator, id, dryRun, note }: Ending,
+    { action, operator, id, dryRun, note }: EndRequest,
     response: FastifyReply,
   ): Promise<WithEffect> {
     response.status(dryRun || note !== undefined ? 200 : 204);

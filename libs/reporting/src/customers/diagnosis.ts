@@ -75,9 +75,9 @@ function ofEvent({ id, type, state, reason }: StuckEvent): Diagnostic {
   }
 }
 
-type Verdict = [Diagnostic['severity'], Diagnostic['remedy'], string];
+type Explanation = [Diagnostic['severity'], Diagnostic['remedy'], string];
 
-function verdictOf({ type }: SourceView, window: WindowView): Verdict | null {
+function explanationOf({ type }: SourceView, window: WindowView): Explanation | null {
   const plan = window.plan ?? 'a purchase';
   const since = minuteText(window.startsAt);
   const until = window.endsAt ? minuteText(window.endsAt) : 'further notice';
@@ -146,9 +146,9 @@ function ofSources({ sources, entitlements: { at }, customerKey }: DiagnosisFact
   );
 
   const ofWindows = present.flatMap(({ source, window }): Diagnostic[] => {
-    const verdict = verdictOf(source, window);
-    if (!verdict) return [];
-    const [severity, remedy, message] = verdict;
+    const explanation = explanationOf(source, window);
+    if (!explanation) return [];
+    const [severity, remedy, message] = explanation;
     const about = { kind: window.reason, subject: source.id };
     const extendedTo = extensionEnds.get(source.id);
     if (extendedTo && (window.reason === 'grace' || window.reason === 'payment_failed')) {

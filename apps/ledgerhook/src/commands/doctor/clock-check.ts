@@ -27,8 +27,8 @@ async function againstStripe(setUp: SetUp): Promise<CheckResult[]> {
 
 async function againstDatabase(setUp: SetUp): Promise<CheckResult[]> {
   // The embedded one has this machine's clock.
-  const visit = setUp.settings('DATABASE_URL').DATABASE_URL && (await setUp.database());
-  return visit ? compare("the database's", () => databaseTimeMs(visit.database)) : [];
+  const inspected = setUp.settings('DATABASE_URL').DATABASE_URL && (await setUp.database());
+  return inspected ? compare("the database's", () => databaseTimeMs(inspected.database)) : [];
 }
 
 export async function checkClock(setUp: SetUp): Promise<CheckResult[]> {

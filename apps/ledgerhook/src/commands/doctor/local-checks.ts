@@ -85,11 +85,11 @@ function faultsOf(facts: DatabaseFacts, mode: string | undefined): CheckResult[]
 }
 
 export async function checkDatabase(setUp: SetUp): Promise<CheckResult[]> {
-  const visit = await setUp.database();
-  if (!visit) return [ok('The embedded PostgreSQL will be made at the first start.')];
-  const { facts } = visit;
+  const inspected = await setUp.database();
+  if (!inspected) return [ok('The embedded PostgreSQL will be made at the first start.')];
+  const { facts } = inspected;
   const faults = faultsOf(facts, validSettings(setUp)?.mode);
-  if ((await inTime(visit.database.writeProblem({ probeDisk: true }))) === 'disk_full')
+  if ((await inTime(inspected.database.writeProblem({ probeDisk: true }))) === 'disk_full')
     faults.push(
       failed('Its disk is full, so webhooks get a 503.', 'Make room, or enlarge the disk.'),
     );

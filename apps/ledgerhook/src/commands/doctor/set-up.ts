@@ -16,14 +16,14 @@ import { inTime, Unchecked } from './check-result.js';
 // The embedded server may have to be started, and to recover from a crash.
 const EMBEDDED_START_SECONDS = 20;
 
-export interface Visit {
+export interface InspectedDatabase {
   database: Database;
   facts: DatabaseFacts;
 }
 
 /** What the checks look at. Each part needs only its own settings, so a bad one stops no other check. */
 export class SetUp {
-  private visit: Promise<Visit | null> | undefined;
+  private inspected: Promise<InspectedDatabase | null> | undefined;
   private readonly closers: (() => Promise<void>)[] = [];
 
   constructor(readonly variables: Variables) {}
@@ -60,27 +60,29 @@ export class SetUp {
   }
 
   /** Null where it would be embedded and is not made yet. */
-  database(): Promise<Visit | null> {
-    return (this.visit ??= this.connect());
+  database(): Promise<InspectedDatabase | null> {
+    return (this.inspected ??= this.connect());
   }
 
   /** Null where there are no tables to ask, for whatever cause. */
   async installed(): Promise<Database | null> {
-    const visit = await this.database().catch(() => null);
-    return visit?.facts.isInstalled ? visit.database : null;
+    const inspected = await this.database().catch(() => null);
+    return inspected?.facts.isInstalled ? inspected.database : null;
   }
 
   /** Null as well while migrations are pending, since this version's queries need its own tables. */
   async migrated(): Promise<Database | null> {
-    const visit = await this.database().catch(() => null);
-    return visit?.facts.isInstalled && visit.facts.migrationsToRun === 0 ? visit.database : null;
+    const inspected = await this.database().catch(() => null);
+    return inspected?.facts.isInstalled && inspected.facts.migrationsToRun === 0
+      ? inspected.database
+      : null;
   }
 
   async close(): Promise<void> {
     for (const close of this.closers.reverse()) await close().catch(() => {});
   }
 
-  private async connect(): Promise<Visit | null> {
+  private async connect(): Promise<InspectedDatabase | null> {
     const place = this.settings('DATABASE_URL', 'DATA_DIR', 'POSTGRES_BIN');
     const { DATABASE_URL, DATA_DIR, POSTGRES_BIN } = place;
     const server = await inTime(

@@ -14,7 +14,7 @@ function found(payout: Payout | null | undefined): Payout {
 
 /** What an operator says about a payout's bank line. It outranks every rule of matching. */
 @Injectable()
-export class Choices {
+export class ManualMatches {
   constructor(
     private readonly database: Database,
     private readonly matcher: Matcher,

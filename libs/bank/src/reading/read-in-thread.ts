@@ -17,7 +17,10 @@ const THREAD_LIMITS = { maxYoungGenerationSizeMb: 12, maxOldGenerationSizeMb: 10
  * A large file takes seconds to parse, during which webhooks and lookups must still be answered.
  * Its memory is handed to the thread, so the caller cannot use `bytes` afterwards.
  */
-export async function readAside(bytes: Uint8Array, options: ReadOptions): Promise<StatementFile> {
+export async function readInThread(
+  bytes: Uint8Array,
+  options: ReadOptions,
+): Promise<StatementFile> {
   if (bytes.length < THREAD_FROM_BYTES && !isZip(bytes)) return readStatement(bytes, options);
   const thread = new Worker(READER_SCRIPT, {
     workerData: { bytes, options },
