@@ -16,7 +16,7 @@ export interface Alert {
   subject: string;
   customer: string | null;
   message: string;
-  /** When the problem last occurred. Set it if the message can change although nothing new happened. */
+  /** When the problem last occurred. If set, it decides whether a resolved alert is raised again. */
   lastEventAt?: Date;
 }
 

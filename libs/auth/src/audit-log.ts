@@ -66,7 +66,7 @@ export async function audit(
   );
 }
 
-/** Who did what, and when, stays. So does the note that says why the customer was erased, and those about an id in `kept`. */
+/** Erases only the notes. It spares the erasure's own note, and the notes about an id in `kept`. */
 export async function eraseAuditNotes(
   tx: Transaction,
   ids: readonly string[],

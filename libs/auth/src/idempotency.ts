@@ -20,7 +20,7 @@ class IdempotencyKey {
 export interface KeyedRequest {
   action: Action;
   customer: string;
-  /** Left out where the action makes it, as a grant makes its id. */
+  /** Left out where the action creates its subject, since a new grant has no id yet. */
   subject?: string;
   /** All that a repeat must have in common with the first request. Notes may differ. */
   detail: object;

@@ -1,6 +1,6 @@
 import { NoteField } from '@ledgerhook/platform';
 
-/** The body of an action that needs none. */
+/** The body of an action that takes nothing but an optional reason. */
 export class OptionalNote {
   @NoteField({ optional: true, description: 'Why, for the audit log.' }) note?: string;
 }

@@ -24,7 +24,7 @@ export async function countTry(
   return row!.tries;
 }
 
-/** Only the one try: behind a proxy, an operator's success must not give a guesser a fresh start. */
+/** Subtracts one try. Resetting the count would also help a guesser who is behind the same proxy. */
 export async function forgetTry(tx: Transaction, address: string): Promise<void> {
   await tx.repository(SignInTries).decrement({ address }, 'tries', 1);
 }

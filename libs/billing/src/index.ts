@@ -35,7 +35,6 @@ export {
 export { loadBilledDetails, type BilledDetail } from './payments/billed-details.js';
 export { loadOutlooks } from './schedules/load-outlooks.js';
 export type { Outlook } from './schedules/outlook.js';
-
 export { observedAsDeleted } from './mirror/deletion.js';
 export {
   claimFetches,
@@ -71,7 +70,6 @@ export {
   takeUpgradeSteps,
   type UpgradeStep,
 } from './upgrade/upgrade-steps.store.js';
-
 export { contactsIn } from './contacts.js';
 export { withholdErased } from './erased/withhold.js';
 export type { DifferenceView } from './differences/differences.controller.js';

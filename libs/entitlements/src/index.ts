@@ -22,7 +22,6 @@ export { AccessCache } from './lookup/access-cache.js';
 export { ChangeFeed } from './lookup/change-feed.js';
 export type { AccessWindow, Answer, Entitlements } from './lookup/answers.js';
 export { type ExpiringAccess } from './operators/expiring-access.js';
-
 export { contactInPlaceOfId, CustomerIds } from './operators/customer-ids.js';
 export { CustomerLinks } from './operators/links.js';
 export { OperatorActions } from './operators/operator-actions.js';

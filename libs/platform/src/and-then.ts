@@ -1,4 +1,4 @@
-/** Goes on at once with a value that is already there. */
+/** Like `then`, but it calls `next` at once for a plain value, so that a cache hit costs no promise. */
 export function andThen<T, Next>(
   value: T | Promise<T>,
   next: (value: T) => Next | Promise<Next>,

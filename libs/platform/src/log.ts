@@ -1,6 +1,5 @@
 import type { LoggerService } from '@nestjs/common';
 import { pino, type Logger } from 'pino';
-
 import { errorText } from './text.js';
 
 const REPEAT_AFTER_MS = 30_000;
@@ -8,7 +7,6 @@ const REPEAT_AFTER_MS = 30_000;
 type Fields = Record<string, unknown>;
 
 /** JSON lines on standard output. */
-
 export class Log {
   /** Lets a hot path skip building the fields. */
   readonly isDebugging: boolean;

@@ -10,7 +10,6 @@ import { Broadcast } from './queue/broadcast.js';
 import { Jobs } from './queue/jobs.js';
 import { QueueBackend } from './queue/queue-backend.js';
 import { MAINTENANCE, MaintenanceProcessor } from './queue/queue-processor.js';
-
 import { Metrics } from './metrics.js';
 
 export interface Platform {
@@ -38,7 +37,6 @@ export class PlatformModule {
         { provide: Broadcast, useValue: queueBackend.broadcast },
         { provide: APP_GUARD, useClass: DryRunGuard },
         { provide: APP_FILTER, useClass: ProblemFilter },
-
         Metrics,
         Jobs,
         MaintenanceProcessor,

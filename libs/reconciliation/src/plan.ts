@@ -52,6 +52,7 @@ export interface Cursor {
 /** A step's cursor, if it has one, moves only when all of the step has succeeded. */
 export type RunStep = { account: string; name: string } & (
   | { kind: 'events'; since: number; cursor: string }
+  // With `isPatient`, it waits for the fetches however long they take.
   | { kind: 'wait'; isPatient?: boolean }
   | { kind: 'object'; type: ObjectType; id: string }
   | {
@@ -59,6 +60,7 @@ export type RunStep = { account: string; name: string } & (
       type: ObjectType;
       filter: Filter;
       cursor?: string;
+      /** For a list that is spread over several runs: where this run starts, and its share of pages. */
       turn?: { after: string | null; pages: number };
     }
   | { kind: 'unseen'; listedWhole: ObjectType[]; payers: string[] | null }
@@ -154,7 +156,7 @@ function recentSteps(state: AccountState): { steps: RunStep[]; notes: string[] }
     kind: 'list',
     type: 'subscription',
     name: 'live subscriptions',
-    // A dry run has neither the events nor the single reads that tell of a cancellation.
+    // A dry run lists no events and fetches no single objects, so only this list shows a cancellation.
     filter: dryRun ? { status: 'all' } : {},
     cursor: 'live',
     turn,

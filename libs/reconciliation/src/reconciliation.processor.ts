@@ -140,7 +140,7 @@ export class ReconciliationProcessor extends QueueProcessor implements OnModuleI
   }
 
   private async save({ progress, write }: Advance, release: Release<number>): Promise<void> {
-    // The sweep that finds due runs is too slow for a short wait, so that is spent here.
+    // The sweep looks for due runs only once a second, so a shorter wait is a sleep here.
     const isShort = release.retryInMs! < SWEEP_MS;
     if (isShort && release.retryInMs) await sleep(release.retryInMs);
     await this.database.transaction(async (tx) => {

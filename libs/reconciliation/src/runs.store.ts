@@ -94,8 +94,8 @@ export async function insertRun(
 }
 
 /**
- * Runs take turns over all processes, in two lines. Those for one customer go first, because somebody
- * is waiting for them and a full run can take hours.
+ * Over all processes, one run of the whole account and one of a single customer may be under way. The
+ * customer's goes first, because somebody is waiting for it and a full run can take hours.
  */
 export function dueRunSql(clock: Clock): string {
   const where = `id IN (SELECT min(id) FROM ledgerhook.reconciliations WHERE state = 'running' GROUP BY customer IS NULL)`;

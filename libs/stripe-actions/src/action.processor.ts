@@ -135,7 +135,7 @@ export class ActionProcessor extends QueueProcessor implements OnModuleInit {
         // Stripe sends these before it looks up the idempotency key, so an earlier call may have worked.
         if (firstSentAt && this.clock.nowMs() - firstSentAt.getTime() < KEY_LIFE_MS) throw error;
       }
-      // The SDK repeats a call whose connection closed, so the refusal may be of the repeat.
+      // The SDK repeats a call whose connection closed. The first may have worked, so check again.
       return (await this.check(operation)) ?? failure(error.message);
     }
   }

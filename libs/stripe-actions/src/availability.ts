@@ -44,7 +44,7 @@ export class KeyPermissions {
       return { refusal: 'Actions at Stripe need STRIPE_SECRET_KEY.', unknown: false };
     const name = `${kind} ${account}`;
     const last = this.cache.get(name);
-    // More is left than was ever given if the clock has gone back.
+    // If more than CACHED_MS is left, the clock has gone back, and the entry counts as expired.
     const leftMs = (last?.untilMs ?? 0) - this.clock.nowMs();
     if (last && leftMs > 0 && leftMs <= CACHED_MS) return last.answer;
     const entry = {

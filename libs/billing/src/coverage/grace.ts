@@ -27,8 +27,8 @@ function showsFall({ evidence }: SubscriptionStep, statusBefore: string | undefi
 }
 
 /**
- * A failed debit voids its invoice. If the debit was a retry, the invoice had made its subscription
- * past_due, and it goes on doing so.
+ * Stripe voids an invoice whose bank debit fails. If that debit was a retry, the invoice had already
+ * made its subscription past_due, so it counts as overdue even after it is void.
  */
 function wasDunnedAt(invoice: Invoice, moment: number, payments: Payments): boolean {
   const isRetriedDebit = payments.get(invoice.id)!.isFailedDebit && invoice.facts.attemptCount > 1;

@@ -10,7 +10,7 @@ export type ItemLine = InvoiceLine & { price: string; periodStart: number; perio
 export const EVENT_LAG_SECONDS = 5;
 const TEST_CLOCK_LEAD_SECONDS = 5 * MINUTE_SECONDS;
 
-/** A test clock dates objects in the future. What we have seen happen has happened by then. */
+/** A test clock dates objects in the future. Such a moment is moved back to when we saw it. */
 function notAfterSeen(moment: number, seenAt: number): number {
   return moment > seenAt + TEST_CLOCK_LEAD_SECONDS ? seenAt : moment;
 }

@@ -46,7 +46,7 @@ export interface SubscriptionCoverage {
   unkeyed: { price: string; invoice: Invoice }[];
 }
 
-/** Its phase follows from this state alone, unless one of its invoices is in trouble. */
+/** Whether a subscription's phase follows from this state alone, as long as no invoice is in trouble. */
 export function isUntroubled({ status, collectionPaused, truncated }: SubscriptionFacts): boolean {
   return (status === 'active' || status === 'trialing') && !collectionPaused && !truncated;
 }

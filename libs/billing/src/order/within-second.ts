@@ -4,7 +4,7 @@ import { factsBefore, showsChange, type Evidence } from './evidence.js';
 import { settleSecond } from './tie.js';
 import type { Step } from './timeline.js';
 
-/** A tie is settled again for each entry, so a busier second only gets its last state put last. */
+/** Ordering settles the tie once for each entry. With more entries, only the last state is placed. */
 const ORDERED_MAX = 32;
 
 const placeOf = ({ read, kind }: Evidence): number =>

@@ -36,7 +36,7 @@ function startOf(step: Step<MoneyFacts>, index: number): number {
     : step.second;
 }
 
-/** In old API versions a refund's first event may be its failure. It stood until then. */
+/** In old API versions a refund's first event may be its failure. Until then it counts as succeeded. */
 function sinceCreation(steps: Step<MoneyFacts>[]): Step<MoneyFacts>[] {
   const first = steps[0]!;
   const { created, status } = first.facts;

@@ -68,7 +68,7 @@ export class Accounts {
     return found;
   }
 
-  /** Each account gets objects of its own only if no two of the owners share an id. */
+  /** If two owners share an id, their accounts share lots and uses. Change only one of those accounts. */
   async load(database: Queryable, owners: readonly Owner[]): Promise<Account[]> {
     const allIds = owners.flatMap(({ ids }) => ids);
     const holders = owners.map(({ ids, sources }) => holdersOf(ids, sources));

@@ -85,7 +85,7 @@ export function sharesWithTrial({ isTrial, apartFrom }: Allowance, holder: strin
   return isTrial && !apartFrom?.includes(holder);
 }
 
-/** An extension of grace and its subscription count as one. So do trials that run side by side. */
+/** A subscription and its grace extension give one allowance, the larger. So do simultaneous trials. */
 function addOrKeepLarger(allowances: Allowance[], allowance: Allowance): void {
   const index = allowances.findIndex(
     (other) =>

@@ -19,7 +19,10 @@ export function ownerBehind(id: string, sources: readonly Source[], policy: Poli
   return referringPayers(sources, policy).size > 0 ? id : owner;
 }
 
-/** The ids whose suspension freezes the whole account. That of a referring payer freezes only its own. */
+/**
+ * The ids whose suspension freezes the whole account. Suspending a payer that only a client reference
+ * ties to the owner freezes just the credits that it paid for.
+ */
 export function idsAnsweringFor({ customer, ids, sources, policy }: Owned): string[] {
   const referring = referringPayers(
     sources.filter(({ owner }) => owner === customer),

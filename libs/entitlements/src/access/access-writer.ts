@@ -112,7 +112,7 @@ export class AccessWriter {
       distinct([...changesOf.keys(), ...referred]).filter((id) => !updateOf.has(id)),
     );
     const all = [...byId([...loaded, ...others, ...sources.values()]).values()];
-    // Starting again with the trial's end lets one message tell of both that and the purchase.
+    // Start again with the ended trials included, so that one message covers both trial and purchase.
     const endedTrials = trialsToEnd(all, policy);
     if (endedTrials.length > 0) return this.record(tx, withSources(updates, endedTrials), policy);
 
@@ -200,7 +200,10 @@ export class AccessWriter {
     return requeuedPasses(held, policy);
   }
 
-  /** Null without a key, since nobody could ask Stripe. Most batches have no such loss, and need no query. */
+  /**
+   * From when on webhooks may have been missed. It is null without a Stripe key, since we could not ask
+   * for them. Only a batch in which access ran out with no event needs the query.
+   */
   private async missedSince(tx: Transaction, sourcesOfEach: Source[][]): Promise<number | null> {
     if (this.settings.stripeKey === null) return null;
     const now = this.clock.nowSeconds();

@@ -113,8 +113,8 @@ export interface Phase {
 }
 
 /**
- * Replaces what `stored` says from `from` on, and joins neighbours that say the same. A phase from
- * before `completeFrom` is no neighbour: others that were set aside may lie between.
+ * Replaces the stored phases from `from` on, and merges neighbours that differ only in their start. A
+ * phase before `completeFrom` is never merged, because phases that were set aside may follow it.
  */
 export function splicePhases(
   stored: Phase[],

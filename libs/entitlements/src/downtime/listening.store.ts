@@ -95,7 +95,10 @@ export function pruneGaps(database: Queryable, now: number): Promise<void> {
   return closeGaps(database, now - WAIT_SECONDS_MAX);
 }
 
-/** For work that must be redone if the clock turns out to be ahead. It seldom writes: heartbeats do that. */
+/**
+ * Records the time at which access was expired, so that this is repaired if the clock was ahead. It
+ * writes only if no heartbeat has recorded a time within the last minute.
+ */
 export async function noteTime(tx: Transaction, now: number): Promise<void> {
   const isOld = { latestTime: LessThan(now - MINUTE_SECONDS) };
   await tx.repository(Listening).update(isOld, { latestTime: now });

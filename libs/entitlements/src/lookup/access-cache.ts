@@ -39,7 +39,7 @@ export class AccessCache implements OnApplicationBootstrap, OnModuleDestroy {
     maxSize: CACHE_SIZE,
     sizeCalculation: sizeOf,
   });
-  // Found by the view, so that an entry is never used after its view has been dropped.
+  // Views with their whole history. The key is the recent view, so an entry goes stale with it.
   private readonly pasts = new LRUCache<CustomerView, CustomerView>({
     maxSize: PASTS_SIZE,
     sizeCalculation: (whole, view) => sizeOf(whole) + sizeOf(view) + view.policy.features.size,

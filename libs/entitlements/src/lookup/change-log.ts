@@ -5,7 +5,7 @@ import type { Stamps } from './lookups.store.js';
 /** More changes than this are not listed: it is cheaper to drop every answer. */
 export const CHANGES_MAX = 5000;
 
-/** A state of the database. Every process names it alike, so a client may take it to any of them. */
+/** A position in the feed. It means the same in every process, so a client may send it to any. */
 export interface Cursor {
   /** Stamps compare only within one epoch: one policy, in one history of the database. */
   epoch: string;

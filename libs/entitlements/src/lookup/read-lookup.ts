@@ -18,7 +18,7 @@ function refuse(field: string, rule: string): never {
   throw new InvalidFields({ field, rule });
 }
 
-/** A mistyped `quantity` must not pass for a plain yes. */
+/** If `?quantty=50` were ignored, the lookup would answer for a quantity of 1. */
 function refuseUnknown(fields: Fields, known: string[], path = ''): void {
   for (const name in fields)
     if (!known.includes(name)) refuse(path + name.slice(0, 100), 'is not a known field');

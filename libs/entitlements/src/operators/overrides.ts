@@ -222,7 +222,7 @@ export class Overrides {
     return { grants: grants.length, suspensions: suspensions.length };
   }
 
-  /** The time keeps custom limits in order after a merge, and the customer's others do if a clock is behind. */
+  /** It is the time, so limits stay in order after a merge, but always above the customer's earlier ones. */
   private async nextOrder(tx: Transaction, ids: string[]): Promise<number> {
     const earlier = (await loadSources(tx, ids)).map(({ phases }) => phases[0]?.limits?.order ?? 0);
     return nextVersion(Math.max(0, ...earlier), this.clock.now());

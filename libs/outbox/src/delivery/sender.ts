@@ -98,7 +98,7 @@ export class Sender {
     }
   }
 
-  /** Calls get a second to end, which saves repeating them. The rest are aborted and released. */
+  /** Calls in flight get a second to end. Those that take longer are aborted, and sent again later. */
   stop(): void {
     this.isStopping = true;
     this.wake();

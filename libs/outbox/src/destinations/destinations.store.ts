@@ -43,7 +43,7 @@ export async function installDestinations(
   }
 }
 
-/** They must have been installed at some time, as those of every known policy have. */
+/** Adds their stored ids. Each has one, since a policy's destinations are stored when it is installed. */
 export async function withIds(
   database: Queryable,
   listed: readonly Destination[],

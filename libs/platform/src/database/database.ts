@@ -49,7 +49,7 @@ const PREPARE_TRANSACTION = `SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
   set_config('lock_timeout', '5s', true),
   set_config('jit', 'off', true)`;
 
-// Only a new file shows whether the disk has room: a table may have free space inside it.
+// An insert may fit into a table's free space even on a full disk, so the probe creates a table.
 const TAKE_SOME_DISK = `CREATE UNLOGGED TABLE ${SCHEMA}.disk_probe AS SELECT generate_series(1, 20000)`;
 
 // Every bigint of ours was a safe integer when it was written.
@@ -152,7 +152,7 @@ export class Database {
     return this.withoutTransaction((runner) => records<T>(runner, sql, parameters));
   }
 
-  /** Each call goes the way of `query`, so that an outage is told from a bug in the same way. */
+  /** Each call takes a connection as `query` does, so that an outage becomes a `DatabaseOutage` too. */
   repository<Row extends ObjectLiteral>(entity: EntityTarget<Row>): Statements<Row> {
     return new Proxy({} as Statements<Row>, {
       get:
@@ -197,7 +197,10 @@ export class Database {
     await this.dataSource.destroy();
   }
 
-  /** Under a stricter default than READ COMMITTED, a statement by itself would fail on every race. */
+  /**
+   * Where the database's default is stricter than READ COMMITTED, a lone statement would fail on a
+   * concurrent update. So there it gets a transaction after all, which sets the level.
+   */
   private withoutTransaction<T>(work: (runner: QueryRunner) => Promise<T>): Promise<T> {
     return this.withRunner((runner, { session }) =>
       session.isReadCommitted ? work(runner) : inTransaction(runner, () => work(runner)),

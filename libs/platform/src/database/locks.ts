@@ -4,7 +4,7 @@ import type { Transaction } from './database.js';
 const OUR_LOCKS = 0x4c_45_44_47;
 // These two keep their numbers, so that processes of different releases exclude each other.
 const NUMBERED: Record<string, number> = { migration: 1, apply: 2 };
-// Work under the apply lock goes by key. In a burst, statistics lag behind the tables, and the
+// Work under the apply lock finds its rows by key. In a burst, statistics lag behind the tables, and the
 // planner would scan one that it takes for small.
 const BY_INDEX = `set_config('enable_seqscan', 'off', true)`;
 

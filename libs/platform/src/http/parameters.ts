@@ -19,7 +19,7 @@ function brokenRulesOf(errors: ValidationError[], path = ''): BrokenRule[] {
   ]);
 }
 
-// An unknown parameter is refused: a mistyped `quantity` must not pass for a plain yes.
+// An unknown parameter is refused. If `?quantty=50` were ignored, a lookup would answer for 1.
 export const validInput = new ValidationPipe({
   transform: true,
   whitelist: true,

@@ -8,7 +8,6 @@ import { Coalesced } from '../coalesced.js';
 import { Database } from '../database/database.js';
 import { DatabaseOutage } from '../database/errors.js';
 import { Log } from '../log.js';
-
 import { errorText } from '../text.js';
 import { QueueBackend } from './queue-backend.js';
 
@@ -16,7 +15,7 @@ const SWEEP_EVERY_MS = 1000;
 const ENQUEUE_GAP_MS = 10;
 /** Periodic work counts as missed once it is half an interval late. */
 const MISSED_AFTER_INTERVALS = 1.5;
-/** A batch may be enqueued a few times by a race. If it comes more often, it is not getting done. */
+/** A race may enqueue a batch a few times. One that repeats more often is stuck, and gets a pause. */
 const REPEATS_WITHOUT_PAUSE = 3;
 const REPEAT_GAP_MS = 50;
 const REPEATS_MAX = 200;
@@ -66,7 +65,6 @@ export class Jobs implements OnModuleDestroy {
     private readonly modules: ModuleRef,
     private readonly backend: QueueBackend,
     private readonly database: Database,
-
     private readonly clock: Clock,
     private readonly log: Log,
   ) {}
@@ -148,7 +146,7 @@ export class Jobs implements OnModuleDestroy {
     // Housekeeping comes last, or it would end an access that a waiting event renews.
     const rank = ({ type }: Registered): number => Number(type.queue === 'maintenance');
     const jobs = [...this.registered.values()].sort((a, b) => rank(a) - rank(b));
-    // A batch that was done earlier and is due again has not stalled.
+    // Only repeats within this call show a lack of progress.
     for (const job of jobs) job.latest = null;
     for (let hasWorked = false; ; hasWorked = true) {
       const batches = await this.findDue(jobs);
@@ -160,7 +158,7 @@ export class Jobs implements OnModuleDestroy {
     }
   }
 
-  /** It reads the clock before it first waits. */
+  /** The clock is read before the first `await`, so a caller may move it as soon as this returns. */
   async isAnyDue(): Promise<boolean> {
     return (await this.findDue([...this.registered.values()])).some((ids) => ids.length > 0);
   }
@@ -235,7 +233,7 @@ export class Jobs implements OnModuleDestroy {
       if (this.hasWorkers) await this.runWithoutQueue(job, ids);
       return;
     }
-    // A waiting batch keeps its first row, so that row's id stops a second job for the same batch.
+    // While a batch waits, its first row stays the same. So that id keeps it from being added twice.
     const { name } = job.type;
     await this.queueOf(job.type)
       .add(name, { ids }, { deduplication: { id: `${name}:${String(ids[0])}` } })

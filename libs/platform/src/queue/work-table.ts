@@ -3,8 +3,8 @@ import type { Clock } from '../clock.js';
 import type { Queryable } from '../database/database.js';
 import { backoffMs } from '../time.js';
 
-// A transaction's `now()` is its start, and others go on claiming rows while it runs. This margin
-// keeps their fresh leases from being taken for times that a wrong clock wrote.
+// In a transaction, `now()` is the time at which it began. A lease that another worker has taken
+// since then seems too far in the future, and without this margin `bringAllForward` would end it.
 const CLAIMED_SINCE_MS = 5 * 60_000;
 
 interface Definition {
