@@ -1,6 +1,6 @@
 // A reply is declared once, as the return type of its handler, and a message in the client's
 // `MessageData`. This step of the build turns those types into the schemas of the OpenAPI document.
-// A handler that writes its own bytes names its type in a doc comment instead: `@reply Answer`.
+// A handler that serializes its own reply returns `Json<Answer>`.
 // A number is an integer, unless its doc comment says `@fractional`.
 import { writeFileSync } from 'node:fs';
 import ts from 'typescript';
@@ -20,7 +20,10 @@ const names = new Map();
 const isFromPackage = (type) =>
   type.symbol?.declarations?.some((node) => node.getSourceFile().fileName.includes('node_modules'));
 const isFile = (type) => type.symbol?.name === 'StreamableFile';
-const isSent = (type) => !(type.flags & (Is.Undefined | Is.Void | Is.Never)) && !isFile(type);
+// A handler that has sent a refusal itself returns Fastify's reply object.
+const isRefusal = (type) => type.symbol?.name === 'FastifyReply';
+const isSent = (type) =>
+  !(type.flags & (Is.Undefined | Is.Void | Is.Never)) && !isFile(type) && !isRefusal(type);
 
 const descriptionOf = (symbol) =>
   ts.displayPartsToString(symbol.getDocumentationComment(checker)).replaceAll('\n', ' ');
@@ -134,13 +137,9 @@ function schemaOf(type, field) {
 }
 
 function replyTypeOf(method) {
-  const tag = ts.getJSDocTags(method).find(({ tagName }) => tagName.text === 'reply');
-  if (!tag)
-    return checker.getAwaitedType(checker.getSignatureFromDeclaration(method).getReturnType());
-  const name = ts.getTextOfJSDocComment(tag.comment).trim();
-  const symbol = checker.resolveName(name, method, ts.SymbolFlags.Type, false);
-  if (!symbol) throw new Error(`${method.getSourceFile().fileName} must import ${name}.`);
-  return checker.getDeclaredTypeOfSymbol(symbol);
+  const type = checker.getSignatureFromDeclaration(method).getReturnType();
+  if (type.aliasSymbol?.name === 'Json') return type.aliasTypeArguments[0];
+  return checker.getAwaitedType(type);
 }
 
 /** By media type. */

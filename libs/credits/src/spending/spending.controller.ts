@@ -102,7 +102,6 @@ function refuse(
 export class SpendingController {
   constructor(private readonly spending: SpendingService) {}
 
-  /** @reply Spend */
   @Post('customers/:id/credits/:name/spend')
   @Direct()
   @HttpCode(200)
@@ -121,7 +120,6 @@ export class SpendingController {
     return { balance: result.request.balance, overage: result.request.overage };
   }
 
-  /** @reply Reservation */
   @Post('customers/:id/credits/:name/reservations')
   @Direct()
   @Operation('reserveCredits', 'Hold an amount for a job, once for each key', {

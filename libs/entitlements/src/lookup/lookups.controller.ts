@@ -53,7 +53,6 @@ export class LookupsController {
     private readonly feed: ChangeFeed,
   ) {}
 
-  /** @reply ServiceEntitlements */
   @Get('customers/:id/entitlements')
   @Direct()
   @Operation('getEntitlements', 'Everything that a customer may use')
@@ -68,7 +67,6 @@ export class LookupsController {
     });
   }
 
-  /** @reply ServiceAnswer */
   @Get('customers/:id/entitlements/:feature')
   @Direct()
   @Operation('checkEntitlement', 'Whether a customer may use one feature', {
@@ -86,7 +84,6 @@ export class LookupsController {
     );
   }
 
-  /** @reply ServiceAnswers */
   @Post('entitlements/check')
   @Direct()
   @OpenTo('viewer')

@@ -7,7 +7,7 @@ import { epochOf } from './change-log.js';
 import type { CustomerView } from './customer-view.js';
 import { readFreshness } from './read-lookup.js';
 
-/** A reply that its handler has serialized. */
+/** A reply that its handler has serialized. The OpenAPI document describes it as `Reply`. */
 export type Json<Reply> = (string | Promise<string>) & { of?: Reply };
 
 /** A customer's access, and the moment that a lookup is about, in seconds. */

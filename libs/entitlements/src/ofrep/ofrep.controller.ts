@@ -30,7 +30,6 @@ type RawRequest = FastifyRequest<{ Body: Buffer | undefined; Params: { key: stri
 export class OfrepController {
   constructor(private readonly lookups: Lookups) {}
 
-  /** @reply Flags */
   @Post()
   @HttpCode(200)
   @Direct({ rawBody: true })
@@ -53,7 +52,6 @@ export class OfrepController {
     });
   }
 
-  /** @reply Flag */
   @Post(':key')
   @HttpCode(200)
   @Direct({ rawBody: true })
