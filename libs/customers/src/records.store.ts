@@ -5,7 +5,7 @@ type Metadata = Record<string, string>;
 
 /** Someone who pays: a Stripe customer, or a guest under the id of their checkout. */
 @Entity('customers')
-export class CustomerRecord {
+class CustomerRecord {
   @PrimaryColumn('text') id!: string;
   /** Null until Stripe has shown the customer itself. */
   @Column('json', { nullable: true }) metadata!: Metadata | null;

@@ -9,7 +9,7 @@ import { callService, checkUrlOption } from './service-call.js';
 const TIMEOUT_MS = 15_000;
 
 /** Gives the reason where the service does not take the event. */
-export async function deliver(url: string, secret: string, body: string): Promise<string | null> {
+async function deliver(url: string, secret: string, body: string): Promise<string | null> {
   const headers = {
     'content-type': 'application/json',
     'stripe-signature': signatureHeader(body, secret, Math.floor(Date.now() / 1000)),

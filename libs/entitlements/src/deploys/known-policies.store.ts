@@ -7,7 +7,7 @@ import type { PolicyChangeCause } from './succession.js';
 
 /** Every policy that a process or an operator has brought. */
 @Entity('known_policies')
-export class KnownPolicy implements PolicyFile {
+class KnownPolicy implements PolicyFile {
   @PrimaryColumn('text') fingerprint!: string;
   @Column('json') document!: PolicyDocument;
   @Column('json') destinations!: RoutedDestination[];

@@ -41,7 +41,6 @@ export interface AccessDetail {
   customLimits: CustomLimitsView[];
   /** Those in force now. */
   suspensions: { id: string; customer: string; startsAt: string }[];
-  creditNames: string[];
   /** The metadata key in which the policy expects the application's own id. */
   customerKey: string | null;
 }
@@ -86,7 +85,6 @@ export async function loadAccessDetail(
     suspensions: suspensions
       .filter(({ endsAt }) => endsAt === null)
       .map(({ id, customer, startsAt }) => ({ id, customer, startsAt: isoFromSeconds(startsAt) })),
-    creditNames: [...view.policy.credits],
     customerKey: view.policy.customerKey,
   };
 }

@@ -3,7 +3,7 @@ import { Column, Entity, PrimaryColumn } from 'typeorm';
 
 /** How far the import of an existing Stripe account has come. There is no row until a cutoff is set. */
 @Entity('import_state')
-export class ImportState {
+class ImportState {
   @PrimaryColumn('boolean') onlyRow!: boolean;
   /** What was paid before this second sends no message and gives no credits. */
   @Column('bigint') cutoff!: number;

@@ -16,7 +16,7 @@ export const POLICY_VERSION = `(SELECT json_build_object(
     'importCutoff', max(cutoff), 'importing', coalesce(bool_or(importing), false)
   ) FROM ledgerhook.import_state)`;
 
-export function isSameVersion(a: PolicyVersion, b: PolicyVersion): boolean {
+function isSameVersion(a: PolicyVersion, b: PolicyVersion): boolean {
   return (
     a.history === b.history &&
     a.generation === b.generation &&
