@@ -93,6 +93,8 @@ async function checkTraffic(file, conformance) {
     const reply = JSON.parse(line);
     // A worker answers 404 to every route of the API.
     if (reply.text.includes('This process is a worker')) continue;
+    // Node refuses oversized headers before it knows the route.
+    if (reply.status === 431) continue;
     try {
       const id = conformance.reply(reply);
       if (id) count++;

@@ -83,12 +83,14 @@ function sharedErrors(
 ): Record<string, string> {
   const needsKey = !audiences.includes('anyone');
   const takesEveryKey = audiences.includes('application') && audiences.includes('viewer');
+  const hasIdInPath = (parameters as ParameterObject[]).some((one) => one.in === 'path');
   const roles = audiences.includes('viewer') ? 'This needs an operator’s key.' : whoMay(audiences);
   return {
     ...((method !== 'GET' || parameters.length > 0) && { 400: 'The request is not valid.' }),
     ...(needsKey && { 401: 'The key is missing or wrong.' }),
     ...(needsKey && !takesEveryKey && { 403: roles }),
     ...(method !== 'GET' && { 413: 'The body is over 2 MiB.' }),
+    ...(hasIdInPath && { 414: 'An id in the path is far too long.' }),
     500: 'A fault in the service. Its log has the cause.',
     ...(needsKey && { 503: 'The service is busy, or cannot reach what it needs. Try again.' }),
   };
