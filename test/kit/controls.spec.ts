@@ -299,6 +299,16 @@ describe('messages', () => {
     expect(seen).toEqual(['trial', 'subscribed', 'grace', 'payment_failed']);
   });
 
+  it('do not come again after a test has emptied their list', async () => {
+    await billing.subscribe('acme', 'pro');
+    billing.messages.length = 0;
+    await billing.settle();
+    expect(billing.messages).toEqual([]);
+    await billing.subscribe('globex', 'pro');
+    expect(billing.messages.length).toBeGreaterThan(0);
+    for (const { data } of billing.messages) expect(data).toMatchObject({ customer: 'globex' });
+  });
+
   it('go out between calls too, and only of the types that are wanted', async () => {
     const receiver = await receive();
     await billing.sendMessagesTo(receiver.url, { types: ['credits.low'] });

@@ -4,6 +4,7 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { afterEach, describe, expect, it } from '@jest/globals';
+import { ServiceUnreachable } from '@ledgerhook/client';
 import { startLedgerhook } from '@ledgerhook/testing';
 import { KEYS } from '../support/api.js';
 import { perTest } from '../support/ledgerhook.js';
@@ -50,11 +51,15 @@ describe('startLedgerhook', () => {
 
     await byReference.stop();
     await expect(byReference.advance('1d')).rejects.toThrow('has been stopped');
+    await expect(byReference.client.startTrial('acme', 'pro')).rejects.toThrow(ServiceUnreachable);
   });
 
   it.each<[string, object]>([
     ['There is no policy file missing.yaml', { policy: 'missing.yaml' }],
     ['plans.pro.feature is not a known key', { policy: { plans: { pro: { feature: {} } } } }],
+    ["policy must be a file's path", { policy: null }],
+    ["policy must be a file's path", { policy: Buffer.from('plans: {}\n') }],
+    ['must be in a file', { policy: `plans: {}\n#${'-'.repeat(140_000)}` }],
     ['`now` must be a time', { policy: { plans: PLANS }, now: '2027-02-30' }],
     ['webhook is not an option', { webhook: 'http://127.0.0.1:4000' }],
   ])('refuses to start: %s', async (words, options) => {

@@ -11,6 +11,7 @@ import type { SandboxAddress } from './controls.js';
 
 export interface SandboxProcess {
   address: SandboxAddress;
+  readonly isStopped: boolean;
   /** A body makes it a POST. A refusal is thrown, with the sandbox's own words. */
   call<Reply>(path: string, body?: object): Promise<Reply>;
   stop(): Promise<void>;
@@ -71,6 +72,9 @@ export async function startSandboxProcess(flags: string[]): Promise<SandboxProce
   for (const handle of handles) handle.unref();
   return {
     address,
+    get isStopped(): boolean {
+      return child.stdin.writableEnded;
+    },
     async call<Reply>(path: string, body?: object): Promise<Reply> {
       if (child.stdin.writableEnded) throw new Error('This Ledgerhook has been stopped.');
       return call(address, path, body);

@@ -20,6 +20,8 @@ import { startSandboxProcess, type SandboxProcess } from './sandbox-process.js';
 
 // A busy CI machine must not turn an answer into an outage.
 const CLIENT_TIMEOUT_MS = 30_000;
+// Linux allows 128 KiB for one argument of a command.
+const POLICY_TEXT_BYTES_MAX = 100_000;
 /** The client's calls that can cause a message. */
 const CLIENT_WRITES = ['startTrial', 'spend', 'reserve', 'settle', 'withCredits'] as const;
 
@@ -49,10 +51,15 @@ function isoOf(moment: Date | string): string {
 }
 
 function policyFlag(policy: NonNullable<StartOptions['policy']>): string {
-  if (typeof policy === 'string')
-    return `--policy${policy.includes('\n') ? '-text' : ''}=${policy}`;
-  if ('href' in policy) return `--policy=${fileURLToPath(policy.href)}`;
-  return `--policy-text=${JSON.stringify(policy)}`;
+  if (!policy || !['string', 'object'].includes(typeof policy) || types.isUint8Array(policy))
+    throw new TypeError("policy must be a file's path or URL, an object, or lines of YAML.");
+  if (typeof policy === 'string' && !policy.includes('\n')) return `--policy=${policy}`;
+  if (typeof policy === 'object' && 'href' in policy)
+    return `--policy=${fileURLToPath(policy.href)}`;
+  const text = typeof policy === 'string' ? policy : JSON.stringify(policy);
+  if (Buffer.byteLength(text) > POLICY_TEXT_BYTES_MAX)
+    throw new TypeError('A policy of over 100 kB must be in a file. Give its path as `policy`.');
+  return `--policy-text=${text}`;
 }
 
 /** Starts a Ledgerhook of its own, with a temporary database and a stand-in for Stripe. */
@@ -94,6 +101,8 @@ export class TestLedgerhook {
   now: Date;
   readonly #sandbox: SandboxProcess;
   #reading: Promise<void> = Promise.resolve();
+  /** Not taken from `messages`, which a test may have emptied or sorted. */
+  #lastMessageId: string | undefined;
 
   constructor(sandbox: SandboxProcess) {
     const { url, apiKey, adminKey, webhookSecret, stripe, now } = sandbox.address;
@@ -205,12 +214,13 @@ export class TestLedgerhook {
   /** One read at a time, or two calls that overlap would both add the same messages. */
   #readState(): Promise<void> {
     const read = async (): Promise<void> => {
-      const after = this.messages.at(-1)?.id;
+      const after = this.#lastMessageId;
       const { now, messagesBefore, messages } = await this.#sandbox.call<SandboxState>(
         after ? `?after=${after}` : '',
       );
       this.now = new Date(now);
       if (messagesBefore === 0) this.messages.length = 0;
+      if (messagesBefore === 0 || messages.length > 0) this.#lastMessageId = messages.at(-1)?.id;
       for (const message of messages) this.messages.push(message);
     };
     return (this.#reading = this.#reading.then(read, read));
@@ -227,8 +237,9 @@ export class TestLedgerhook {
     });
     for (const name of CLIENT_WRITES) {
       const write = client[name].bind(client) as (...args: unknown[]) => Promise<never>;
+      // After `stop`, a test of an outage must get the client's own error.
       client[name] = (...args: unknown[]): Promise<never> =>
-        write(...args).finally(() => this.#readState());
+        write(...args).finally(() => this.#sandbox.isStopped || this.#readState());
     }
     return client;
   }
