@@ -11,6 +11,7 @@ import { startLedgerhook } from 'ledgerhook/testing';
 import { build } from 'rolldown';
 import { Webhook } from 'standardwebhooks';
 import { Tally } from '../support/standalone.js';
+import { checkWorker, WORKERD } from './check-worker.js';
 
 const INSTALLED_BYTES_MAX = 2_000_000;
 const NEST_VERSIONS = ['11', '12'];
@@ -100,6 +101,8 @@ try {
     assert.equal(await node('-e', script), 'true');
   });
   await tally.check('it bundles with no module of Node’s, and runs on Web APIs alone', runOnEdge);
+  await install('--ignore-scripts', WORKERD);
+  await checkWorker(tally, cwd, billing);
 
   for (const version of NEST_VERSIONS) {
     const nest = ['common', 'core', 'platform-express'].map((name) => `@nestjs/${name}@${version}`);
