@@ -115,7 +115,7 @@ test.each([
   [{ whenUnreachable: { lastKnownOr: 'deny', customersMax: Infinity } }, /^customersMax/],
   [{ url: undefined }, /^url/],
   [{ url: 'localhost:3000' }, /^url/],
-  [{ apiKey: undefined }, /^apiKey/],
+  [{ apiKey: undefined }, /^apiKey is missing or empty.$/],
   [{ apiKey: `${APP_KEY}\nmore` }, /^apiKey must be ASCII text with no spaces or line breaks.$/],
   [{ cache: 'yes' }, /^cache/],
   [{ cache: { answersMax: 0 } }, /^answersMax/],

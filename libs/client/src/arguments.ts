@@ -42,6 +42,7 @@ export function validCheck({ customer, feature, quantity }: Check): Check {
 
 /** Checked here so that the error names the argument, and never quotes it. */
 export function headerValue(name: string, value: string): string {
+  if (!value) throw new TypeError(`${name} is missing or empty.`);
   if (typeof value !== 'string' || !VISIBLE_ASCII.test(value)) {
     throw new TypeError(`${name} must be ASCII text with no spaces or line breaks.`);
   }
