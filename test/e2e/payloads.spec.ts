@@ -205,13 +205,19 @@ describe('retention', () => {
     );
   });
 
-  it('removes payloads whose key is lost', async () => {
-    const { events } = subscribed();
+  it('removes payloads whose key is lost, also from batches that two steps of the pass share', async () => {
+    const { events, activated } = subscribed();
+    const unused = Array.from({ length: 4100 }, () => ({
+      ...edited(activated),
+      type: 'quote.created',
+      data: { object: { object: 'quote' } },
+    }));
     const ledgerhook = await start({ now: START, ...keyed(newKey()) });
-    await ledgerhook.deliverTogether(events);
+    await ledgerhook.deliverTogether([...events, ...unused], 64);
     ledgerhook.clock.advance(2 * DAY);
     await ledgerhook.restart({ env: { PAYLOAD_RETENTION_DAYS: '1', LOG_LEVEL: 'silent' } });
-    await dataShows(ledgerhook, 'no key is missing', ({ keys }) => keys.length === 0);
+    await ledgerhook.runJob('remove-old-payloads');
+    expect((await dataStatus(ledgerhook)).keys).toEqual([]);
     expect(await ledgerhook.sql('SELECT FROM ledgerhook.batch_payloads')).toEqual([]);
   });
 

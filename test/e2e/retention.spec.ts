@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { perTest, type Ledgerhook } from '../support/ledgerhook.js';
-import { objectsOf } from '../support/reconcile.js';
+import { objectsOf, reconcile } from '../support/reconcile.js';
 import { newShop, SHOP_POLICY } from '../support/shop.js';
 import { DAY, edited, items, START, subscribed } from '../support/stripe.js';
 import { until } from '../support/wait.js';
@@ -57,6 +57,8 @@ test('old events and history go, and late refunds and disputes still give the sa
   await sync();
   await pass(45);
   await pass(45);
+  for (const one of [pruned, whole])
+    expect(await reconcile(one, { scope: 'full' })).toMatchObject({ state: 'completed' });
 
   const seenBy = async (ledgerhook: Ledgerhook) => {
     const seen: unknown[] = [await objectsOf(ledgerhook)];
@@ -69,7 +71,8 @@ test('old events and history go, and late refunds and disputes still give the sa
         seen.push({ ...answer, version: null });
       }
     }
-    return [...seen, (await ledgerhook.status()).inbox];
+    seen.push(await ledgerhook.call(`/v1/customers/${refunded.customer}/credits/calls`));
+    return [...seen, (await ledgerhook.status()).inbox, await count(ledgerhook, 'differences')];
   };
   expect(await seenBy(pruned)).toEqual(await seenBy(whole));
 });
@@ -92,6 +95,32 @@ test('an event that comes again after it was removed undoes nothing, and sends n
     expect(await objectsOf(ledgerhook)).toEqual(objects);
   }
   expect(await count(ledgerhook, `outbox_events WHERE type = 'invoice.paid'`)).toBe(1);
+});
+
+test('an object keeps its history while one of its events can be replayed', async () => {
+  const account = newShop();
+  const customer = account.createCustomer({ metadata: { tenant_id: 'acme' } });
+  account.advance(60);
+  // Within one second, only the two changes together show that it ended where it began.
+  account.updateCustomer(customer, { metadata: { tenant_id: 'mistake' } });
+  account.updateCustomer(customer, { metadata: { tenant_id: 'acme' } });
+  const events = account.takeEvents();
+  const ledgerhook = await start({ now: account.now, env });
+  await ledgerhook.deliver(...events);
+
+  // The first replay makes the event recent, so it outlives the others.
+  for (const days of [30, 11]) {
+    ledgerhook.clock.advance(days * DAY);
+    await ledgerhook.runJob('remove-old-events');
+    await ledgerhook.call(`/v1/admin/events/${events[1]!.id}/replay`, { method: 'POST' });
+    await ledgerhook.settled();
+    expect(await ledgerhook.metadataOf(customer)).toEqual({ tenant_id: 'acme' });
+  }
+  expect(await ledgerhook.list('events')).toMatchObject([{ outcome: 'repeated' }]);
+
+  ledgerhook.clock.advance(41 * DAY);
+  await ledgerhook.runJob('remove-old-events');
+  expect(await count(ledgerhook, 'object_history')).toBe(0);
 });
 
 test('dead and recent events stay whole, and nothing else may delete history', async () => {

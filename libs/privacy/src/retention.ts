@@ -11,7 +11,7 @@ import {
   type Transaction,
 } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
-import { Payloads } from '@ledgerhook/webhook';
+import { objectsWithoutEvents, Payloads } from '@ledgerhook/webhook';
 
 /** Removes what is older than PAYLOAD_RETENTION_DAYS and EVENT_RETENTION_DAYS. */
 @Injectable()
@@ -54,7 +54,9 @@ export class Retention implements OnModuleInit {
     await this.payloads.removeEventsFinishedBefore(before);
     await this.inSteps(async (tx, after) => {
       const { ids, last } = await findOldHistories(tx, after, before);
-      if (ids) await removeOldHistories(tx, ids, before);
+      // An event that is still stored can be replayed, and only the history shows where it belongs.
+      const unused = ids ? await objectsWithoutEvents(tx, ids) : [];
+      if (unused.length > 0) await removeOldHistories(tx, unused, before);
       return last;
     });
     await this.inSteps((tx, after) => removeOldDecisions(tx, after, before));

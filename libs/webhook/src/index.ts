@@ -5,6 +5,7 @@ export { PayloadKeys } from './payloads/payload-keys.js';
 export type { ErasureBacklog } from './payloads/inspection.store.js';
 export { PayloadErasure } from './payloads/payload-erasure.js';
 export { Payloads, type KeyStatus } from './payloads/payloads.js';
+export { objectsWithoutEvents } from './payloads/retention.store.js';
 export { keyIdsInUse } from './payloads/payloads.store.js';
 export { type ActivityView, type RefusalView } from './activity/activity-view.js';
 export { type ActivityCount, ACTIVITY_RANGES, loadTallies } from './activity/activity.store.js';
