@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { expect, it } from '@jest/globals';
 import pg from 'pg';
 import type { SandboxAccount, SandboxEvent } from '@ledgerhook/sandbox';
@@ -9,7 +8,6 @@ import { allows, pass, reconcile, shopsOn } from '../support/reconcile.js';
 import { newShop, SHOP_POLICY } from '../support/shop.js';
 import { DAY, edited, items, ofType, START, subscribed } from '../support/stripe.js';
 import { until } from '../support/wait.js';
-import { FIXTURES, restore } from '../upgrades/fixture.js';
 
 const tools = perTest();
 const { start, own } = tools;
@@ -307,30 +305,27 @@ it('strips a later webhook before it is stored, and no other of its batch', asyn
   ]);
 });
 
-it('strips the events that release 0.1.0 stored, pending ones too', async () => {
-  const fixture = JSON.parse(
-    readFileSync(new URL('StoreDeliveries1799900000000.json', FIXTURES), 'utf8'),
+it('strips what a process parsed on receipt, and applies after the erasure', async () => {
+  const account = newShop();
+  const customer = account.createCustomer({ metadata: PLANTED });
+  account.checkout({ customer, items: items('pro'), subscriptionMetadata: PLANTED });
+  const ledgerhook = await start({ now: START });
+  await ledgerhook.sql(
+    `CREATE FUNCTION put_off() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.due_at := '2100-01-01'; RETURN NEW; END $$;
+     CREATE TRIGGER put_off BEFORE INSERT ON ledgerhook.pending_batches FOR EACH ROW EXECUTE FUNCTION put_off()`,
   );
-  const { now, policy, waiting } = fixture;
-  const ledgerhook = await start({
-    now,
-    policy,
-    role: 'api',
-    env: { DATABASE_URL: await restore(fixture) },
-  });
-  const events = await ledgerhook.list(`events?q=${waiting.customer}&state=pending`);
-  const payloads = async () =>
-    (await storedPayloads(ledgerhook.databaseUrl))
-      .filter((row) => events.some(({ id }: { id: string }) => id === row.id))
-      .map(({ payload }) => String(payload).includes('[redacted]'));
-  expect(events).not.toEqual([]);
-  expect(await payloads()).not.toContain(true);
+  for (const event of account.takeEvents()) await ledgerhook.accept(event);
+  await erase(ledgerhook, customer);
 
-  await erase(ledgerhook, waiting.customer);
-  expect(await payloads()).not.toContain(false);
-  await ledgerhook.restart({ role: 'all' });
+  await ledgerhook.sql(
+    `DROP FUNCTION put_off CASCADE; UPDATE ledgerhook.pending_batches SET due_at = 'epoch'`,
+  );
   await ledgerhook.settled();
-  expect((await ledgerhook.check(waiting.customer, waiting.feature)).allowed).toBe(true);
+  expect(await columnsHolding(ledgerhook.databaseUrl, detailsOf(account, customer))).toEqual([]);
+  expect(
+    await ledgerhook.sql(`SELECT FROM ledgerhook.customers WHERE search_hashes <> '{}'`),
+  ).toEqual([]);
+  expect(await allows(ledgerhook, customer)).toBe(true);
 });
 
 it('says that it awaits a missing key, and finishes when the key is back', async () => {
