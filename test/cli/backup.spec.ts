@@ -100,6 +100,17 @@ it('restores every row, and the rules that guard them, from either format', asyn
   }
 });
 
+it('leaves out unlogged tables, which a read replica cannot read', async () => {
+  const { file, source } = await backedUp();
+  const { tables } = JSON.parse(gunzipSync(readFileSync(file)).toString().split('\n', 1)[0]!);
+  const unlogged = await sql(
+    source,
+    `SELECT relname AS name FROM pg_class WHERE relkind = 'r' AND relpersistence = 'u'`,
+  );
+  expect(unlogged).not.toEqual([]);
+  for (const table of unlogged) expect(tables).not.toContainEqual(expect.objectContaining(table));
+});
+
 it('takes the backup of an older release, which the next start migrates', async () => {
   const header = {
     format: 'ledgerhook-backup-1',

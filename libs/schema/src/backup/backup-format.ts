@@ -22,12 +22,13 @@ export type BackupHeader = z.output<typeof header>;
 export const COPY_SETTINGS =
   'SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0';
 
+// Unlogged tables are left out. They hold only locks, and a read replica cannot read them.
 export const TABLES = `SELECT relname AS name, ARRAY(
     SELECT attname::text FROM pg_attribute
     WHERE attrelid = pg_class.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum
   ) AS columns
   FROM pg_class WHERE relnamespace = to_regnamespace('ledgerhook') AND relkind = 'r'
-    AND relname <> 'schema_migrations' ORDER BY relname`;
+    AND relpersistence = 'p' AND relname <> 'schema_migrations' ORDER BY relname`;
 
 export type BackupTable = BackupHeader['tables'][0];
 
