@@ -77,6 +77,8 @@ test('terms that release 0.1.0 stored give the same answers, and prices keep the
       facts: { items: [item('old', 1)] },
       links: { lookupKeys: { price_once: 'once', price_bare: '' } },
     },
+    { facts: { items: [] }, previous: { items: [item('left', 1, { lookupKey: 'left' })] } },
+    { facts: {}, previous: null, links: { lineItems: [item('sold', 1, { lookupKey: 'sold' })] } },
   ];
   for (const [second, evidence] of sightings.entries())
     await sql(
@@ -95,7 +97,9 @@ test('terms that release 0.1.0 stored give the same answers, and prices keep the
   expect(
     await sql(url, 'SELECT price, lookup_key FROM ledgerhook.price_lookup_keys ORDER BY price'),
   ).toEqual([
+    { price: 'price_left', lookup_key: 'left' },
     { price: 'price_old', lookup_key: 'last' },
     { price: 'price_once', lookup_key: 'once' },
+    { price: 'price_sold', lookup_key: 'sold' },
   ]);
 });

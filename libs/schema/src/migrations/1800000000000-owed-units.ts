@@ -2,23 +2,23 @@ import type { QueryRunner } from 'typeorm';
 import { ForwardMigration } from './forward-migration.js';
 
 // Subscription items and a checkout's line items have a `lookupKey`. Invoices have `lookupKeys`.
+// This reads the whole history. CREATE TABLE AS can use several cores, and OFFSET 0 parses a row only once.
 const LOOKUP_KEYS = `
-CREATE TABLE ledgerhook.price_lookup_keys (
-  price text COLLATE "C" PRIMARY KEY,
-  lookup_key text COLLATE "C" NOT NULL,
-  seen_at bigint NOT NULL
-);
-INSERT INTO ledgerhook.price_lookup_keys
-SELECT DISTINCT ON (price) price, key, second
-FROM (SELECT second, evidence::jsonb FROM ledgerhook.object_history
-      WHERE evidence::text ~ '"lookupKey": ?"|"lookupKeys"') history,
-  LATERAL (
-    SELECT item ->> 'price', item ->> 'lookupKey'
-    FROM jsonb_path_query(evidence, 'strict $.** ? (exists (@.lookupKey))', '{}', true) item
-    UNION ALL SELECT * FROM jsonb_each_text(evidence #> '{links,lookupKeys}')
-  ) seen (price, key)
-WHERE key <> '' AND price IS NOT NULL
-ORDER BY price, second DESC, key COLLATE "C" DESC;
+CREATE TABLE ledgerhook.price_lookup_keys AS
+SELECT DISTINCT ON (price) price, lookup_key, seen_at FROM (
+  SELECT price COLLATE "C", key COLLATE "C" AS lookup_key, max(second) AS seen_at
+  FROM (SELECT second, evidence::jsonb FROM ledgerhook.object_history
+        WHERE evidence::text ~ '"lookupKey": ?"|"lookupKeys"' OFFSET 0) history,
+    LATERAL (
+      SELECT item ->> 'price', item ->> 'lookupKey'
+      FROM jsonb_array_elements(jsonb_path_query_array(evidence, '$.*.items[*]')
+        || jsonb_path_query_array(evidence, '$.links.lineItems[*]')) item
+      UNION ALL SELECT * FROM jsonb_each_text(evidence #> '{links,lookupKeys}')
+    ) seen (price, key)
+  WHERE key <> '' AND price IS NOT NULL GROUP BY 1, 2
+) sighting ORDER BY price, seen_at DESC, lookup_key DESC;
+ALTER TABLE ledgerhook.price_lookup_keys ADD PRIMARY KEY (price),
+  ALTER COLUMN lookup_key SET NOT NULL, ALTER COLUMN seen_at SET NOT NULL;
 `;
 
 const ROWS_AT_ONCE = 1000;

@@ -20,13 +20,13 @@ UPDATE ledgerhook.credit_lots lot SET
   payer = coalesce(
     (SELECT payer FROM ledgerhook.access_sources WHERE id = lot.holder),
     (SELECT customer_id FROM ledgerhook.stripe_objects WHERE id = split_part(lot.key, ':', 1)),
-    regexp_replace(holder, '^customer:', ''));
-
-UPDATE ledgerhook.credit_lots lot
-SET given = gift.amount, taken_back = CASE WHEN withheld IS NULL THEN 0 ELSE gift.amount END
-FROM (SELECT lot AS key, name, sum(amount) AS amount FROM ledgerhook.credit_entries
-      WHERE kind IN ('earned', 'adjusted') AND amount > 0 GROUP BY 1, 2) gift
-WHERE lot.key = gift.key AND lot.name = gift.name;
+    regexp_replace(holder, '^customer:', '')),
+  given = gift.amount, taken_back = CASE WHEN withheld IS NULL THEN 0 ELSE gift.amount END
+FROM (SELECT own.id AS lot_id, coalesce(sum(amount), 0) AS amount
+      FROM ledgerhook.credit_lots own LEFT JOIN ledgerhook.credit_entries entry
+        ON entry.lot = own.key AND entry.name = own.name AND entry.kind IN ('earned', 'adjusted') AND amount > 0
+      GROUP BY own.id) gift
+WHERE lot.id = lot_id;
 
 ALTER TABLE ledgerhook.credit_lots ALTER COLUMN payer SET NOT NULL, ALTER COLUMN kind DROP DEFAULT;
 CREATE INDEX credit_lots_payer ON ledgerhook.credit_lots (payer);
