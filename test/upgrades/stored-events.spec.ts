@@ -56,10 +56,12 @@ const erase = (ledgerhook: Ledgerhook, id: string) =>
 const idsOf = async (ledgerhook: Ledgerhook, query: string) =>
   (await ledgerhook.list(`events?limit=200&${query}`)).map(({ id }: { id: string }) => id);
 
+/** Those that do not depend on the clock. */
+const ANSWERS = Object.entries(fixture.answers).filter(([path]) => /\?at=|\/calls$/.test(path));
+
 async function expectAnswers(ledgerhook: Ledgerhook) {
-  for (const [path, answer] of Object.entries(fixture.answers))
-    if (path.includes('?at=') || path.endsWith('/calls'))
-      expect({ path, answer: await ledgerhook.call(path) }).toMatchObject({ path, answer });
+  for (const [path, answer] of ANSWERS)
+    expect({ path, answer: await ledgerhook.call(path) }).toMatchObject({ path, answer });
 }
 
 describe.each([
@@ -118,7 +120,7 @@ describe.each([
     await ledgerhook.deliver({ ...JSON.parse(creation.payload!), id: 'evt_in_a_batch' });
     expect(await erase(ledgerhook, 'acme')).toMatchObject({ stripeCustomers: [payer] });
     await dataShows(ledgerhook, 'the erasure is over', ({ erasure }) => erasure.pending === 0);
-    if (key) expect((await dataStatus(ledgerhook)).unencrypted).toBe(0);
+    expect((await dataStatus(ledgerhook)).unencrypted).toBe(key ? 0 : rows.length + 1);
 
     await decrypt(service);
     expect(await columnsHolding(ledgerhook.databaseUrl, DETAILS)).toEqual([]);
