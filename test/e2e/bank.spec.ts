@@ -121,6 +121,13 @@ describe('itemising', () => {
 
     await spend(2500);
     await whenPayout(ledgerhook, recent, 'itemisation', 'itemised');
+    await until('the old payout is put off for another hour', async () => {
+      const [{ itemise_at }] = await ledgerhook.sql(
+        'SELECT itemise_at FROM ledgerhook.payouts WHERE id = $1',
+        [old],
+      );
+      return itemise_at - ledgerhook.clock.nowMs() > 1_800_000;
+    });
     expect(JSON.stringify(stripe.requests)).not.toContain(old);
     await spend(0);
     await whenPayout(ledgerhook, old, 'itemisation', 'itemised');
