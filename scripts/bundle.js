@@ -51,8 +51,14 @@ const { output } = await build({
   plugins: [withoutOptionalPackages],
   onLog: (level, log, report) => report(level === 'warn' ? 'error' : level, log),
   checks: { pluginTimings: false },
-  // NestJS, Swagger and TypeORM's migrations go by the names of classes.
-  output: { dir: OUTPUT, keepNames: true, comments: { jsdoc: false } },
+  output: {
+    dir: OUTPUT,
+    // NestJS, Swagger and TypeORM's migrations go by the names of classes.
+    keepNames: true,
+    comments: { jsdoc: false },
+    // Node keeps each file's text in memory, at twice the size if one character is not ASCII.
+    minify: { compress: false, mangle: false, codegen: { removeWhitespace: false, asciiOnly: true } },
+  },
 });
 
 for (const [folder, files] of Object.entries(FILES))
