@@ -57,7 +57,11 @@ const { output } = await build({
     keepNames: true,
     comments: { jsdoc: false },
     // Node keeps each file's text in memory, at twice the size if one character is not ASCII.
-    minify: { compress: false, mangle: false, codegen: { removeWhitespace: false, asciiOnly: true } },
+    minify: {
+      compress: false,
+      mangle: false,
+      codegen: { removeWhitespace: false, asciiOnly: true },
+    },
   },
 });
 

@@ -6,15 +6,15 @@ import type { Transition } from './mirrored-object.js';
 interface EvidenceRow {
   id: string;
   second: number;
-  evidence: Omit<Evidence, 'id' | 'second'>;
+  evidence: Omit<Evidence, 'id' | 'second' | 'previous'> & Partial<Pick<Evidence, 'previous'>>;
 }
 
 function storedPartOf({ kind, facts, previous, links, read }: Evidence): EvidenceRow['evidence'] {
-  return { kind, facts, previous, links, read };
+  return { kind, facts, previous: previous ?? undefined, links, read };
 }
 
 function evidenceIn({ id, second, evidence: stored }: EvidenceRow): Evidence {
-  const { kind, facts, previous, links, read } = stored;
+  const { kind, facts, previous = null, links, read } = stored;
   const evidence: Evidence = { id, kind, second, facts, previous, links };
   if (read) evidence.read = read;
   return evidence;
