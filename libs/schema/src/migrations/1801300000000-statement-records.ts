@@ -32,6 +32,8 @@ ALTER TABLE ledgerhook.payouts
     CHECK (bank_match IN ('matched', 'proposed', 'awaiting', 'missing', 'ambiguous', 'not_expected'));
 ALTER TABLE ledgerhook.payouts ALTER COLUMN needs_matching SET DEFAULT false;
 CREATE INDEX payouts_to_match ON ledgerhook.payouts (id) WHERE needs_matching;
+-- Without it, the foreign key reads every payout for each line that is deleted.
+CREATE INDEX payouts_settled_line ON ledgerhook.payouts (settled_line_id) WHERE settled_line_id IS NOT NULL;
 `;
 
 // Release 0.1.0 stored whole shillings, where Stripe counts hundredths.
