@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { perTest, type Ledgerhook } from '../support/ledgerhook.js';
+import { connected } from '../support/postgres.js';
 import { objectsOf, reconcile } from '../support/reconcile.js';
 import { newShop, SHOP_POLICY } from '../support/shop.js';
 import { DAY, edited, items, START, subscribed } from '../support/stripe.js';
@@ -147,4 +148,22 @@ test('dead and recent events stay whole, and nothing else may delete history', a
 
 test('refuses a time within which Stripe may still list an event', async () => {
   await expect(start({ env: { EVENT_RETENTION_DAYS: '30' } })).rejects.toThrow('40 or more');
+});
+
+test('a payload that is deleted while it is read is reported as removed', async () => {
+  const ledgerhook = await start({ now: START });
+  const { created } = subscribed();
+  await ledgerhook.deliver(created);
+
+  await connected(ledgerhook.databaseUrl, async (client) => {
+    await client.query('BEGIN; LOCK TABLE ledgerhook.batch_payloads');
+    const reply = ledgerhook.call(`/v1/admin/events/${created.id}/payload`);
+    const waiting = `SELECT FROM pg_stat_activity WHERE datname = current_database()
+      AND wait_event_type = 'Lock' AND query LIKE '%is_payload_in_batch GROUP BY batch_id'`;
+    await until('the request waits', async () => (await ledgerhook.sql(waiting)).length);
+    await client.query(
+      'SET LOCAL session_replication_role = replica; DELETE FROM ledgerhook.stripe_events; COMMIT',
+    );
+    expect(await reply).toEqual({ payload: null, removed: 'Retention has removed the payload.' });
+  });
 });

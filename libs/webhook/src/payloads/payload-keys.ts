@@ -15,6 +15,11 @@ export interface Unavailable {
   reason: string;
 }
 
+export const REMOVED: Unavailable = {
+  cause: 'removed',
+  reason: 'Retention has removed the payload.',
+};
+
 export const DAMAGED: Unavailable = {
   cause: 'damaged',
   reason: 'The payload was changed in the database.',
@@ -66,7 +71,7 @@ export class PayloadKeys {
   }
 
   open(eventId: string, payload: Buffer | null, keyId: string | null): Buffer | Unavailable {
-    if (payload === null) return { cause: 'removed', reason: 'Retention has removed the payload.' };
+    if (payload === null) return REMOVED;
     if (keyId === null) return payload;
     const key = this.keys.get(keyId);
     if (!key) return { cause: 'missing_key', reason: missingKey(keyId) };

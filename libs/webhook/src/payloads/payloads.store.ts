@@ -1,6 +1,6 @@
 import type { Queryable, Transaction } from '@ledgerhook/platform';
 import { payloadName } from './packed-payloads.js';
-import { DAMAGED, type PayloadKeys, type Unavailable } from './payload-keys.js';
+import { DAMAGED, REMOVED, type PayloadKeys, type Unavailable } from './payload-keys.js';
 
 // A payload is stored in one value with the others of its batch. Release 0.1.0 stored it in its
 // event's own row, where it stays.
@@ -55,6 +55,8 @@ export async function loadPayloads(
      FROM ledgerhook.stripe_events WHERE seq = ANY($1)`,
     [others],
   );
+  // Retention may have deleted an event since the caller found it.
+  for (const seq of others) payloads.set(seq, REMOVED);
   for (const { seq, eventId, keyId, value } of rows)
     payloads.set(seq, keys.open(eventId, value, keyId));
   return payloads;
