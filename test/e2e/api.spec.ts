@@ -263,3 +263,10 @@ test('the OpenAPI document names just the fields that the replies have', async (
   }
   expect(await service().call('/docs', { key: null })).toContain('swagger-ui');
 });
+
+test('a mistake in a query gives a 500, and is not taken for an outage', async () => {
+  const ledgerhook = await start({ env: { LOG_LEVEL: 'silent' } });
+  await ledgerhook.sql('ALTER TABLE ledgerhook.stripe_objects RENAME COLUMN facts TO mistyped');
+  expect((await ledgerhook.request('/v1/admin/objects/sub_1')).status).toBe(500);
+  expect((await ledgerhook.request('/health/ready')).status).toBe(200);
+});
