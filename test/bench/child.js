@@ -17,7 +17,7 @@ function memoryMb(pid, field) {
 export async function withServer([program, ...args], { cwd, env, ready }, work) {
   const child = spawn(program, args, {
     cwd,
-    env: { PATH: process.env.PATH, ...env },
+    env: { PATH: process.env.PATH, NODE_OPTIONS: process.env.NODE_OPTIONS, ...env },
     stdio: ['ignore', 'pipe', 'inherit'],
   });
   let output = '';
