@@ -10,7 +10,7 @@ import {
   type Transaction,
 } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
-import { loadTallies } from '@ledgerhook/webhook';
+import { loadCounts } from '@ledgerhook/webhook';
 import { stuckOperations, loadPendingOperations } from '@ledgerhook/stripe-actions';
 import {
   CONDITION_KINDS,
@@ -92,9 +92,9 @@ export class Watcher implements OnModuleInit, OnModuleDestroy {
   private async aboutWebhooks(tx: Transaction, now: Date): Promise<Iterable<Condition>> {
     const seconds = Math.floor(now.getTime() / 1000);
     const dayAgo = seconds - DAY_SECONDS - QUARTER_SECONDS;
-    const recent = await loadTallies(tx, SIGNALS, QUARTER_SECONDS, dayAgo, seconds);
+    const recent = await loadCounts(tx, SIGNALS, QUARTER_SECONDS, dayAgo, seconds);
     const older = isQuiet(recent, now)
-      ? await loadTallies(tx, SIGNALS, QUARTER_SECONDS, 0, dayAgo - 1)
+      ? await loadCounts(tx, SIGNALS, QUARTER_SECONDS, 0, dayAgo - 1)
       : [];
     return webhookConditions([...older, ...recent], now);
   }

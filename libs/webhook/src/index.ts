@@ -8,7 +8,7 @@ export { Payloads, type KeyStatus } from './payloads/payloads.js';
 export { objectsWithoutEvents } from './payloads/retention.store.js';
 export { keyIdsInUse } from './payloads/payloads.store.js';
 export { type ActivityView, type RefusalView } from './activity/activity-view.js';
-export { type ActivityCount, ACTIVITY_RANGES, loadTallies } from './activity/activity.store.js';
+export { type ActivityCount, ACTIVITY_RANGES, loadCounts } from './activity/activity.store.js';
 export { Activity, type ActivityName } from './activity/activity.js';
 export { type PayloadView } from './payloads/payloads.controller.js';
 export { WebhookModule } from './webhook.module.js';

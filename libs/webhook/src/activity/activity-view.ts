@@ -1,4 +1,4 @@
-import { groupBy, isoFromSeconds } from '@ledgerhook/platform';
+import { groupBy, isoFromSeconds, sumOf } from '@ledgerhook/platform';
 import { REFUSAL_CAUSES, type ActivityName, type RefusalCause } from './activity.js';
 import type { ActivityCount } from './activity.store.js';
 
@@ -57,24 +57,23 @@ const ADVICE: Record<RefusalCause, string> = {
     'The database did not commit in time. Stripe sends them again; check that it is up and takes writes.',
 };
 
-const total = (tallies: readonly ActivityCount[]): number =>
-  tallies.reduce((sum, { count }) => sum + count, 0);
+const total = (counts: readonly ActivityCount[]): number => sumOf(counts, ({ count }) => count);
 const toMillisecond = (seconds: number): number => Math.round(seconds * 1000) / 1000;
 
-function lagOf([tally]: ActivityCount[]): Lag | null {
-  if (!tally) return null;
+function lagOf([bucket]: ActivityCount[]): Lag | null {
+  if (!bucket) return null;
   return {
-    events: tally.count,
-    meanSeconds: toMillisecond(tally.sum / tally.count),
-    maxSeconds: toMillisecond(tally.max),
+    events: bucket.count,
+    meanSeconds: toMillisecond(bucket.sum / bucket.count),
+    maxSeconds: toMillisecond(bucket.max),
   };
 }
 
 export function bucketsOf(
-  tallies: ActivityCount<ActivityName>[],
+  counts: ActivityCount<ActivityName>[],
   starts: number[],
 ): ActivityBucket[] {
-  const byStart = groupBy(tallies, ({ startsAt }) => startsAt);
+  const byStart = groupBy(counts, ({ startsAt }) => startsAt);
   return starts.map((start) => {
     const named = (...names: ActivityName[]): ActivityCount[] =>
       byStart.get(start)?.filter(({ name }) => names.includes(name)) ?? [];
@@ -91,9 +90,9 @@ export function bucketsOf(
   });
 }
 
-/** Takes the tallies oldest first, and gives the most frequent cause first. */
-export function refusalsOf(tallies: ActivityCount<RefusalCause>[]): RefusalView[] {
-  return [...groupBy(tallies, ({ name }) => name)]
+/** Takes the counts oldest first, and gives the most frequent cause first. */
+export function refusalsOf(counts: ActivityCount<RefusalCause>[]): RefusalView[] {
+  return [...groupBy(counts, ({ name }) => name)]
     .map(([cause, buckets]) => ({
       cause,
       advice: ADVICE[cause],

@@ -2,7 +2,7 @@ import { Controller, Get, Query } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import {
   ACTIVITY_RANGES,
-  loadTallies,
+  loadCounts,
   type ActivityRange,
   type ActivityCount,
 } from './activity.store.js';
@@ -30,28 +30,28 @@ export class ActivityController {
   @Get('activity')
   @Operation('getActivity', 'Events, failures and lag over time, oldest first')
   async activity(@Query(validInput) { range }: RangeQuery): Promise<ActivityView> {
-    const { tallies, starts } = await this.load(range, [...THROUGHPUT, ...REFUSAL_CAUSES]);
+    const { counts, starts } = await this.load(range, [...THROUGHPUT, ...REFUSAL_CAUSES]);
     return {
       bucketSeconds: ACTIVITY_RANGES[range].bucketSeconds,
-      data: bucketsOf(tallies, starts),
+      data: bucketsOf(counts, starts),
     };
   }
 
   @Get('refusals')
   @Operation('listRefusals', 'Webhook deliveries that were refused, counted by cause')
   async refusals(@Query(validInput) { range }: RangeQuery): Promise<RefusalList> {
-    return { data: refusalsOf((await this.load(range, REFUSAL_CAUSES)).tallies) };
+    return { data: refusalsOf((await this.load(range, REFUSAL_CAUSES)).counts) };
   }
 
   private async load<Name extends ActivityName>(
     range: ActivityRange,
     names: readonly Name[],
-  ): Promise<{ tallies: ActivityCount<Name>[]; starts: number[] }> {
+  ): Promise<{ counts: ActivityCount<Name>[]; starts: number[] }> {
     const { bucketSeconds, buckets } = ACTIVITY_RANGES[range];
     const now = this.clock.nowSeconds();
     const first = (Math.floor(now / bucketSeconds) - buckets + 1) * bucketSeconds;
     return {
-      tallies: await loadTallies(this.database, names, bucketSeconds, first, now),
+      counts: await loadCounts(this.database, names, bucketSeconds, first, now),
       starts: Array.from({ length: buckets }, (_, index) => first + index * bucketSeconds),
     };
   }

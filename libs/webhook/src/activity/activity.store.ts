@@ -31,14 +31,14 @@ export type ActivityCount<Name extends string = string> = Omit<ActivityBucket, '
 };
 
 /** Writes the rows in key order, so that two processes cannot deadlock. */
-export async function addTallies(
+export async function addCounts(
   database: Queryable,
   minutes: readonly ActivityCount[],
 ): Promise<void> {
   await database.query(
     `INSERT INTO ledgerhook.activity AS kept
      SELECT size, "startsAt" / size * size, name, sum(count), sum(sum), max(max), min("firstMs"), max("lastMs")
-     FROM json_to_recordset($1) AS tally("startsAt" bigint, name text, count bigint, sum float8,
+     FROM json_to_recordset($1) AS bucket("startsAt" bigint, name text, count bigint, sum float8,
        max float8, "firstMs" bigint, "lastMs" bigint), unnest($2::int[]) size
      GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
      ON CONFLICT (bucket_seconds, starts_at, name) DO UPDATE SET
@@ -49,7 +49,7 @@ export async function addTallies(
   );
 }
 
-export async function pruneTallies(database: Queryable, nowSeconds: number): Promise<void> {
+export async function pruneCounts(database: Queryable, nowSeconds: number): Promise<void> {
   const old = Object.values(ACTIVITY_RANGES).map(({ bucketSeconds, keptDays }) => ({
     bucketSeconds,
     startsAt: LessThan(nowSeconds - keptDays * DAY_SECONDS),
@@ -58,7 +58,7 @@ export async function pruneTallies(database: Queryable, nowSeconds: number): Pro
 }
 
 /** The buckets that start between `from` and `through`, inclusive, oldest first. */
-export function loadTallies<Name extends string>(
+export function loadCounts<Name extends string>(
   database: Queryable,
   names: readonly Name[],
   bucketSeconds: number,

@@ -9,11 +9,11 @@ import {
   MAINTENANCE,
   MINUTE_SECONDS,
 } from '@ledgerhook/platform';
-import { addTallies, pruneTallies, type ActivityCount } from './activity.store.js';
+import { addCounts, pruneCounts, type ActivityCount } from './activity.store.js';
 
 const FLUSH_EVERY_MS = 1000;
 const LAST_FLUSH_MS = 1000;
-/** The most tallies to keep in memory while the database is down: about a day's worth. */
+/** The most counts to keep in memory while the database is down: about a day's worth. */
 const UNSAVED_MAX = 20_000;
 
 export const REFUSAL_CAUSES = [
@@ -58,16 +58,16 @@ export class Activity implements OnModuleInit, OnApplicationShutdown {
     if (count === 0) return;
     const nowMs = Math.floor(this.clock.nowMs());
     const startsAt = Math.floor(nowMs / 1000 / MINUTE_SECONDS) * MINUTE_SECONDS;
-    let tally = this.newest.get(name);
-    if (tally?.startsAt !== startsAt) {
-      tally = { startsAt, name, count: 0, sum: 0, max: 0, firstMs: nowMs, lastMs: nowMs };
-      this.newest.set(name, tally);
-      this.unsaved.push(tally);
+    let bucket = this.newest.get(name);
+    if (bucket?.startsAt !== startsAt) {
+      bucket = { startsAt, name, count: 0, sum: 0, max: 0, firstMs: nowMs, lastMs: nowMs };
+      this.newest.set(name, bucket);
+      this.unsaved.push(bucket);
     }
-    tally.count += count;
-    tally.sum += sum;
-    tally.max = Math.max(tally.max, max);
-    tally.lastMs = nowMs;
+    bucket.count += count;
+    bucket.sum += sum;
+    bucket.max = Math.max(bucket.max, max);
+    bucket.lastMs = nowMs;
   }
 
   /** Saves the counts without waiting for the next second. */
@@ -80,7 +80,7 @@ export class Activity implements OnModuleInit, OnApplicationShutdown {
       queue: MAINTENANCE,
       name: 'prune-activity',
       repeat: { every: HOUR_SECONDS * 1000 },
-      handle: () => pruneTallies(this.database, this.clock.nowSeconds()),
+      handle: () => pruneCounts(this.database, this.clock.nowSeconds()),
     });
     // A timer and not a job, because each process has to save the counts in its own memory.
     this.timer = setInterval(() => void this.flushing.run(), FLUSH_EVERY_MS);
@@ -98,10 +98,10 @@ export class Activity implements OnModuleInit, OnApplicationShutdown {
     this.unsaved = [];
     this.newest.clear();
     try {
-      await addTallies(this.database, saving);
+      await addCounts(this.database, saving);
     } catch (error) {
       this.unsaved = [...saving, ...this.unsaved].slice(-UNSAVED_MAX);
-      for (const tally of this.unsaved) this.newest.set(tally.name as ActivityName, tally);
+      for (const bucket of this.unsaved) this.newest.set(bucket.name as ActivityName, bucket);
       this.jobs.reportOutage('database', error);
     }
   }

@@ -9,6 +9,7 @@ import {
   errorText,
   Log,
   QueueProcessor,
+  sumOf,
   takeLock,
   WORKER_OPTIONS,
 } from '@ledgerhook/platform';
@@ -93,7 +94,7 @@ export class InboxProcessor extends QueueProcessor implements OnModuleInit {
       await this.releaseInterrupted().catch(() => {});
       throw error;
     }
-    return claims.reduce((sum, { seqs }) => sum + seqs.length, 0);
+    return sumOf(claims, ({ seqs }) => seqs.length);
   }
 
   private async releaseInterrupted(): Promise<void> {

@@ -1,4 +1,5 @@
 import {
+  sumOf,
   WorkTable,
   type Claim,
   type Clock,
@@ -113,7 +114,7 @@ export async function insertBatches(
   if (batches.length === 0) return;
   const rows = batches.map(({ events, ...options }) => ({
     seqs: events.map(({ seq }) => seq),
-    bytes: events.reduce((sum, { bytes }) => sum + bytes, 0),
+    bytes: sumOf(events, ({ bytes }) => bytes),
     ...options,
   }));
   await tx.query(
