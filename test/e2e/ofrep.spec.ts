@@ -106,6 +106,19 @@ describe('all flags', () => {
     expect(singles.map(({ value }) => value)).toEqual([true, true, quantity !== 2, true]);
   });
 
+  test('follow the quantity from one request to the next', async () => {
+    const targetingKey = await subscriber(service());
+    const seatsAt = async (quantity) => {
+      const { body, headers } = await evaluate(service(), { targetingKey, quantity });
+      const { value } = body.flags.find(({ key }) => key === 'seats');
+      return { value, etag: headers.get('etag') };
+    };
+    const [within, beyond, again] = [await seatsAt(0), await seatsAt(2), await seatsAt(0)];
+    expect([within.value, beyond.value]).toEqual([true, false]);
+    expect(beyond.etag).not.toBe(within.etag);
+    expect(again).toEqual(within);
+  });
+
   test('keep their ETag until a window lapses, though nothing is written', async () => {
     const ledgerhook = await start({ now: START + DAY });
     const context = { targetingKey: await subscriber(ledgerhook) };

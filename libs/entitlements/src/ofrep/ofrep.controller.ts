@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { Controller, HttpCode, Post } from '@nestjs/common';
 import {
   ApiBadRequestResponse,
@@ -13,13 +12,12 @@ import {
 import { Direct, OpenTo } from '@ledgerhook/auth';
 import { Operation } from '@ledgerhook/platform';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { Lookups, serializedOnce, type Json, type Reading } from '../lookup/lookups.js';
+import { Lookups, type Json, type Reading } from '../lookup/lookups.js';
 import { isId } from '../lookup/read-lookup.js';
 import { EvaluationRequest, readContext } from './context.js';
 import { EvaluationError, EvaluationFailure, refusalOf } from './failure.js';
-import { flagOf, type Flag, type Flags } from './flag.js';
-
-const toJson = serializedOnce(flagOf);
+import type { Flag, Flags } from './flag.js';
+import { flagJson, flagsReply } from './replies.js';
 
 /** The routes parse their own bodies, so that a bad one gets the protocol's PARSE_ERROR. */
 type RawRequest = FastifyRequest<{ Body: Buffer | undefined; Params: { key: string } }>;
@@ -40,10 +38,8 @@ export class OfrepController {
   @ApiResponse({ status: 304, description: 'The flags are still those of the given ETag.' })
   @ApiBadRequestResponse({ type: EvaluationError })
   all(request: RawRequest, reply: FastifyReply): Json<Flags> {
-    return this.evaluate(request, reply, ({ view, at }, quantity) => {
-      const body = `{"flags":[${view.everyAnswer(at, quantity).map(toJson).join(',')}]}`;
-      // The customer's version would not do as a tag, because a window can expire without a write.
-      const etag = `"${hash('sha256', body, 'base64url')}"`;
+    return this.evaluate(request, reply, (reading, quantity) => {
+      const { body, etag } = flagsReply(reading, quantity);
       reply.header('etag', etag);
       // The header may list several tags, and a proxy that compresses puts "W/" before ours.
       if (!request.headers['if-none-match']?.includes(etag)) return body;
@@ -68,7 +64,7 @@ export class OfrepController {
       if (!isId(key)) throw new EvaluationFailure('FLAG_NOT_FOUND', 'No feature has such a name.');
       if (!reading.view.policy.names(key))
         throw new EvaluationFailure('FLAG_NOT_FOUND', `The policy names no feature "${key}".`);
-      return toJson(reading.view.answer(key, reading.at, quantity));
+      return flagJson(reading.view.answer(key, reading.at, quantity));
     });
   }
 
