@@ -41,6 +41,9 @@ CREATE INDEX pending_batches_deferred ON ledgerhook.pending_batches (deferred_cu
 ALTER TABLE ledgerhook.event_states DROP COLUMN lease, DROP COLUMN leased_until,
   DROP COLUMN leased_alone, ALTER COLUMN bytes DROP NOT NULL, RESET (fillfactor);
 
+-- Most updates of an object change an indexed column, so room that is kept for them is wasted.
+ALTER TABLE ledgerhook.stripe_objects RESET (fillfactor);
+
 -- Small events that have not been tried go in hundreds, and each of the others alone.
 INSERT INTO ledgerhook.pending_batches (id, seqs, bytes, due_at)
 SELECT min(seq), array_agg(seq ORDER BY seq), sum(bytes), min(next_attempt_at)
