@@ -9,7 +9,7 @@ import {
   type Recorded,
 } from '@ledgerhook/entitlements';
 import { Outbox } from '@ledgerhook/outbox';
-import { Clock, distinct, takeLock, type Transaction } from '@ledgerhook/platform';
+import { Clock, distinct, flatMap, takeLock, type Transaction } from '@ledgerhook/platform';
 import { CustomerSearch, saveCustomerMetadata } from '@ledgerhook/customers';
 import type { Batch } from './batch.js';
 import { contactsIn } from './contacts.js';
@@ -48,7 +48,8 @@ function verdictsOn(changes: Change[], canFetch: boolean): Map<Observation, Verd
     const caveat = lacksItems && !canFetch ? NEEDS_KEY : null;
     change.observations.forEach((observation, index) => {
       const awaitsFetch = canFetch && (lacksItems || (observation.partial && needsItsList(change)));
-      verdicts.set(observation, { ...change.verdicts[index]!, awaitsFetch, caveat });
+      const { outcome, rule } = change.verdicts[index]!;
+      verdicts.set(observation, { outcome, rule, awaitsFetch, caveat });
     });
   }
   return verdicts;
@@ -95,9 +96,9 @@ export class Billing {
     const objects = new WorkingSet(tx);
     const changes = await mirror(tx, observations, objects, now);
     const rekeyedPrices = await saveLookupKeys(tx, keySightings(observations));
-    const customers = changes.flatMap(({ after }) =>
-      after.type === 'customer' ? { id: after.id, metadata: metadataOf(after) } : [],
-    );
+    const customers = changes
+      .filter(({ after }) => after.type === 'customer')
+      .map(({ after }) => ({ id: after.id, metadata: metadataOf(after) }));
     await saveCustomerMetadata(tx, customers, policy.customerKey);
     await this.search.record(
       tx,
@@ -142,7 +143,7 @@ export class Billing {
     await this.alerts.resolve(tx, alerts.resolved, now);
     await this.alerts.raise(tx, [...alerts.raised, ...repairAlerts], now);
     await this.fetches.withdraw(tx, settledFetches);
-    const updates = customers.flatMap(({ sources }) => sources);
+    const updates = flatMap(customers, ({ sources }) => sources);
     await this.fetches.request(tx, [
       ...fetchRequests,
       ...unseenPayers(updates, recorded, batch.objects, policy),
@@ -158,8 +159,10 @@ export class Billing {
     { changedPayers }: Recorded,
     now: Date,
   ): Promise<Alert[]> {
-    const found = changes.flatMap((change) => {
-      if (!change.observations.some(({ foundBy }) => foundBy)) return [];
+    const reconciled = changes.filter(({ observations }) =>
+      observations.some(({ foundBy }) => foundBy),
+    );
+    const found = reconciled.flatMap((change) => {
       const customer = graph.payerOf(change.after) ?? null;
       const changedAccess = changedPayers.has(customer ?? '');
       const repair = repairBy(change, changedAccess);

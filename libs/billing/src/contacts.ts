@@ -1,4 +1,5 @@
 import type { ContactSighting } from '@ledgerhook/customers';
+import { flatMap } from '@ledgerhook/platform';
 import type { Observation } from './order/evidence.js';
 
 /**
@@ -9,19 +10,15 @@ export function contactsIn(
   observations: readonly Observation[],
   isMirrored: (customer: string) => boolean,
 ): ContactSighting[] {
-  return observations.flatMap(({ type, objectId, contact, evidence: { links, second, kind } }) => {
+  return flatMap(observations, ({ type, objectId, contact, evidence: { links, second, kind } }) => {
     if (!contact) return [];
     const customer = links.customer ?? objectId;
     if (type !== 'customer')
       return contact.length === 0 || isMirrored(customer)
         ? []
-        : { customer, objectId, contact, rank: 0 };
+        : [{ customer, objectId, contact, rank: 0 }];
     // Within one second, an update comes after the creation.
-    return {
-      customer,
-      objectId,
-      contact,
-      rank: 2 * second + (kind === 'customer.created' ? 0 : 1),
-    };
+    const rank = 2 * second + (kind === 'customer.created' ? 0 : 1);
+    return [{ customer, objectId, contact, rank }];
   });
 }

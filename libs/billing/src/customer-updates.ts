@@ -1,6 +1,6 @@
 import { ownerOf } from '@ledgerhook/customers';
 import type { CustomerUpdate, Policy, Recorded, SourceUpdate } from '@ledgerhook/entitlements';
-import { distinct, groupBy } from '@ledgerhook/platform';
+import { distinct, flatMap, groupBy } from '@ledgerhook/platform';
 import equal from 'fast-deep-equal';
 import type { Draft } from './messages.js';
 import { metadataOf, type Change } from './mirror/mirrored-object.js';
@@ -30,9 +30,8 @@ export function customerUpdates(
   const accounts = new Map(
     objects
       .all()
-      .flatMap(({ links }) =>
-        links.customerAccount ? [[links.customer, links.customerAccount]] : [],
-      ),
+      .filter(({ links }) => links.customerAccount)
+      .map(({ links }) => [links.customer, links.customerAccount]),
   );
   return payers.map((id) => {
     const customer = objects.get(id);
@@ -42,10 +41,9 @@ export function customerUpdates(
       account: accounts.get(id),
       sources: updatesOf.get(id) ?? [],
       isHistory: changesOf.get(id)?.every((change) => imported.has(change)) ?? false,
-      evidence:
-        changesOf
-          .get(id)
-          ?.flatMap(({ observations }) => observations.map(({ evidence }) => evidence.id)) ?? [],
+      evidence: flatMap(changesOf.get(id) ?? [], ({ observations }) =>
+        observations.map(({ evidence }) => evidence.id),
+      ),
     };
   });
 }

@@ -1,5 +1,5 @@
 import { loadLookupKeys, type Policy } from '@ledgerhook/entitlements';
-import { distinct, groupBy, type Transaction } from '@ledgerhook/platform';
+import { distinct, flatMap, groupBy, type Transaction } from '@ledgerhook/platform';
 import type { SubscriptionFacts } from '@ledgerhook/stripe';
 import equal from 'fast-deep-equal';
 import { hasFailedOrIsVoid, failedMethodOf } from './coverage/payment-states.js';
@@ -104,7 +104,7 @@ async function loadSubscriptions(
     tx,
     wanted.filter(({ subscription, steps }) => subscription && !steps),
   );
-  const withInvoices = wanted.flatMap(({ id, withInvoices }) => (withInvoices ? id : []));
+  const withInvoices = wanted.filter(({ withInvoices }) => withInvoices).map(({ id }) => id);
   objects.adopt(await loadOfSubscriptions(tx, [...greatest.keys()], withInvoices));
   const ofSubscription = groupBy(objects.all(), ({ links }) => links.subscription ?? null);
 
@@ -121,7 +121,7 @@ async function loadSubscriptions(
       invoices: withInvoices ? own.filter(is('invoice')) : null,
     };
   });
-  const replayed = loaded.flatMap(({ from, invoices }) => (from === null ? invoices! : []));
+  const replayed = flatMap(loaded, ({ from, invoices }) => (from === null ? invoices! : []));
   await loadPayments(tx, objects, graph, replayed);
   return loaded;
 }
@@ -152,8 +152,8 @@ export async function loadBatch(
   const touched = [...changes.map(({ after }) => after), ...again];
   const seeds = [...touched, ...(await uncreditedInvoices(tx, touched, objects, policy))];
   await loadPayments(tx, objects, graph, seeds);
-  const related = distinct(seeds.map((seed) => graph.relatedTo(seed))).flat();
-  await objects.load(related.flatMap(({ links }) => [links.subscription, links.customer]));
+  const related = flatMap(distinct(seeds.map((seed) => graph.relatedTo(seed))), (group) => group);
+  await objects.load(flatMap(related, ({ links }) => [links.subscription, links.customer]));
 
   const hasFee = (object: MirroredObject): boolean => mayHaveSetupFee(object, policy);
   const whole = distinct([
@@ -161,18 +161,19 @@ export async function loadBatch(
     ...related.filter(hasFee).map(({ links }) => links.subscription),
   ]);
   const needs = [
-    ...changes.flatMap((change) => needsOf(change, objects, graph)),
+    ...flatMap(changes, (change) => needsOf(change, objects, graph)),
     ...whole.map((id): [string, Need] => [id, 'whole history']),
   ];
   const subscriptions = await loadSubscriptions(tx, needs, changes, objects, graph);
-  const withFees = subscriptions.flatMap(({ from, invoices }) =>
+  const withFees = flatMap(subscriptions, ({ from, invoices }) =>
     from === null ? invoices!.filter(hasFee) : [],
   );
   const sales = distinct([...related, ...withFees]).filter(isSale);
 
-  const prices = [...sales, ...changes.flatMap(({ before, after }) => distinct([before, after]))]
-    .flatMap(pricesOf)
-    .filter((price) => policy.needsLookupKey(price));
+  const changed = flatMap(changes, ({ before, after }) => (before ? [before, after] : [after]));
+  const prices = distinct(flatMap([...sales, ...changed], pricesOf)).filter((price) =>
+    policy.needsLookupKey(price),
+  );
   const lookupKeys = await loadLookupKeys(tx, prices);
   return { changes, objects, graph, subscriptions, sales, lookupKeys };
 }

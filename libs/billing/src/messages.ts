@@ -1,7 +1,7 @@
 import { ownerOf } from '@ledgerhook/customers';
 import type { LookupKeys, Policy, Recorded } from '@ledgerhook/entitlements';
 import type { Message } from '@ledgerhook/outbox';
-import { isoOrNull } from '@ledgerhook/platform';
+import { flatMap, isoOrNull } from '@ledgerhook/platform';
 import type { InvoiceFacts, MoneyFacts, SubscriptionFacts } from '@ledgerhook/stripe';
 import equal from 'fast-deep-equal';
 import { lastMomentOf } from './history.js';
@@ -60,7 +60,7 @@ export function onceOnlyMessages(
   { after: { id, type, links }, observations }: Change,
   historyBefore: number,
 ): Draft[] {
-  return observations.flatMap(({ evidence, notices }) => {
+  return flatMap(observations, ({ evidence, notices }) => {
     const drafts: Draft[] = [];
     const noticed = (action: string): boolean =>
       notices.some((notice) => notice.action === action && notice.second >= historyBefore);
@@ -73,7 +73,7 @@ export function onceOnlyMessages(
           objectId: id,
           type: 'invoice.paid',
           key: id,
-          data: { ...invoice, amount: amountPaid },
+          data: Object.assign({}, invoice, { amount: amountPaid }),
         });
       }
       if (noticed('invoice.payment_failed')) {
@@ -129,5 +129,9 @@ export function addressed(
   };
   const named = source ? source.owner : ownerOf(hints, policy);
   const owner = source && strangers.has(source.id) && FOR_THE_PAYER.includes(type) ? null : named;
-  return { type, key, data: { ...data, customer: owner ?? customer, stripeCustomer: customer } };
+  return {
+    type,
+    key,
+    data: Object.assign({}, data, { customer: owner ?? customer, stripeCustomer: customer }),
+  };
 }

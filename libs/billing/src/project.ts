@@ -1,7 +1,7 @@
 import type { Earning, EndedSubscription } from '@ledgerhook/credits';
 import type { CustomerUpdate, Policy } from '@ledgerhook/entitlements';
 import { nextVersion } from '@ledgerhook/outbox';
-import { byId, distinct } from '@ledgerhook/platform';
+import { byId, distinct, flatMap } from '@ledgerhook/platform';
 import type { AlertChanges } from '@ledgerhook/alerts';
 import type { Batch } from './batch.js';
 import { subscriptionCoverage } from './coverage/subscription-coverage.js';
@@ -48,21 +48,26 @@ export interface Projection {
   recent: Change[];
 }
 
-function projectSales(batch: Batch, circumstances: Circumstances): SaleOutcome[] {
+function projectSales(
+  batch: Batch,
+  { policy, canFetch, historyBefore }: Circumstances,
+): SaleOutcome[] {
   const { objects, graph, lookupKeys } = batch;
   const histories = byId(batch.subscriptions.filter(({ from }) => from === null));
-  return batch.sales.flatMap((sale) => {
+  return flatMap(batch.sales, (sale) => {
     const { subscription: id } = sale.links;
     const context = {
-      ...circumstances,
+      policy,
+      canFetch,
+      historyBefore,
       related: graph.relatedTo(sale),
       stepsOf: graph.stepsOf,
       subscription: objects.get(id) as MirroredObject<'subscription'> | undefined,
       subscriptionSteps: histories.get(id ?? '')?.steps ?? [],
       lookupKeys,
     };
-    if (sale.type === 'invoice') return invoiceSale(sale, context);
-    return sale.facts.mode === 'payment' ? checkoutSale(sale, context) : [];
+    if (sale.type === 'invoice') return [invoiceSale(sale, context)];
+    return sale.facts.mode === 'payment' ? [checkoutSale(sale, context)] : [];
   });
 }
 
@@ -80,11 +85,13 @@ export function project(batch: Batch, circumstances: Circumstances): Projection 
 
   const imported = new Set(changes.filter((change) => isHistory(change, historyBefore)));
   const recent = changes.filter((change) => !imported.has(change));
-  const messages = recent.flatMap((change) => {
+  const messages = flatMap(recent, (change) => {
     const version = nextVersion(change.after.version, now);
     const changed = changedMessage(change, policy, lookupKeys, version);
-    if (changed) marks.push([changed.objectId, { version }]);
-    return distinct([changed, ...onceOnlyMessages(change, historyBefore)]);
+    const onceOnly = onceOnlyMessages(change, historyBefore);
+    if (!changed) return onceOnly;
+    marks.push([changed.objectId, { version }]);
+    return [changed, ...onceOnly];
   });
 
   const updates = distinct([
@@ -96,12 +103,11 @@ export function project(batch: Batch, circumstances: Circumstances): Projection 
     statusAlerts(changes),
     missingKeyAlerts(changes, canFetch),
     { raised: failedRefundAlerts(recent, graph), resolved: [] },
-    ...subscriptions.flatMap(({ update, alerts }) =>
+    ...subscriptions.map(({ update, alerts }) =>
       recentPayers.has(update.payer) ? alerts : { ...alerts, raised: [] },
     ),
   ];
-  const keyFetches = subscriptions
-    .flatMap(({ unkeyed }) => unkeyed)
+  const keyFetches = flatMap(subscriptions, ({ unkeyed }) => unkeyed)
     .filter(({ price }) => canFetch && policy.needsLookupKey(price) && !lookupKeys.has(price))
     .map(({ invoice: { id, type, account } }): FetchRequest => ({
       objectId: id,
@@ -113,26 +119,26 @@ export function project(batch: Batch, circumstances: Circumstances): Projection 
   return {
     marks,
     customers: customerUpdates(batch, updates, messages, imported),
-    earnings: sales.flatMap(({ earnings }) => earnings),
-    endedSubscriptions: changes.flatMap(({ after }) =>
+    earnings: flatMap(sales, ({ earnings }) => earnings),
+    endedSubscriptions: flatMap(changes, ({ after }) =>
       after.type === 'subscription' && after.facts.endedAt !== null
-        ? { id: after.id, endedAt: after.facts.endedAt }
+        ? [{ id: after.id, endedAt: after.facts.endedAt }]
         : [],
     ),
     messages,
     alerts: {
-      raised: alerts.flatMap(({ raised }) => raised),
-      resolved: alerts.flatMap(({ resolved }) => resolved),
+      raised: flatMap(alerts, ({ raised }) => raised),
+      resolved: flatMap(alerts, ({ resolved }) => resolved),
     },
     fetchRequests: [
       ...keyFetches,
-      ...(canFetch ? changes.flatMap(({ after }) => priceFetches(after, policy)) : []),
-      ...changes.flatMap((change) => fetchesNeededAfter(change, (id) => !!objects.get(id))),
-      ...[...sales, ...links].flatMap(({ fetchRequests }) => fetchRequests),
+      ...(canFetch ? flatMap(changes, ({ after }) => priceFetches(after, policy)) : []),
+      ...flatMap(changes, (change) => fetchesNeededAfter(change, (id) => !!objects.get(id))),
+      ...flatMap([...sales, ...links], ({ fetchRequests }) => fetchRequests),
     ],
     settledFetches: [
-      ...changes.flatMap(fetchesSettledBy),
-      ...links.flatMap(({ settled }) => settled),
+      ...flatMap(changes, fetchesSettledBy),
+      ...flatMap(links, ({ settled }) => settled),
     ],
     recent,
   };

@@ -1,9 +1,17 @@
-import type { Clock, Queryable, Transaction } from '@ledgerhook/platform';
+import { Columns, type Clock, type Queryable, type Transaction } from '@ledgerhook/platform';
 import { dropSuperseded } from './delivery/deliveries.store.js';
 import type { OutgoingMessage } from './delivery/request.js';
 import { ONCE_ONLY_TYPES, PRIORITY, type Message } from './messages.js';
 
 const PRUNE_AT_ONCE = 1000;
+
+const keyOf = ({ type, key }: Message): string => `${type}:${key}`;
+
+const MESSAGES = new Columns<Message>({
+  key: ['text', keyOf],
+  type: ['text', (message) => message.type],
+  data: ['json', (message) => message.data],
+});
 
 /**
  * Inserts each new message, with one delivery for every destination that takes its type now, and
@@ -18,25 +26,26 @@ export async function insertMessages(
   failingDestinationId: number | null = null,
 ): Promise<number[]> {
   const extrasByKey = Object.fromEntries(
-    messages.map(({ type, key, priority, subject }) => [`${type}:${key}`, { priority, subject }]),
+    messages
+      .filter(({ priority, subject }) => priority !== undefined || subject !== undefined)
+      .map((message) => [keyOf(message), { priority: message.priority, subject: message.subject }]),
   );
   const rows = await tx.query<{ destination_id: number }>(
     `WITH written AS (
-       INSERT INTO ledgerhook.outbox_events (key, type, data, created_at)
-       SELECT type || ':' || key, type, data, $2
-       FROM json_to_recordset($1) AS message(type text, key text, data json)
-       ON CONFLICT (key) DO NOTHING RETURNING id, type, $4::jsonb -> key AS extras
+       INSERT INTO ledgerhook.outbox_events (created_at, ${MESSAGES.names})
+       SELECT $1, * FROM (${MESSAGES.select(4)}) message
+       ON CONFLICT (key) DO NOTHING RETURNING id, type, $3::jsonb -> key AS extras
      ),
      queued AS (
        INSERT INTO ledgerhook.deliveries (message_id, destination_id, next_attempt_at, is_about_deliveries,
          priority, subject)
-       SELECT id, destination_id, ${clock.inSql()}, $3::integer IS NOT NULL,
+       SELECT id, destination_id, ${clock.inSql()}, $2::integer IS NOT NULL,
          coalesce((extras ->> 'priority')::smallint, ${PRIORITY.other}), extras ->> 'subject'
        FROM written JOIN ledgerhook.routes USING (type)
-       WHERE is_open AND destination_id IS DISTINCT FROM $3 ORDER BY id RETURNING destination_id
+       WHERE is_open AND destination_id IS DISTINCT FROM $2 ORDER BY id RETURNING destination_id
      )
      SELECT DISTINCT destination_id FROM queued`,
-    [JSON.stringify(messages), now, failingDestinationId, JSON.stringify(extrasByKey)],
+    [now, failingDestinationId, JSON.stringify(extrasByKey), ...MESSAGES.parametersOf(messages)],
   );
   if (rows.length > 0) await dropSuperseded(tx, messages);
   return rows.map((row) => row.destination_id);

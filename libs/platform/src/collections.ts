@@ -19,7 +19,16 @@ export function byId<T extends { id: unknown }>(items: readonly T[]): Map<T['id'
 }
 
 export function distinct<T>(values: Iterable<T | null | undefined>): T[] {
-  return [...new Set(values)].filter((value) => value !== null && value !== undefined);
+  const found = new Set<T>();
+  for (const value of values) if (value !== null && value !== undefined) found.add(value);
+  return [...found];
+}
+
+/** For code that runs for each event: an array's own `flatMap` takes several times as long as this loop. */
+export function flatMap<T, U>(items: Iterable<T>, listOf: (item: T) => readonly U[]): U[] {
+  const all: U[] = [];
+  for (const item of items) for (const one of listOf(item)) all.push(one);
+  return all;
 }
 
 /** By code unit, so that the order is the same under every locale. */

@@ -14,7 +14,9 @@ export interface StatusPhase {
 
 export function phaseItem(item: SubscriptionItem): PhaseItem {
   const { price, product, lookupKey, quantity, periodEnd, metered } = item;
-  return { price, product, lookupKey, quantity, through: periodEnd, ...(metered && { metered }) };
+  const own: PhaseItem = { price, product, lookupKey, quantity, through: periodEnd };
+  if (metered) own.metered = metered;
+  return own;
 }
 
 /**

@@ -1,4 +1,4 @@
-import { groupBy, type Transaction } from '@ledgerhook/platform';
+import { flatMap, groupBy, type Transaction } from '@ledgerhook/platform';
 import type { Observation } from '../order/evidence.js';
 import { lacksFields, upgradeFromEvidence } from '../upgrade/upgrade-objects.js';
 import { appendTransitions, loadHistories } from './history.store.js';
@@ -16,7 +16,7 @@ export async function mirror(
   now: Date,
 ): Promise<Change[]> {
   await objects.load(
-    observations.flatMap(({ objectId, evidence: { links } }) => [
+    flatMap(observations, ({ objectId, evidence: { links } }) => [
       objectId,
       links.customer,
       links.subscription,
@@ -29,7 +29,7 @@ export async function mirror(
     if (stored && lacksFields(stored, evidence))
       objects.put(await upgradeFromEvidence(tx, stored, evidence));
   }
-  const wanted = byObject.flatMap(([id, own]) => {
+  const wanted = flatMap(byObject, ([id, own]) => {
     const stored = objects.get(id);
     return stored ? [{ id, from: historyNeededFrom(stored, own) }] : [];
   });
@@ -40,7 +40,7 @@ export async function mirror(
   for (const { after } of changes) objects.put(after);
   await appendTransitions(
     tx,
-    changes.flatMap((change) => change.transitions),
+    flatMap(changes, (change) => change.transitions),
     now,
   );
   return changes;

@@ -1,4 +1,4 @@
-import { compareText } from '@ledgerhook/platform';
+import { compareText, flatMap } from '@ledgerhook/platform';
 import type { Facts, FactsByType, Links, Metadata, ObjectType } from '@ledgerhook/stripe';
 import equal from 'fast-deep-equal';
 import type { Evidence, Observation } from '../order/evidence.js';
@@ -132,7 +132,7 @@ export function gatheredLinks(
 }
 
 function firstFailure(known: number | null, observations: Observation[]): number | null {
-  const failures = observations.flatMap(({ notices }) =>
+  const failures = flatMap(observations, ({ notices }) =>
     notices.filter(({ action }) => FAILURES.has(action)),
   );
   return failures.reduce((first, { second }) => Math.min(first ?? second, second), known);

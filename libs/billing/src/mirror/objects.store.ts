@@ -109,7 +109,7 @@ async function noteChangedPayouts(
   tx: Transaction,
   objects: readonly MirroredObject[],
 ): Promise<void> {
-  const ids = objects.flatMap(({ id, type }) => (type === 'payout' ? id : []));
+  const ids = objects.filter(({ type }) => type === 'payout').map(({ id }) => id);
   if (ids.length > 0)
     await tx.query('INSERT INTO ledgerhook.payout_news SELECT unnest($1::text[])', [ids]);
 }

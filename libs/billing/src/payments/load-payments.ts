@@ -1,4 +1,4 @@
-import type { Transaction } from '@ledgerhook/platform';
+import { flatMap, type Transaction } from '@ledgerhook/platform';
 import { loadHistories } from '../mirror/history.store.js';
 import { confirmationOf, type MirroredObject } from '../mirror/mirrored-object.js';
 import { loadLinked, type PaymentKeys } from '../mirror/objects.store.js';
@@ -14,7 +14,7 @@ async function loadNeighbours(
 ): Promise<MirroredObject[]> {
   const keys: PaymentKeys = { invoice: [], paymentIntent: [], charge: [] };
   const ids: string[] = [];
-  for (const { kind, id } of of.flatMap(keysOf)) {
+  for (const { kind, id } of flatMap(of, keysOf)) {
     if (followed.has(id)) continue;
     followed.add(id);
     keys[kind].push(id);

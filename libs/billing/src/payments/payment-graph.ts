@@ -1,4 +1,4 @@
-import { addToGroup } from '@ledgerhook/platform';
+import { addToGroup, flatMap } from '@ledgerhook/platform';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
 import type { PaymentKeys } from '../mirror/objects.store.js';
 import type { Step } from '../order/timeline.js';
@@ -56,12 +56,12 @@ export class PaymentGraph {
     const holders = new Map<string, MirroredObject[]>();
     for (const object of known)
       for (const { id } of keysOf(object)) addToGroup(holders, id, object);
-    return seeds.flatMap((seed) => {
+    return flatMap(seeds, (seed) => {
       if (this.has(seed)) return [];
       const group = [seed];
       this.groups.set(seed.id, group);
       for (const member of group) {
-        for (const object of keysOf(member).flatMap(({ id }) => holders.get(id) ?? [])) {
+        for (const object of flatMap(keysOf(member), ({ id }) => holders.get(id) ?? [])) {
           if (this.has(object)) continue;
           this.groups.set(object.id, group);
           group.push(object);

@@ -1,4 +1,5 @@
 import type { KeySighting, PhaseItem, Policy } from '@ledgerhook/entitlements';
+import { flatMap } from '@ledgerhook/platform';
 import type { InvoiceLine } from '@ledgerhook/stripe';
 import type { Invoice } from '../coverage/invoices.js';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
@@ -16,25 +17,25 @@ export function soldLines({ facts }: Invoice): PricedLine[] {
 }
 
 export function pricesOf(object: MirroredObject): string[] {
-  if (object.type === 'invoice') return object.facts.lines.flatMap(({ price }) => price ?? []);
+  if (object.type === 'invoice')
+    return object.facts.lines.map(({ price }) => price).filter((price) => price !== null);
   const items = object.type === 'subscription' ? object.facts.items : object.links.lineItems;
   return items?.map(({ price }) => price) ?? [];
 }
 
 /** Each time that these observations show a price with a lookup key. */
 export function keySightings(observations: readonly Observation[]): KeySighting[] {
-  return observations.flatMap(({ evidence }) => {
+  const sightings: KeySighting[] = [];
+  for (const { evidence } of observations) {
     const { facts, previous, links, second } = evidence;
     const states = previous && 'items' in previous ? [factsBefore(evidence), facts] : [facts];
-    const priced = [
-      ...states.flatMap((state) => ('items' in state ? state.items : [])),
-      ...(links.lineItems ?? []),
-      ...Object.entries(links.lookupKeys ?? {}).map(([price, lookupKey]) => ({ price, lookupKey })),
-    ];
-    return priced.flatMap(({ price, lookupKey }) =>
-      lookupKey ? { price, lookupKey, second } : [],
-    );
-  });
+    const items = flatMap(states, (state) => ('items' in state ? state.items : []));
+    for (const { price, lookupKey } of [...items, ...(links.lineItems ?? [])])
+      if (lookupKey) sightings.push({ price, lookupKey, second });
+    for (const [price, lookupKey] of Object.entries(links.lookupKeys ?? {}))
+      if (lookupKey) sightings.push({ price, lookupKey, second });
+  }
+  return sightings;
 }
 
 /** Null for a price that has none, and undefined where nothing that we have seen tells. */

@@ -1,3 +1,4 @@
+import { flatMap } from '@ledgerhook/platform';
 import type { Facts } from '@ledgerhook/stripe';
 import { gatheredLinks, type MirroredObject } from '../mirror/mirrored-object.js';
 import type { Evidence } from '../order/evidence.js';
@@ -33,7 +34,7 @@ export function withNewFields<F extends Partial<Facts>>(old: F, newer: Partial<F
 
 /** Every version of an object's lists that this evidence shows, the ones before an event too. */
 export function factsShownBy(evidence: readonly Evidence[]): Partial<Facts>[] {
-  return evidence.flatMap(({ facts, previous }) => (previous ? [facts, previous] : [facts]));
+  return flatMap(evidence, ({ facts, previous }) => (previous ? [facts, previous] : [facts]));
 }
 
 /**

@@ -108,8 +108,9 @@ export function updatedEarnings(
         item: award ? known.item : item,
       });
     } else if (isNew) {
-      const added = { ...earning, award: null };
-      all.set(added.key, { ...added, award: awardOf(added, added.paidAt, context) });
+      const added: StoredEarning = Object.assign(earning, { award: null });
+      added.award = awardOf(added, added.paidAt, context);
+      all.set(added.key, added);
     }
   }
 

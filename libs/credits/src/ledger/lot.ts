@@ -23,17 +23,27 @@ export interface Lot {
   expiryDueAt: number | null;
 }
 
-export function emptyLot(
-  lot: Pick<Lot, 'key' | 'name' | 'holder' | 'payer' | 'kind' | 'expiresAt'>,
-): Lot {
+export function emptyLot({
+  key,
+  name,
+  holder,
+  payer,
+  kind,
+  expiresAt,
+}: Pick<Lot, 'key' | 'name' | 'holder' | 'payer' | 'kind' | 'expiresAt'>): Lot {
   return {
-    ...lot,
+    key,
+    name,
+    holder,
+    payer,
+    kind,
     remaining: 0,
     given: 0,
     takenBack: 0,
     withheld: 0,
     expired: 0,
     borrowed: [],
+    expiresAt,
     expiryDueAt: null,
   };
 }

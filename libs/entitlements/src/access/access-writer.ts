@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { Alerts } from '@ledgerhook/alerts';
 import { loadLinks, linkableIds } from '@ledgerhook/customers';
 import { Outbox } from '@ledgerhook/outbox';
-import { byId, Clock, distinct, groupBy, type Transaction } from '@ledgerhook/platform';
+import { byId, Clock, distinct, flatMap, groupBy, type Transaction } from '@ledgerhook/platform';
 import { Settings } from '@ledgerhook/settings';
 import equal from 'fast-deep-equal';
 import { awaitGaps, loadMissedSince } from '../downtime/listening.store.js';
@@ -82,7 +82,7 @@ export class AccessWriter {
     const ofOthers = requeued.filter(({ payer }) => !updateOf.has(payer));
     if (ofOthers.length > 0) {
       // A pass that someone else paid for has moved, so start again with those payers included.
-      const evidence = distinct(updates.flatMap((update) => update.evidence));
+      const evidence = distinct(flatMap(updates, (update) => update.evidence));
       const payers = distinct(ofOthers.map(({ payer }) => payer));
       const more = payers.map((id) => emptyUpdate(id, evidence));
       return this.record(tx, [...updates, ...more], policy);
@@ -98,7 +98,7 @@ export class AccessWriter {
       }))
       .filter(({ before, after }) => !equal(before, after));
     const changesOf = groupBy(
-      changes.flatMap((change) => customersOf(change).map((customer) => ({ customer, change }))),
+      flatMap(changes, (change) => customersOf(change).map((customer) => ({ customer, change }))),
       ({ customer }) => customer,
     );
     const referred = distinct(
@@ -170,14 +170,14 @@ export class AccessWriter {
     const links = await loadLinks(tx, [
       ...updateOf.keys(),
       ...accountsOf(drafts, updateOf).values(),
-      ...[...drafts.values()].flatMap(({ id, ownerHints }) => linkableIds(id, ownerHints)),
+      ...flatMap(drafts.values(), ({ id, ownerHints }) => linkableIds(id, ownerHints)),
     ]);
     const keys = await loadLookupKeys(
       tx,
-      pricesIn([...drafts.values()].flatMap(({ phases }) => phases)),
+      pricesIn(flatMap(drafts.values(), ({ phases }) => phases)),
     );
     const owned = withOwners(drafts, updateOf, { links, keys }, policy);
-    const suspensions = await loadSuspensions(tx, distinct(owned.flatMap(customerIdsOf)));
+    const suspensions = await loadSuspensions(tx, distinct(flatMap(owned, customerIdsOf)));
     const suspensionsOf = groupBy(suspensions, ({ customer }) => customer);
     return {
       sources: byId(owned.map((source) => withWindows(source, suspensionsOf, policy))),

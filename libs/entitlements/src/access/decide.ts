@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { nextVersion, PRIORITY, type Message } from '@ledgerhook/outbox';
-import { distinct } from '@ledgerhook/platform';
+import { distinct, flatMap } from '@ledgerhook/platform';
 import equal from 'fast-deep-equal';
 import { lastSilentLoss } from '../downtime/silent-loss.js';
 import type { Answer } from '../lookup/answers.js';
@@ -139,7 +139,7 @@ export function decideAccess(
     customer,
     version,
     generation: policy.generation,
-    evidence: distinct(causes.flatMap((change) => change.evidence)),
+    evidence: distinct(flatMap(causes, (change) => change.evidence)),
     windows: timeline
       .windowsFrom(-Infinity)
       .filter(({ source, endsAt }) => concerned?.has(source.id) ?? endsAt !== null),

@@ -1,4 +1,4 @@
-import type { Queryable, Transaction } from '@ledgerhook/platform';
+import { Columns, type Queryable, type Transaction } from '@ledgerhook/platform';
 import type { AccessWindow } from '../lookup/answers.js';
 
 export interface CustomerAccess {
@@ -35,6 +35,21 @@ export function selectCustomersDueToChange(now: number, limit: number): string {
     ORDER BY next_change_at LIMIT ${limit}`;
 }
 
+const CUSTOMERS = new Columns<CustomerAccess>({
+  customer: ['text', (row) => row.id],
+  version: ['bigint', (row) => row.version],
+  announced: ['text', (row) => row.announced],
+  next_change_at: ['bigint', (row) => row.nextChangeAt],
+});
+
+const DECISIONS = new Columns<Decision>({
+  customer: ['text', (row) => row.customer],
+  version: ['bigint', (row) => row.version],
+  generation: ['int', (row) => row.generation],
+  evidence: ['json', (row) => row.evidence],
+  windows: ['json', (row) => row.windows],
+});
+
 /** Each customer gets a new stamp. Under the apply lock, stamps rise in the order of commits. */
 export async function saveDecisions(
   tx: Transaction,
@@ -44,16 +59,12 @@ export async function saveDecisions(
 ): Promise<void> {
   await tx.query(
     `WITH versions AS (
-       INSERT INTO ledgerhook.customer_access (customer, version, announced, next_change_at)
-       SELECT * FROM json_to_recordset($1)
-         AS customer(id text, version bigint, announced text, "nextChangeAt" bigint)
-       ON CONFLICT (customer) DO UPDATE SET version = excluded.version, announced = excluded.announced,
-         next_change_at = excluded.next_change_at, stamp = excluded.stamp
+       INSERT INTO ledgerhook.customer_access (${CUSTOMERS.names}) ${CUSTOMERS.select(2)}
+       ON CONFLICT (customer) DO UPDATE SET ${CUSTOMERS.allReplacedBut('customer')}, stamp = excluded.stamp
      )
-     INSERT INTO ledgerhook.access_decisions (customer, version, generation, evidence, windows, decided_at)
-     SELECT *, $3 FROM json_to_recordset($2)
-       AS decision(customer text, version bigint, generation int, evidence json, windows json)`,
-    [JSON.stringify(customers), JSON.stringify(decisions), now],
+     INSERT INTO ledgerhook.access_decisions (decided_at, ${DECISIONS.names})
+     SELECT $1, * FROM (${DECISIONS.select(2 + CUSTOMERS.count)}) decision`,
+    [now, ...CUSTOMERS.parametersOf(customers), ...DECISIONS.parametersOf(decisions)],
   );
 }
 

@@ -1,4 +1,4 @@
-import { compareText } from '@ledgerhook/platform';
+import { compareText, flatMap } from '@ledgerhook/platform';
 import type { Phase, PhaseItem } from './phases.js';
 
 // A merchant raises a price by moving its lookup key to a new one, and Stripe then shows the old
@@ -26,7 +26,7 @@ function withEarlier(item: PhaseItem): PhaseItem[] {
 }
 
 export function pricesIn(phases: readonly Phase[]): string[] {
-  return phases.flatMap(({ items }) => items.flatMap(withEarlier).map(({ price }) => price));
+  return flatMap(phases, ({ items }) => flatMap(items, withEarlier).map(({ price }) => price));
 }
 
 /** Returns the phase itself where it has the right keys already. */

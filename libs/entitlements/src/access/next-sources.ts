@@ -1,4 +1,4 @@
-import { byId, distinct, groupBy } from '@ledgerhook/platform';
+import { byId, distinct, flatMap, groupBy } from '@ledgerhook/platform';
 import equal from 'fast-deep-equal';
 import type { Policy } from '../policy/policy.js';
 import { withLookupKeys, type LookupKeys } from './lookup-keys.js';
@@ -49,7 +49,7 @@ export function withUpdates(
   updates: readonly CustomerUpdate[],
 ): Drafts {
   const result: Drafts = { drafts: new Map(stored), past: [], rewritten: [] };
-  for (const update of updates.flatMap(({ sources }) => sources)) {
+  for (const update of flatMap(updates, ({ sources }) => sources)) {
     const before = stored.get(update.id);
     const { source, past } = updated(before, update);
     // A checkout becomes a source only once we know what it sold.
@@ -67,7 +67,7 @@ export function withSources(
   sources: readonly SourceUpdate[],
 ): CustomerUpdate[] {
   const updateOf = byId(updates);
-  const evidence = distinct(updates.flatMap((update) => update.evidence));
+  const evidence = distinct(flatMap(updates, (update) => update.evidence));
   for (const source of sources) {
     const { payer: id } = source;
     const update = updateOf.get(id) ?? emptyUpdate(id, evidence);
@@ -129,7 +129,7 @@ export function withWindows(
   suspensionsOf: ReadonlyMap<string, Suspension[]>,
   policy: Policy,
 ): Source {
-  const suspensions = customerIdsOf(source).flatMap((id) => suspensionsOf.get(id) ?? []);
+  const suspensions = flatMap(customerIdsOf(source), (id) => suspensionsOf.get(id) ?? []);
   return source.generation === policy.generation && equal(source.suspensions, suspensions)
     ? source
     : rederived({ ...source, suspensions }, policy);

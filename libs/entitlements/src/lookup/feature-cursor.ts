@@ -1,4 +1,4 @@
-import { distinct, groupBy } from '@ledgerhook/platform';
+import { distinct, flatMap, groupBy } from '@ledgerhook/platform';
 import { latestLimits } from '../access/custom-limits.js';
 import type { CustomFeature, CustomLimits } from '../access/phases.js';
 import { givesAccess, type Reason } from '../access/windows.js';
@@ -86,7 +86,7 @@ export class FeatureCursor {
       .filter(({ endsAt }) => endsAt < Infinity)
       .sort((a, b) => b.endsAt - a.endsAt);
     this.runs = unbrokenEnds(relevant.filter(givesAccess));
-    this.moments = distinct(relevant.flatMap(({ startsAt, endsAt }) => [startsAt, endsAt]))
+    this.moments = distinct(flatMap(relevant, ({ startsAt, endsAt }) => [startsAt, endsAt]))
       .filter((moment) => moment > from && moment < Infinity)
       .sort((a, b) => a - b);
     this.limit = new Limit(feature);

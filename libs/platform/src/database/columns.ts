@@ -12,11 +12,13 @@ function documentLines(values: unknown[]): string {
  */
 export class Columns<Row> {
   readonly names: string;
+  readonly count: number;
   private readonly columns: Column<Row>[];
 
   constructor(private readonly byName: Record<string, Column<Row>>) {
     this.names = Object.keys(byName).join(', ');
     this.columns = Object.values(byName);
+    this.count = this.columns.length;
   }
 
   /** A SELECT of the rows, whose parameters `parametersOf` gives from this number on. */

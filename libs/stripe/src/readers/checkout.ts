@@ -3,8 +3,7 @@ import type { CheckoutFacts } from '../facts.js';
 import {
   amount,
   count,
-  customerLinks,
-  known,
+  linksWithCustomer,
   list,
   metadata,
   name,
@@ -63,8 +62,7 @@ export function readCheckout(payload: unknown): Reading<CheckoutFacts> {
       clientReference: raw.client_reference_id ?? null,
       metadata: raw.metadata,
     },
-    links: known({
-      ...customerLinks(raw),
+    links: linksWithCustomer(raw, {
       created: raw.created,
       subscription: raw.subscription,
       invoice: raw.invoice,

@@ -29,13 +29,10 @@ export const metadata = z
   .record(z.string(), z.unknown())
   .nullish()
   .transform((values): Metadata => {
-    const entries = Object.keys(values ?? {})
-      .sort()
-      .flatMap((key) => {
-        const value = values?.[key];
-        return typeof value === 'string' ? [[storable(key), storable(value)]] : [];
-      });
-    return Object.fromEntries(entries) as Metadata;
+    const keys = Object.keys(values ?? {}).filter((key) => typeof values![key] === 'string');
+    return Object.fromEntries(
+      keys.sort().map((key) => [storable(key), storable(values![key] as string)]),
+    );
   });
 
 export function list<Item extends z.ZodType>(
@@ -48,8 +45,10 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+type PossibleLinks = { [Key in keyof Links]: Links[Key] | null };
+
 /** Leaves out what is not known, so that it cannot overwrite what another snapshot showed. */
-export function known(links: { [Key in keyof Links]: Links[Key] | null }): Links {
+export function known(links: PossibleLinks): Links {
   const shown: Record<string, unknown> = {};
   for (const key in links) {
     const value = links[key as keyof Links];
@@ -59,14 +58,15 @@ export function known(links: { [Key in keyof Links]: Links[Key] | null }): Links
 }
 
 /** With Accounts v2, Stripe sets `customer_account` beside `customer`, or now and then alone. */
-export function customerLinks(raw: {
-  customer?: string | null;
-  customer_account?: string | null;
-}): Links {
-  return known({
-    customer: raw.customer ?? raw.customer_account,
-    customerAccount: raw.customer_account,
+export function linksWithCustomer(
+  { customer, customer_account }: { customer?: string | null; customer_account?: string | null },
+  others: PossibleLinks,
+): Links {
+  const links = known({
+    customer: customer ?? customer_account,
+    customerAccount: customer_account,
   });
+  return Object.assign(links, known(others));
 }
 
 export function missing(what: string, path: string): UnreadablePayload {

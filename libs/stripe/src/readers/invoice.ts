@@ -1,12 +1,11 @@
-import { compareText } from '@ledgerhook/platform';
+import { compareText, flatMap } from '@ledgerhook/platform';
 import { z } from 'zod';
 import type { InvoiceFacts, InvoiceLine } from '../facts.js';
 import {
   amount,
   count,
   currency,
-  customerLinks,
-  known,
+  linksWithCustomer,
   list,
   metadata,
   name,
@@ -129,7 +128,7 @@ function readLine(raw: z.output<typeof line>, billed: string | null | undefined)
   const details = raw.proration_details ?? (ofItem ?? oneOff)?.proration_details;
   const subscription = raw.subscription ?? (ofItem ?? oneOff)?.subscription;
   const isOfOther = proration && subscription?.startsWith('sub_') && subscription !== billed;
-  return {
+  const read: InvoiceLine = {
     id: raw.id,
     price: priced?.price ?? embedded?.id ?? null,
     product: priced?.product ?? embedded?.product ?? null,
@@ -139,26 +138,29 @@ function readLine(raw: z.output<typeof line>, billed: string | null | undefined)
     periodEnd: raw.period?.end ?? null,
     proration,
     recurring: proration || isRecurring(raw, billed != null),
-    ...(raw.amount === 0 && details?.credited_items && { isCredit: true }),
-    ...(isOfOther && { otherSubscription: subscription! }),
   };
+  if (raw.amount === 0 && details?.credited_items) read.isCredit = true;
+  if (isOfOther) read.otherSubscription = subscription!;
+  return read;
 }
 
 export function readInvoice(payload: unknown): Reading<InvoiceFacts> {
   const raw = parse(schema, payload, 'invoice');
   const details = raw.parent?.subscription_details ?? raw.subscription_details;
   const subscription = details?.subscription ?? raw.subscription;
-  const lookupKeys = raw.lines.data.flatMap(({ price }) =>
+  const lookupKeys = flatMap(raw.lines.data, ({ price }) =>
     price ? [[price.id, price.lookup_key ?? ''] as const] : [],
   );
   const isForgiven = raw.status_details?.uncollectible?.reason === 'user_forgiven';
   const lines = raw.lines.data.map((one) => readLine(one, subscription));
   const hasProrations = lines.some(({ proration }) => proration);
-  const itemIds = raw.lines.data.flatMap(({ subscription_item, parent }, index) => {
-    const { price } = lines[index]!;
-    const item = subscription_item ?? parent?.subscription_item_details?.subscription_item;
-    return hasProrations && price && item ? [[price, item] as const] : [];
-  });
+  const itemIds = (hasProrations ? raw.lines.data : []).flatMap(
+    ({ subscription_item, parent }, index) => {
+      const { price } = lines[index]!;
+      const item = subscription_item ?? parent?.subscription_item_details?.subscription_item;
+      return price && item ? [[price, item] as const] : [];
+    },
+  );
   const truncated = raw.lines.has_more ?? false;
   return {
     id: raw.id,
@@ -181,8 +183,7 @@ export function readInvoice(payload: unknown): Reading<InvoiceFacts> {
       truncated,
       metadata: raw.metadata,
     },
-    links: known({
-      ...customerLinks(raw),
+    links: linksWithCustomer(raw, {
       subscription,
       paymentIntent: raw.payment_intent,
       charge: raw.charge,

@@ -12,8 +12,8 @@ import type {
 import {
   amount,
   currency,
-  customerLinks,
   known,
+  linksWithCustomer,
   list,
   name,
   parse,
@@ -78,8 +78,7 @@ export function readPaymentIntent(payload: unknown): Reading<PaymentIntentFacts>
       amountReceived: raw.amount_received,
       failedMethod: error ? (error.payment_method?.type ?? 'unknown') : null,
     }),
-    links: known({
-      ...customerLinks(raw),
+    links: linksWithCustomer(raw, {
       invoice: raw.invoice,
       charge: raw.latest_charge,
     }),
@@ -105,8 +104,7 @@ export function readCharge(payload: unknown): Reading<ChargeFacts> {
       captured: raw.captured ?? true,
       method: raw.payment_method_details?.type ?? null,
     }),
-    links: known({
-      ...customerLinks(raw),
+    links: linksWithCustomer(raw, {
       invoice: raw.invoice,
       paymentIntent: raw.payment_intent,
     }),
@@ -125,8 +123,7 @@ export function readReversal(what: 'refund' | 'dispute', payload: unknown): Read
   return {
     id: raw.id,
     facts: moneyFacts(raw),
-    links: known({
-      ...customerLinks(raw),
+    links: linksWithCustomer(raw, {
       paymentIntent: raw.payment_intent,
       charge: raw.charge,
     }),
@@ -178,8 +175,7 @@ export function readCreditNote(payload: unknown): Reading<CreditNoteFacts> {
       lines: lines.sort((a, b) => compareText(a.id, b.id)),
       truncated,
     }),
-    links: known({
-      ...customerLinks(raw),
+    links: linksWithCustomer(raw, {
       invoice: raw.invoice,
       balanceCredit: raw.customer_balance_transaction,
     }),

@@ -2,8 +2,7 @@ import { z } from 'zod';
 import type { ScheduleFacts } from '../facts.js';
 import {
   count,
-  customerLinks,
-  known,
+  linksWithCustomer,
   name,
   parse,
   reference,
@@ -45,9 +44,6 @@ export function readSchedule(payload: unknown): Reading<ScheduleFacts> {
         items: items.map(({ price, quantity }) => ({ price, quantity: quantity ?? null })),
       })),
     },
-    links: {
-      ...customerLinks(raw),
-      ...known({ subscription: raw.subscription ?? raw.released_subscription }),
-    },
+    links: linksWithCustomer(raw, { subscription: raw.subscription ?? raw.released_subscription }),
   };
 }

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Recurrence, SubscriptionFacts, SubscriptionItem } from '../facts.js';
 import {
   count,
-  customerLinks,
+  linksWithCustomer,
   list,
   metadata,
   missing,
@@ -71,19 +71,20 @@ function readItems(raw: z.output<typeof schema>): SubscriptionItem[] {
       'price',
     );
     const isMetered = (recurring?.usage_type ?? usage_type) === 'metered';
-    return {
+    const read: SubscriptionItem = {
       id: item.id,
       price: id,
       product: product ?? null,
       lookupKey: lookup_key ?? null,
       quantity: isMetered ? 1 : (item.quantity ?? 1),
-      ...(isMetered && { metered: true }),
       periodEnd: need(item.current_period_end ?? raw.current_period_end, 'current_period_end'),
       periodStart: need(
         item.current_period_start ?? raw.current_period_start,
         'current_period_start',
       ),
     };
+    if (isMetered) read.metered = true;
+    return read;
   });
   if (items.length === 0 && !raw.items.has_more && raw.ended_at == null) {
     throw missing('subscription', 'items.data[0]');
@@ -107,7 +108,7 @@ function readRecurrences(raw: z.output<typeof schema>): Record<string, Recurrenc
 
 export function readSubscription(payload: unknown): Reading<SubscriptionFacts> {
   const raw = parse(schema, payload, 'subscription');
-  const links = customerLinks(raw);
+  const links = linksWithCustomer(raw, { recurrences: readRecurrences(raw) });
   if (!links.customer) throw missing('subscription', 'customer');
   const items = readItems(raw);
   const truncated = raw.items.has_more ?? false;
@@ -128,7 +129,7 @@ export function readSubscription(payload: unknown): Reading<SubscriptionFacts> {
       latestInvoice: raw.latest_invoice ?? null,
       metadata: raw.metadata,
     },
-    links: { ...links, recurrences: readRecurrences(raw) },
+    links,
     partial: truncated,
   };
 }

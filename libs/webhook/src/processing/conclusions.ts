@@ -53,11 +53,11 @@ function verdictOfReplay({ attemptsBeforeReplay }: PendingEvent, repeated: Verdi
 
 export function processed(
   event: PendingEvent,
-  { caveat, ...verdict }: Verdict & { caveat: string | null },
+  verdict: Verdict & { caveat: string | null },
 ): Conclusion {
   const { outcome, rule } =
     verdict.outcome === 'repeated' ? verdictOfReplay(event, verdict) : verdict;
-  return { event, state: 'processed', outcome, reason: caveat, attempt: { outcome, rule } };
+  return { event, state: 'processed', outcome, reason: verdict.caveat, attempt: { outcome, rule } };
 }
 
 export function ignored(event: PendingEvent, reason: string): Conclusion {

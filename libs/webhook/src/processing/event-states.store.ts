@@ -1,4 +1,4 @@
-import type { Clock, Queryable, Transaction } from '@ledgerhook/platform';
+import { flatMap, type Clock, type Queryable, type Transaction } from '@ledgerhook/platform';
 import type { Conclusion, PendingEvent } from './conclusions.js';
 import { deleteSingles, insertBatches, type BatchOptions } from './pending-batches.store.js';
 
@@ -57,8 +57,8 @@ export async function conclude(
   }
   if (states.length < conclusions.length) await addResults(tx, results);
   if (states.length > 0) await saveStates(tx, states, at);
-  const retries = conclusions.flatMap(({ event, retryInMs }) =>
-    retryInMs === undefined ? [] : { events: [event], dueInMs: retryInMs, ...retryOptions },
+  const retries = flatMap(conclusions, ({ event, retryInMs }) =>
+    retryInMs === undefined ? [] : [{ events: [event], dueInMs: retryInMs, ...retryOptions }],
   );
   await insertBatches(tx, clock, retries);
 }

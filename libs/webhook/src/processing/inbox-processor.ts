@@ -7,6 +7,7 @@ import {
   DatabaseOutage,
   distinct,
   errorText,
+  flatMap,
   Log,
   QueueProcessor,
   sumOf,
@@ -145,7 +146,7 @@ export class InboxProcessor extends QueueProcessor implements OnModuleInit {
       const plans = allPlans.filter(({ event }) => ours.has(event.seq));
       const verdicts = await this.billing.apply(
         tx,
-        plans.flatMap((plan) => ('observations' in plan ? plan.observations : [])),
+        flatMap(plans, (plan) => ('observations' in plan ? plan.observations : [])),
       );
       await this.fetches.request(tx, distinct(plans.map((plan) => plan.fetchRequest)));
       const ended = plans.map((plan) => {

@@ -1,4 +1,5 @@
 import {
+  flatMap,
   sumOf,
   WorkTable,
   type Claim,
@@ -93,7 +94,7 @@ export async function deleteClaimed(tx: Transaction, claims: ClaimedBatch[]): Pr
     [claims.map(({ id }) => id), claims[0]!.lease],
   );
   const deleted = new Set(rows.map(({ id }) => id));
-  return new Set(claims.flatMap(({ id, seqs }) => (deleted.has(id) ? seqs : [])));
+  return new Set(flatMap(claims, ({ id, seqs }) => (deleted.has(id) ? seqs : [])));
 }
 
 /** Gives those of the seqs that were waiting in a batch of their own. */
