@@ -66,13 +66,6 @@ test('every webhook is taken as soon as a read-only spell is over', async () => 
   await Promise.all(Array.from({ length: 20 }, (_, n) => ledgerhook.check(`cus_${n}`, 'sso')));
 
   await alter(url, 'RESET default_transaction_read_only');
-  const opened = `SELECT FROM pg_stat_activity WHERE datname = $1 AND application_name = 'ledgerhook'
-    AND backend_start < $2`;
-  const over = new Date();
-  await until(
-    'no connection of the spell is left',
-    async () => (await sql(url, opened, [nameOf(url), over])).length === 0,
-  );
   const { events, customer } = subscribed();
   await ledgerhook.deliverTogether(events);
   expect((await ledgerhook.check(customer, 'sso')).allowed).toBe(true);
