@@ -216,6 +216,13 @@ it('overwrites nothing, and restores nothing from a file that is not whole', asy
     expect(await tablesOf(target)).toEqual([]);
   }
 
+  writeFileSync(file, bytes);
+  const name = `${new URL(target).pathname.slice(1)}_latin1`;
+  const latin1 = Object.assign(new URL(target), { pathname: name }).href;
+  await sql(target, `CREATE DATABASE ${name} TEMPLATE template0 ENCODING 'LATIN1' LOCALE 'C'`);
+  expect((await run(['restore', file], on(latin1))).stderr).toContain('whose encoding is UTF8');
+  expect(await tablesOf(latin1)).toEqual([]);
+
   const cwd = newFolder();
   expect((await run(['backup', 'empty.gz'], { cwd, ...on(target) })).stderr).toContain(
     'no Ledgerhook data',

@@ -47,7 +47,7 @@ export function migrate(database: Database, mode: Mode, now: Date): Promise<{ is
   });
 }
 
-async function requireUtf8(tx: Transaction): Promise<void> {
+export async function requireUtf8(tx: Transaction): Promise<void> {
   const [row] = await tx.query<{ server_encoding: string }>('SHOW server_encoding');
   if (row?.server_encoding !== 'UTF8') {
     throw new StartupError('DATABASE_URL must name a database whose encoding is UTF8.');

@@ -10,6 +10,7 @@ import {
   type Database,
   type Transaction,
 } from '@ledgerhook/platform';
+import { requireUtf8 } from '../migrate.js';
 import {
   COPY_SETTINGS,
   copyTarget,
@@ -40,6 +41,7 @@ const INDEXES = `SELECT
 /** The schema as it was when the backup was taken. The next start brings it up to date. */
 async function createSchema(tx: Transaction, { migrations }: BackupHeader): Promise<void> {
   await takeLock(tx, 'migration');
+  await requireUtf8(tx);
   if ((await tx.query(TABLES)).length > 0) {
     throw new StartupError(
       'This database holds Ledgerhook data, and a restore overwrites nothing. Point DATABASE_URL at an ' +
