@@ -235,6 +235,27 @@ describe('what is sold', () => {
     expect((await billing.client.check('cus_123', 'sso')).allowed).toBe(false);
   });
 
+  it('lets a test make its own price, customer and checkout', async () => {
+    const { stripe } = billing;
+    const price = await stripe.createPrice({ product: 'prod_enterprise', amount: 9900 });
+    const customer = await stripe.createCustomer(undefined);
+    await stripe.updateCustomer(customer, { metadata: { tenant_id: 'acme' } });
+    await stripe.checkout({ customer, items: [{ price, quantity: 2 }], trialDays: 7 });
+    expect([await sso(), await projects()]).toEqual(['trial', 500]);
+  });
+
+  it.each([
+    ['checkout', [], 'items must'],
+    ['checkout', [{ items: [{ quantity: 2 }] }], 'items.0.price must be plain text'],
+    ['createPrice', [{ amount: '9.99' }], 'amount must be a whole number'],
+    ['createCustomer', ['cus_1'], 'Argument 1 of createCustomer must be an object'],
+    ['updateCustomer', ['cus_1', { tenant_id: 'a' }], 'tenant_id is not a known field'],
+    ['pause', [{ subscription: 'sub_1' }], 'Argument 1 of pause must be text'],
+    ['pause', ['sub_1', 'now'], 'pause was given too many arguments'],
+  ])('names the mistake in stripe.%s(...%j)', async (action, args, message) => {
+    await expect(billing.stripe[action](...args)).rejects.toThrow(message);
+  });
+
   it("carries out an operator's cancellation and a reconciliation", async () => {
     const { subscription } = await billing.subscribe('acme', 'pro');
     await billing.advance('1d');

@@ -26,6 +26,7 @@ import {
   WebhookRequest,
 } from './requests.js';
 import { Sandbox } from './sandbox.js';
+import { checkedArguments } from './stripe-arguments.js';
 
 const MESSAGES_SHOWN = 50;
 
@@ -127,11 +128,12 @@ export class SandboxControls {
   }
 
   @Control('stripe')
-  stripe(@Body(validInput) { action, args }: StripeRequest): Promise<{ result: unknown }> {
+  async stripe(@Body(validInput) { action, args }: StripeRequest): Promise<{ result: unknown }> {
+    const checked = await checkedArguments(action, args);
     const account: StripeActions = this.sandbox.account;
     return this.sandbox.act((shop) => {
       if (action !== 'retrieve' && action !== 'createPrice') shop.waitForOwnSecond();
-      return { result: (account[action] as (...args: unknown[]) => unknown)(...args) };
+      return { result: (account[action] as (...args: unknown[]) => unknown)(...checked) };
     });
   }
 

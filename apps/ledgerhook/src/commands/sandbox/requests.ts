@@ -20,9 +20,9 @@ import {
 } from '@ledgerhook/testing';
 
 const optional = true;
-const QUANTITY_MAX = 999_999;
-const AMOUNT_MAX = 99_999_999;
-const INTERVALS = ['month', 'year'];
+export const QUANTITY_MAX = 999_999;
+export const AMOUNT_MAX = 99_999_999;
+export const INTERVALS = ['month', 'year'];
 const DURATION = 'a duration with its unit, such as 15d';
 
 const isText = (value: unknown): boolean => typeof value === 'string' && value.length <= 100;
