@@ -51,6 +51,23 @@ describe('a grace whose start only fetches show', () => {
   });
 });
 
+test('an invoice that is voided days after its debit failed is forgiven, also after a later fetch', () => {
+  const { account, at, customer, payments } = begin(items('pro', 2), { apiVersion: '2022-11-15' });
+  payments('declines');
+  at(32);
+  const before = account.takeEvents();
+  at(33).voidInvoice(ofType(before, 'invoice.payment_failed')[0]!.data.object.id);
+  const debit = edited(ofType(before, 'charge.failed')[0]!, {
+    payment_method_details: { type: 'us_bank_account' },
+  });
+  const seen = [...without(before, 'charge.failed'), debit, ...account.takeEvents()].flatMap(
+    observedIn,
+  );
+  const fetched = asFetches([edited(debit, {}, { type: 'charge.updated', created: day(40) })]);
+  expect(seatsAt(seen, customer, day(45))).toBe(2);
+  expect(seatsAt([...seen, ...fetched], customer, day(45))).toBe(2);
+});
+
 test('a lost dispute never raises the seats of one plan', () => {
   const { account, bill, customer, lose } = begin(items('pro', 4));
   const { charge } = bill(1, items('pro_yearly', 2));

@@ -2,9 +2,10 @@ import { describe, expect, test } from '@jest/globals';
 import { begin, day, TANGLED_POLICY } from '../access/begin.js';
 import { iso } from '../support/api.js';
 import { perTest, shared } from '../support/ledgerhook.js';
-import { reconcile, shopsOn } from '../support/reconcile.js';
+import { kinds, reconcile, shopsOn } from '../support/reconcile.js';
 import { newShop, SHOP_POLICY } from '../support/shop.js';
-import { advanceTo, edited, items, ofType, START } from '../support/stripe.js';
+import { advanceTo, edited, items, ofType, START, without } from '../support/stripe.js';
+import { until } from '../support/wait.js';
 
 // Histories in which several rules meet, and which need the database. The rest are in test/access.
 
@@ -116,6 +117,29 @@ test('a trial that is ended in its first second gives no credits of its own', as
     credits: 1000,
   });
 });
+
+test.each([
+  ['2026-12-16.endive', []],
+  ['2022-11-15', ['charge.', 'payment_intent.']],
+] as const)(
+  'a debit that fails while its subscription is past due is not forgiven, in %s without %j',
+  async (apiVersion, unsent) => {
+    const { account, customer, payments, bill, at } = begin(items('pro', 2), { apiVersion });
+    payments('debit_fails');
+    bill(1, items('pro', 5));
+    payments('declines');
+    bill(2, items('pro', 6));
+    at(6);
+    const { ledgerhook, stripe } = await shop(account, { policy: TANGLED_POLICY });
+    await ledgerhook.deliver(...without(account.takeEvents(), ...unsent));
+
+    await until('the failed debit is known', async () =>
+      (await kinds(ledgerhook, 'alerts')).includes('debit_failed'),
+    );
+    expect((await ledgerhook.check(customer, 'seats', day(20))).limit).toBe(2);
+    expect(stripe.requests.filter(({ path }) => path === '/v1/invoice_payments')).toHaveLength(1);
+  },
+);
 
 test('a failed debit that only a reconciliation shows leaves only a grace', async () => {
   const { account, ledgerhook } = await shop();

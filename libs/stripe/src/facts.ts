@@ -211,6 +211,8 @@ export interface Links {
   lineItems?: LineItem[];
   /** Stripe has been asked which invoices and checkouts this payment intent paid for. */
   salesListed?: true;
+  /** Stripe has been asked for this invoice's payments and their charges. */
+  paymentsListed?: true;
 }
 
 export interface Snapshot {

@@ -59,3 +59,14 @@ export async function salesPaidBy(paymentIntentId: string, get: Get): Promise<Sn
   );
   return checkouts.flatMap((checkout) => readSnapshots('checkout.session', checkout));
 }
+
+/** An invoice's payments, and the charges that attempted them. */
+export async function paymentsOf(invoiceId: string, get: Get): Promise<Snapshot[]> {
+  const payments = await allPages(listPath('invoice_payments', { invoice: invoiceId }), get);
+  const snapshots = payments.flatMap((payment) => readSnapshots('invoice_payment', payment));
+  for (const intent of distinct(snapshots.map(({ links }) => links.paymentIntent))) {
+    const charges = await allPages(listPath('charges', { payment_intent: intent }), get);
+    snapshots.push(...charges.flatMap((charge) => readSnapshots('charge', charge)));
+  }
+  return snapshots;
+}

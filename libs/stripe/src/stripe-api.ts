@@ -17,6 +17,7 @@ import { listPath, type Collection } from './list-params.js';
 import {
   addLookupKeys,
   allPages,
+  paymentsOf,
   salesPaidBy,
   type List,
   type Payload,
@@ -31,8 +32,8 @@ export interface Fetched {
   requestId: string;
 }
 
-/** The lookup keys of an invoice's or a schedule's prices, or what a payment intent paid for. */
-export type Extra = 'lookup_keys' | 'sales';
+/** The lookup keys of an invoice's or a schedule's prices, an invoice's payments, or what a payment intent paid for. */
+export type Extra = 'lookup_keys' | 'payments' | 'sales';
 
 export const PATHS = {
   customer: 'customers',
@@ -118,6 +119,10 @@ export class StripeApi {
     if (incomplete) payload[incomplete[0]] = { data: await allPages(incomplete[1], get) };
     const snapshots = readSnapshots(type, payload);
     if (extra === 'lookup_keys') await addLookupKeys(snapshots[0]!, get);
+    if (extra === 'payments') {
+      snapshots.push(...(await paymentsOf(objectId, get)));
+      snapshots[0]!.links.paymentsListed = true;
+    }
     if (extra === 'sales' && type === 'payment_intent') {
       snapshots.push(...(await salesPaidBy(objectId, get)));
       snapshots[0]!.links.salesListed = true;

@@ -1,6 +1,7 @@
 import { groupBy, sumOf } from '@ledgerhook/platform';
 import type { SubscriptionItem } from '@ledgerhook/stripe';
-import { EVENT_LAG_SECONDS, itemLines, paidAt, type Invoice, type ItemLine } from './invoices.js';
+import { EVENT_LAG_SECONDS } from '../order/evidence.js';
+import { itemLines, paidAt, type Invoice, type ItemLine } from './invoices.js';
 import type { State } from './states.js';
 
 /** The lines with which an invoice bills what changed at one moment. */

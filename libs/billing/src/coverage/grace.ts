@@ -1,4 +1,5 @@
-import { EVENT_LAG_SECONDS, fellDue, paidAt, wasOverdueAt, type Invoice } from './invoices.js';
+import { EVENT_LAG_SECONDS } from '../order/evidence.js';
+import { fellDue, paidAt, wasOverdueAt, type Invoice } from './invoices.js';
 import { isOverdue, type PaymentState } from './payment-states.js';
 import { seenBy, type SubscriptionStep } from './states.js';
 

@@ -6,8 +6,6 @@ import type { MirroredObject } from '../mirror/mirrored-object.js';
 export type Invoice = MirroredObject<'invoice'>;
 export type ItemLine = InvoiceLine & { price: string; periodStart: number; periodEnd: number };
 
-/** Stripe may stamp an event a little later than the times inside its object. */
-export const EVENT_LAG_SECONDS = 5;
 const TEST_CLOCK_LEAD_SECONDS = 5 * MINUTE_SECONDS;
 
 /** A test clock dates objects in the future. Such a moment is moved back to when we saw it. */

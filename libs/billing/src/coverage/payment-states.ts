@@ -1,15 +1,8 @@
 import { distinct } from '@ledgerhook/platform';
 import { is, type MirroredObject } from '../mirror/mirrored-object.js';
+import { EVENT_LAG_SECONDS } from '../order/evidence.js';
 import type { Reversal } from '../payments/reversals.js';
-import {
-  closedAt,
-  EVENT_LAG_SECONDS,
-  fellDue,
-  paidAt,
-  periodLines,
-  wasOverdueAt,
-  type Invoice,
-} from './invoices.js';
+import { closedAt, fellDue, paidAt, periodLines, wasOverdueAt, type Invoice } from './invoices.js';
 import type { State, SubscriptionStep } from './states.js';
 
 /** What became of one invoice over time. Each moment is Infinity until it comes. */
@@ -90,6 +83,20 @@ function recoveredAt(invoice: Invoice, steps: SubscriptionStep[]): number {
 }
 
 /**
+ * Whether only the failed payment can tell a failed debit from a forgiven invoice, and we lack it.
+ * From 2025-03-31.basil on, no event ties a failed payment to its invoice.
+ */
+export function lacksFailedPayment(
+  { facts, links, failedAt }: Invoice,
+  related: MirroredObject[],
+  subscription: MirroredObject | undefined,
+): boolean {
+  if (facts.status !== 'void' || facts.invoiced || failedAt === null) return false;
+  if (!links.subscription || subscription?.facts.status.startsWith('incomplete')) return false;
+  return !links.paymentsListed && !related.some(failedMethodOf);
+}
+
+/**
  * When a bank debit fails, Stripe voids the invoice at once and leaves the subscription active. A
  * merchant who forgives an invoice voids it too, but then no payment failed, or a card did. Where
  * we have not seen the payment, a card shows as a subscription that is past_due or incomplete.
@@ -116,7 +123,10 @@ function debitFailureOf({ invoice, related }: InvoiceRecord, states: State[]): n
   const last = states.findLastIndex(({ step }) => step.second <= voidedAt + EVENT_LAG_SECONDS);
   const first = states.findLastIndex(({ step }) => step.second < failedAt);
   if (states[last]?.facts.status.startsWith('incomplete')) return Infinity;
-  const isKnownDebit = attempt && voidedAt <= attempt.asOf + EVENT_LAG_SECONDS;
+  // A charge fails once, so a later fetch of it does not move its failure.
+  const attemptFailedBy =
+    attempt && ((attempt.type === 'charge' && attempt.failedAt) || attempt.asOf);
+  const isKnownDebit = attemptFailedBy && voidedAt <= attemptFailedBy + EVENT_LAG_SECONDS;
   const wasDunned = states.slice(Math.max(0, first), last + 1).some(isOverdue);
   return isKnownDebit || !wasDunned ? failedAt : Infinity;
 }

@@ -12,6 +12,7 @@ export const FETCH_REASONS = [
   'line_items',
   'lookup_keys',
   'unlinked_payment',
+  'failed_payment',
   'renewal_overdue',
   'unknown_status',
   'unsettled_tie',

@@ -41,6 +41,7 @@ const NO_ACCESS_AT_STAKE = new Set(['payout', 'payment_intent', 'subscription_sc
 const EXTRAS: Partial<Record<FetchReason, Extra>> = {
   lookup_keys: 'lookup_keys',
   unlinked_payment: 'sales',
+  failed_payment: 'payments',
 };
 /** The next event usually makes a fetch for these reasons unnecessary. */
 const MAY_WAIT = new Set<FetchReason>([

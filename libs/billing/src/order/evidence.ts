@@ -1,6 +1,9 @@
 import type { Facts, Fetched, Links, ObjectType, Snapshot, StripeEvent } from '@ledgerhook/stripe';
 import equal from 'fast-deep-equal';
 
+/** Stripe may stamp an event a little later than the change that it reports. */
+export const EVENT_LAG_SECONDS = 5;
+
 /** One snapshot of one object, from a webhook or from a fetch. Stored evidence calls a fetch a `read`. */
 export interface Evidence<F extends Facts = Facts> {
   /** The event's id, or that of the request which fetched the object. */

@@ -4,7 +4,9 @@ import { is } from '../mirror/mirrored-object.js';
 import { withReversals } from '../payments/reversed-phases.js';
 import { reversalsOf, lastReversalAt, type Reversal } from '../payments/reversals.js';
 import { paidAt, type Invoice } from '../coverage/invoices.js';
+import { lacksFailedPayment } from '../coverage/payment-states.js';
 import { invoiceEarnings } from '../earnings/sale-earnings.js';
+import type { FetchReason } from '../fetches/fetch-requests.js';
 import type { SaleContext, SaleOutcome } from './sale-outcome.js';
 import { lacksLookupKey, soldItem, soldLines, type PricedLine } from './sold-items.js';
 
@@ -58,14 +60,15 @@ export function invoiceSale(invoice: Invoice, context: SaleContext): SaleOutcome
     context.canFetch &&
     facts.status === 'paid' &&
     oneTime.some((line) => lacksLookupKey(line, invoice, context));
+  const reasons: FetchReason[] = [];
+  if (awaitsKeys || needsKeys) reasons.push('lookup_keys');
+  if (lacksFailedPayment(invoice, context.related, context.subscription))
+    reasons.push('failed_payment');
   return {
     id,
     purchase: purchaseOf(invoice, oneTime, reversals, awaitsKeys, context),
     earnings,
     credited,
-    fetchRequests:
-      awaitsKeys || needsKeys
-        ? [{ objectId: id, type: 'invoice', account, reason: 'lookup_keys' }]
-        : [],
+    fetchRequests: reasons.map((reason) => ({ objectId: id, type: 'invoice', account, reason })),
   };
 }
