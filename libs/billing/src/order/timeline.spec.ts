@@ -61,3 +61,19 @@ test.each([
     });
   }
 });
+
+// A fetch at second 10 spans the seconds 9 to 11. Each step is its second and its state.
+test.each([
+  ['joins the event that is stamped after it', { 10: '?b', 12: 'a>b' }, ['12 b']],
+  [
+    'does not come before the changes that led to it',
+    { 10: '?c', 12: 'a>b', 13: 'b>c' },
+    ['12 b', '13 c'],
+  ],
+  ['comes before an event that shows another state', { 10: '?a', 12: 'b' }, ['9 a', '12 b']],
+  ['comes before an event that is long after it', { 10: '?b', 20: 'b' }, ['9 b', '20 b']],
+])('a fetch %s', (_, story, expected) => {
+  const evidence = Object.entries(story).map(([second, text], index) => seen(text, +second, index));
+  const steps: any[] = timelineOf('subscription', evidence as never);
+  expect(steps.map(({ second, facts }) => `${second} ${facts.metadata.name}`)).toEqual(expected);
+});

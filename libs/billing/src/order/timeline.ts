@@ -1,7 +1,7 @@
 import { compareText, groupBy } from '@ledgerhook/platform';
 import type { Facts, ObjectType } from '@ledgerhook/stripe';
 import equal from 'fast-deep-equal';
-import { factsBefore, type Evidence } from './evidence.js';
+import { EVENT_LAG_SECONDS, factsBefore, type Evidence } from './evidence.js';
 import { isFinal } from './lifecycles.js';
 import { settleSecond, type Rule } from './tie.js';
 import { filledFrom, isTruncated } from './truncation.js';
@@ -21,6 +21,16 @@ export interface Step<F extends Facts = Facts> {
 
 const INDEPENDENT_RULES = new Set<Rule>(['later_second', 'snapshots_agree', 'one_way']);
 
+/** The events that a fetch may have come before or after. It can see a change before its event is stamped. */
+function eventsAround({ second: from, facts, read }: Evidence, events: Evidence[]): Evidence[] {
+  const { through } = read!;
+  const near = events.filter(
+    ({ second }) => from <= second && second <= through + EVENT_LAG_SECONDS,
+  );
+  const reportedAt = near.find((event) => equal(event.facts, facts))?.second ?? through;
+  return near.filter(({ second }) => second <= Math.max(through, reportedAt));
+}
+
 /**
  * Groups evidence by second. A fetch happened at some moment within a few seconds. It is dropped if an
  * event in those seconds shows that it came earlier, and otherwise joins the last such event in a tie.
@@ -34,9 +44,7 @@ function bySecond(evidence: readonly Evidence[]): [number, Evidence[]][] {
     .sort((a, b) => a.read!.order - b.read!.order);
   let earliest = -Infinity;
   for (const read of reads) {
-    const within = events.filter(
-      ({ second }) => second >= read.second && second <= read.read!.through,
-    );
+    const within = eventsAround(read, events);
     const second = Math.max(earliest, within.at(-1)?.second ?? read.second);
     const cameBefore = (event: Evidence): boolean =>
       event.second < second
@@ -100,7 +108,9 @@ export function timelineOf(type: ObjectType, evidence: readonly Evidence[]): Ste
         (INDEPENDENT_RULES.has(rule) || (seen.length === 1 && rule === 'read')) &&
         !cut &&
         admitted.length === seen.length &&
-        !reads.some(({ second: from, read }) => from < second && second <= read!.through),
+        !reads.some(
+          ({ second: from, read }) => from < second && second <= read!.through + EVENT_LAG_SECONDS,
+        ),
     });
   });
   return steps;
