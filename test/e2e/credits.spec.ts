@@ -3,11 +3,21 @@ import pg from 'pg';
 import { APP_KEY } from '../support/api.js';
 import { perTest, shared, type Ledgerhook } from '../support/ledgerhook.js';
 import { newShop, SHOP_POLICY } from '../support/shop.js';
-import { advanceTo, APRIL, DAY, edited, HOUR, items, MAY, START } from '../support/stripe.js';
+import {
+  advanceTo,
+  APRIL,
+  DAY,
+  edited,
+  HOUR,
+  items,
+  MAY,
+  START,
+  without,
+} from '../support/stripe.js';
 import { until } from '../support/wait.js';
 
 const service = shared({ now: START, policy: SHOP_POLICY });
-const { start, beside, own, line } = perTest();
+const { start, beside, own, line, serve } = perTest();
 
 let serial = 0;
 const balance = async (on: Ledgerhook, customer: string, name = 'calls') =>
@@ -372,6 +382,23 @@ describe('spending', () => {
       JOIN ledgerhook.credit_entries entry ON entry.lot = key AND entry.name = credit_lots.name GROUP BY credit_lots.id`);
     expect(new Set(sums.map(({ agrees }) => agrees))).toEqual(new Set([true]));
   });
+});
+
+test('a paid change earns its share, though no state of the subscription shows its price', async () => {
+  const account = newShop();
+  const stripe = await serve(account);
+  const { customer, subscription } = account.createSubscription({ items: items('pro') });
+  const signUp = account.takeEvents();
+  advanceTo(account, (START + APRIL) / 2);
+  account.changeItems(subscription, items('metered'), { proration: 'always_invoice' });
+  const billed = without(account.takeEvents(), 'customer.subscription');
+  account.advance(HOUR);
+  account.changeItems(subscription, items('pro'), { proration: 'none' });
+  const ledgerhook = await start({ now: account.now, policy: SHOP_POLICY, stripe: stripe.url });
+  await ledgerhook.deliver(...signUp, ...billed, ...account.takeEvents());
+
+  await until('the change has earned', async () => (await balance(ledgerhook, customer)) > 0);
+  expect(await balance(ledgerhook, customer)).toBe(500);
 });
 
 test('an allowance follows the window and its own interval, not the invoice', async () => {

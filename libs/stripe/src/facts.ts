@@ -197,7 +197,7 @@ export interface Links {
   lookupKeys?: Record<string, string>;
   /** Of a schedule's phases, by price id. Only a fetch of the prices shows them. */
   products?: Record<string, string | null>;
-  /** By price id, for every price that a subscription has been seen with. */
+  /** By price id, for every price that a subscription has been seen with. An invoice has them once its prices are fetched. */
   recurrences?: Record<string, Recurrence>;
   /** For an invoice with prorations: the subscription item of each line, by price id. */
   itemIds?: Record<string, string>;

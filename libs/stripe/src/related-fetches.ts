@@ -1,8 +1,9 @@
 import { distinct } from '@ledgerhook/platform';
+import type { z } from 'zod';
 import type { InvoiceFacts, Snapshot } from './facts.js';
 import { listPath, pagePath } from './list-params.js';
 import { parse, UnreadablePayload } from './readers/fields.js';
-import { price } from './readers/subscription.js';
+import { price, readRecurrences } from './readers/subscription.js';
 import { readSnapshots } from './snapshots.js';
 
 const PAGES_MAX = 100;
@@ -23,24 +24,18 @@ export async function allPages(path: string, get: Get): Promise<unknown[]> {
 }
 
 /** A schedule's phases name their prices and nothing more. From 2025-03-31.basil on, so do an invoice's lines. */
-export async function addLookupKeys({ facts, links }: Snapshot, get: Get): Promise<void> {
+export async function addPrices({ facts, links }: Snapshot, get: Get): Promise<void> {
   const isSchedule = 'phases' in facts;
   const priced = isSchedule
     ? facts.phases.flatMap(({ items }) => items)
     : (facts as InvoiceFacts).lines;
-  const keys: [string, string][] = [];
-  const products: [string, string | null][] = [];
-  for (const id of distinct(priced.map((item) => item.price))) {
-    const { lookup_key, product } = parse(
-      price,
-      await get(`prices/${encodeURIComponent(id)}`),
-      'price',
-    );
-    keys.push([id, lookup_key ?? '']);
-    products.push([id, product ?? null]);
-  }
-  links.lookupKeys = Object.fromEntries(keys);
-  if (isSchedule) links.products = Object.fromEntries(products);
+  const prices: z.output<typeof price>[] = [];
+  for (const id of distinct(priced.map((item) => item.price)))
+    prices.push(parse(price, await get(`prices/${encodeURIComponent(id)}`), 'price'));
+  links.lookupKeys = Object.fromEntries(prices.map(({ id, lookup_key }) => [id, lookup_key ?? '']));
+  if (isSchedule)
+    links.products = Object.fromEntries(prices.map(({ id, product }) => [id, product ?? null]));
+  else links.recurrences = readRecurrences(prices.map((one) => ({ price: one })));
 }
 
 /** From 2025-03-31.basil on, a payment does not name its invoice either. */

@@ -15,7 +15,7 @@ import {
 import type { ObjectType, Snapshot } from './facts.js';
 import { listPath, type Collection } from './list-params.js';
 import {
-  addLookupKeys,
+  addPrices,
   allPages,
   paymentsOf,
   salesPaidBy,
@@ -32,8 +32,8 @@ export interface Fetched {
   requestId: string;
 }
 
-/** The lookup keys of an invoice's or a schedule's prices, an invoice's payments, or what a payment intent paid for. */
-export type Extra = 'lookup_keys' | 'payments' | 'sales';
+/** An invoice's or a schedule's prices, an invoice's payments, or what a payment intent paid for. */
+export type Extra = 'prices' | 'payments' | 'sales';
 
 export const PATHS = {
   customer: 'customers',
@@ -118,7 +118,7 @@ export class StripeApi {
     const incomplete = listToComplete(type, objectId, payload);
     if (incomplete) payload[incomplete[0]] = { data: await allPages(incomplete[1], get) };
     const snapshots = readSnapshots(type, payload);
-    if (extra === 'lookup_keys') await addLookupKeys(snapshots[0]!, get);
+    if (extra === 'prices') await addPrices(snapshots[0]!, get);
     if (extra === 'payments') {
       snapshots.push(...(await paymentsOf(objectId, get)));
       snapshots[0]!.links.paymentsListed = true;

@@ -1,6 +1,7 @@
 import { addIntervals, type BilledPeriod } from '@ledgerhook/credits';
 import type { Interval } from '@ledgerhook/entitlements';
 import { HOUR_SECONDS, sumOf } from '@ledgerhook/platform';
+import type { Recurrence } from '@ledgerhook/stripe';
 import type { Invoice } from '../coverage/invoices.js';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
 import type { PricedLine } from '../purchases/sold-items.js';
@@ -8,6 +9,14 @@ import type { PricedLine } from '../purchases/sold-items.js';
 type Subscription = MirroredObject<'subscription'> | undefined;
 
 const INTERVALS = new Set(['day', 'week', 'month', 'year']);
+
+function recurrenceOf(
+  price: string,
+  invoice: Invoice,
+  subscription: Subscription,
+): Recurrence | undefined {
+  return subscription?.links.recurrences?.[price] ?? invoice.links.recurrences?.[price];
+}
 
 /** A trial is billed at nothing, and is no paid period. A free price's periods are. */
 export function isTrial(
@@ -23,9 +32,10 @@ export function isTrial(
 }
 
 /** Usage is billed after its time, which shows even before the subscription has told us of the price. */
-export function isUsage(line: PricedLine, { facts }: Invoice, subscription: Subscription): boolean {
+export function isUsage(line: PricedLine, invoice: Invoice, subscription: Subscription): boolean {
+  const { facts } = invoice;
   const { price, proration, periodStart, periodEnd } = line;
-  const recurrence = subscription?.links.recurrences?.[price];
+  const recurrence = recurrenceOf(price, invoice, subscription);
   if (recurrence?.metered) return true;
   if (proration || periodStart === null || periodEnd === null) return false;
   // A threshold invoice bills a period only where it starts a new one.
@@ -44,10 +54,14 @@ export function directionOf({
 }
 
 /** Null while the price's interval is unknown. A credit needs none: it is a share of what was given. */
-export function wholePeriodStart(line: PricedLine, subscription: Subscription): number | null {
+export function wholePeriodStart(
+  line: PricedLine,
+  invoice: Invoice,
+  subscription: Subscription,
+): number | null {
   const { price, proration, periodStart, periodEnd } = line;
   if (!proration || directionOf(line) === 'credit' || periodEnd === null) return periodStart ?? 0;
-  const recurrence = subscription?.links.recurrences?.[price];
+  const recurrence = recurrenceOf(price, invoice, subscription);
   if (!recurrence || !INTERVALS.has(recurrence.interval)) {
     // Where a subscription shows the price without an interval that we know, its period's length stands in.
     const item = subscription?.facts.items.find((one) => one.price === price);
@@ -58,9 +72,10 @@ export function wholePeriodStart(line: PricedLine, subscription: Subscription): 
 
 export function billedPeriod(
   line: PricedLine,
-  { id, facts }: Invoice,
+  invoice: Invoice,
   subscription: Subscription,
 ): BilledPeriod {
+  const { id, facts } = invoice;
   const start = line.periodStart ?? 0;
   // A coupon leaves the lines their amounts, and takes the total to 0.
   const isWaived = facts.total === 0 && sumOf(facts.lines, ({ amount }) => amount) > 0;
@@ -69,7 +84,7 @@ export function billedPeriod(
     direction: directionOf(line),
     start,
     end: line.periodEnd ?? start,
-    wholeStart: wholePeriodStart(line, subscription) ?? start,
+    wholeStart: wholePeriodStart(line, invoice, subscription) ?? start,
     isProration: line.proration,
     isFree: line.amount === 0 || isWaived,
     isHeld: !!subscription?.facts.items.some(

@@ -2,6 +2,7 @@ import type { Earning } from '@ledgerhook/credits';
 import type { PhaseItem } from '@ledgerhook/entitlements';
 import { groupBy, sumOf } from '@ledgerhook/platform';
 import { paidAt, type Invoice } from '../coverage/invoices.js';
+import type { FetchReason } from '../fetches/fetch-requests.js';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
 import type { Reversal, Sale } from '../payments/reversals.js';
 import type { SaleContext } from '../purchases/sale-outcome.js';
@@ -81,13 +82,24 @@ function earningLines(invoice: Invoice, { subscription }: SaleContext): PricedLi
 function awaitsSubscription(line: PricedLine, invoice: Invoice, context: SaleContext): boolean {
   const { subscription } = context;
   if (!line.recurring || directionOf(line) === 'credit') return false;
-  if (wholePeriodStart(line, subscription) === null) return true;
+  if (wholePeriodStart(line, invoice, subscription) === null) return true;
   if (line.amount !== 0 && !lacksLookupKey(line, invoice, context)) return false;
   // A proration starts within its period.
   return !subscription?.facts.items.some(
     ({ periodStart, periodEnd }) =>
       periodStart >= (line.periodStart ?? 0) ||
       (line.proration && periodEnd >= (line.periodEnd ?? 0)),
+  );
+}
+
+/** The subscription has left this price without our seeing it, so only the price can show its interval. */
+function needsInterval(line: PricedLine, invoice: Invoice, context: SaleContext): boolean {
+  const { subscription, historyBefore } = context;
+  return (
+    !invoice.links.recurrences &&
+    paidAt(invoice) >= historyBefore &&
+    (subscription?.asOf ?? -Infinity) >= (line.periodStart ?? 0) &&
+    wholePeriodStart(line, invoice, subscription) === null
   );
 }
 
@@ -103,16 +115,16 @@ function keyOf(line: PricedLine, { id, facts }: Invoice): string {
   return `${id}:${alike.every(({ amount }) => amount > 0) ? alike[0]!.id : line.id}`;
 }
 
-/** `needsKeys` says that the invoice must be fetched, since a line's plan depends on its lookup key. */
+/** `fetchReasons` say why the invoice's prices must be fetched before a line can earn. */
 export function invoiceEarnings(
   invoice: Invoice,
   reversals: Reversal[],
   context: SaleContext,
-): SaleEarnings & { needsKeys: boolean } {
+): SaleEarnings & { fetchReasons: FetchReason[] } {
   const { id, facts, links } = invoice;
   const { subscription, policy, canFetch } = context;
   const isPaid = facts.status === 'paid';
-  if (!isPaid && !invoice.credited) return { earnings: [], credited: false, needsKeys: false };
+  if (!isPaid && !invoice.credited) return { earnings: [], credited: false, fetchReasons: [] };
 
   const lines = earningLines(invoice, context);
   const waiting = lines.filter(
@@ -149,5 +161,8 @@ export function invoiceEarnings(
     !policy.document ||
     !policy.planFor(soldItem(line, invoice, context, 0));
   const isComplete = !facts.truncated && unkeyed.length === 0 && !waiting.some(mayEarn);
-  return { earnings, credited: invoice.credited || isComplete, needsKeys: unkeyed.length > 0 };
+  const fetchReasons: FetchReason[] = unkeyed.length > 0 ? ['lookup_keys'] : [];
+  if (policy.credits.size > 0 && waiting.some((line) => needsInterval(line, invoice, context)))
+    fetchReasons.push('price_interval');
+  return { earnings, credited: invoice.credited || isComplete, fetchReasons };
 }

@@ -11,6 +11,7 @@ export const FETCH_REASONS = [
   'hidden_refunds',
   'line_items',
   'lookup_keys',
+  'price_interval',
   'unlinked_payment',
   'failed_payment',
   'renewal_overdue',

@@ -39,7 +39,8 @@ const BUDGET_PER_PAYMENT = 250;
 
 const NO_ACCESS_AT_STAKE = new Set(['payout', 'payment_intent', 'subscription_schedule']);
 const EXTRAS: Partial<Record<FetchReason, Extra>> = {
-  lookup_keys: 'lookup_keys',
+  lookup_keys: 'prices',
+  price_interval: 'prices',
   unlinked_payment: 'sales',
   failed_payment: 'payments',
 };

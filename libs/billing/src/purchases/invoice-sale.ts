@@ -6,7 +6,6 @@ import { reversalsOf, lastReversalAt, type Reversal } from '../payments/reversal
 import { paidAt, type Invoice } from '../coverage/invoices.js';
 import { lacksFailedPayment } from '../coverage/payment-states.js';
 import { invoiceEarnings } from '../earnings/sale-earnings.js';
-import type { FetchReason } from '../fetches/fetch-requests.js';
 import type { SaleContext, SaleOutcome } from './sale-outcome.js';
 import { lacksLookupKey, soldItem, soldLines, type PricedLine } from './sold-items.js';
 
@@ -55,13 +54,13 @@ export function invoiceSale(invoice: Invoice, context: SaleContext): SaleOutcome
   const { id, account, facts } = invoice;
   const reversals = reversalsOf(invoice, context.related, context.stepsOf);
   const oneTime = soldLines(invoice).filter((line) => !line.recurring);
-  const { earnings, credited, needsKeys } = invoiceEarnings(invoice, reversals, context);
+  const { earnings, credited, fetchReasons } = invoiceEarnings(invoice, reversals, context);
   const awaitsKeys =
     context.canFetch &&
     facts.status === 'paid' &&
     oneTime.some((line) => lacksLookupKey(line, invoice, context));
-  const reasons: FetchReason[] = [];
-  if (awaitsKeys || needsKeys) reasons.push('lookup_keys');
+  const reasons = [...fetchReasons];
+  if (awaitsKeys) reasons.push('lookup_keys');
   if (lacksFailedPayment(invoice, context.related, context.subscription))
     reasons.push('failed_payment');
   return {

@@ -92,9 +92,11 @@ function readItems(raw: z.output<typeof schema>): SubscriptionItem[] {
   return items.sort((a, b) => compareText(a.id, b.id));
 }
 
-function readRecurrences(raw: z.output<typeof schema>): Record<string, Recurrence> {
+export function readRecurrences(
+  priced: { price?: z.output<typeof price> | null }[],
+): Record<string, Recurrence> {
   const recurrences: Record<string, Recurrence> = {};
-  for (const { price } of raw.items.data) {
+  for (const { price } of priced) {
     if (!price?.recurring?.interval) continue;
     const { interval, interval_count, usage_type } = price.recurring;
     recurrences[price.id] = {
@@ -108,7 +110,7 @@ function readRecurrences(raw: z.output<typeof schema>): Record<string, Recurrenc
 
 export function readSubscription(payload: unknown): Reading<SubscriptionFacts> {
   const raw = parse(schema, payload, 'subscription');
-  const links = linksWithCustomer(raw, { recurrences: readRecurrences(raw) });
+  const links = linksWithCustomer(raw, { recurrences: readRecurrences(raw.items.data) });
   if (!links.customer) throw missing('subscription', 'customer');
   const items = readItems(raw);
   const truncated = raw.items.has_more ?? false;
