@@ -68,6 +68,21 @@ test('an invoice that is voided days after its debit failed is forgiven, also af
   expect(seatsAt([...seen, ...fetched], customer, day(45))).toBe(2);
 });
 
+test('an invoice is forgiven from the moment that it names, though its event is stamped late', () => {
+  const { account, at, customer, payments } = begin(items('pro', 2), {
+    apiVersion: '2022-11-15',
+    eventLag: 2,
+  });
+  payments('declines');
+  const before = at(32).takeEvents();
+  at(33).markUncollectible(ofType(before, 'invoice.payment_failed')[0]!.data.object.id);
+  const { check } = replayed([...before, ...account.takeEvents()], policy);
+  expect([-1, 0].map((n) => check(customer, 'sso', day(33) + n).reason)).toEqual([
+    'grace',
+    'subscribed',
+  ]);
+});
+
 test('a lost dispute never raises the seats of one plan', () => {
   const { account, bill, customer, lose } = begin(items('pro', 4));
   const { charge } = bill(1, items('pro_yearly', 2));

@@ -189,6 +189,7 @@ export interface Links {
   paymentIntent?: string;
   charge?: string;
   payUrl?: string;
+  uncollectibleAt?: number;
   /** When a person, and not Stripe's retries, marked this invoice as uncollectible. */
   forgivenAt?: number;
   /** For a credit note: the transaction with which it credited the customer's balance. */

@@ -77,7 +77,10 @@ export function observedByEvent(event: StripeEvent, snapshots: Snapshot[]): Obse
       second,
       facts: snapshot.facts,
       previous: changedFacts(snapshot),
-      links: isForgiven && index === 0 ? { ...snapshot.links, forgivenAt: second } : snapshot.links,
+      links:
+        isForgiven && index === 0
+          ? { ...snapshot.links, forgivenAt: snapshot.links.uncollectibleAt ?? second }
+          : snapshot.links,
     },
     notices: index === 0 ? [{ action: kind, second }] : [],
     partial: snapshot.partial,

@@ -151,6 +151,7 @@ export function readInvoice(payload: unknown): Reading<InvoiceFacts> {
   const lookupKeys = flatMap(raw.lines.data, ({ price }) =>
     price ? [[price.id, price.lookup_key ?? ''] as const] : [],
   );
+  const uncollectibleAt = raw.status_transitions?.marked_uncollectible_at;
   const isForgiven = raw.status_details?.uncollectible?.reason === 'user_forgiven';
   const lines = raw.lines.data.map((one) => readLine(one, subscription));
   const hasProrations = lines.some(({ proration }) => proration);
@@ -187,7 +188,8 @@ export function readInvoice(payload: unknown): Reading<InvoiceFacts> {
       subscription,
       paymentIntent: raw.payment_intent,
       charge: raw.charge,
-      forgivenAt: isForgiven ? raw.status_transitions?.marked_uncollectible_at : null,
+      uncollectibleAt,
+      forgivenAt: isForgiven ? uncollectibleAt : null,
       payUrl: raw.hosted_invoice_url,
       lookupKeys: lookupKeys.length > 0 ? Object.fromEntries(lookupKeys) : null,
       itemIds: itemIds.length > 0 ? Object.fromEntries(itemIds) : null,
