@@ -61,6 +61,15 @@ export class Comparison {
       const events = this.playback.events.filter(({ object }) => object.id === id);
       // Some objects send no event, and only the last, full reconciliation shows them.
       if (events.length === 0 && !this.isLast) continue;
+      // The stand-in bills a subscription's last usage after its last event.
+      if (
+        facts.endedAt &&
+        !this.isLast &&
+        facts.latestInvoice !== JSON.parse(events.at(-1).json).data.object.latest_invoice
+      ) {
+        this.report.count('excluded', 'a last invoice that no event names');
+        delete facts.latestInvoice;
+      }
       // No list shows a deleted customer, so only an event could have told of it.
       if (facts.status === 'deleted' && events.every((event) => this.lost.includes(event)))
         this.report.count('excluded', 'a deleted customer whose events were all lost');
