@@ -11,6 +11,7 @@ import {
   HOUR,
   items,
   MAY,
+  ofType,
   START,
   without,
 } from '../support/stripe.js';
@@ -399,6 +400,36 @@ test('a paid change earns its share, though no state of the subscription shows i
 
   await until('the change has earned', async () => (await balance(ledgerhook, customer)) > 0);
   expect(await balance(ledgerhook, customer)).toBe(500);
+});
+
+test.each([
+  ['before its change', ['first invoice', 'first change', 'second change', 'second invoice']],
+  ['after the next change', ['first change', 'second change', 'second invoice', 'first invoice']],
+  [
+    'between the next change and its own',
+    ['second change', 'first invoice', 'first change', 'second invoice'],
+  ],
+])('a line of 0 that adds the first seat earns, where it arrives %s', async (_, order) => {
+  const account = newShop();
+  const coupon = account.createCoupon({ percentOff: 100 });
+  const { customer, subscription } = account.createSubscription({
+    items: items('metered', 0),
+    coupon,
+  });
+  await service().deliver(...account.takeEvents());
+  const events = {};
+  for (const [name, share, price] of [
+    ['first', 0.5, 'metered'],
+    ['second', 0.75, 'pro'],
+  ] as const) {
+    advanceTo(account, START + (APRIL - START) * share);
+    account.changeItems(subscription, items(price), { proration: 'always_invoice' });
+    const all = account.takeEvents();
+    events[`${name} change`] = ofType(all, 'customer.subscription.updated');
+    events[`${name} invoice`] = ofType(all, 'invoice.paid');
+  }
+  for (const name of order) await service().deliver(...events[name]);
+  expect(await balance(service(), customer)).toBe(250);
 });
 
 test('an allowance follows the window and its own interval, not the invoice', async () => {

@@ -6,6 +6,7 @@ import { hasFailedOrIsVoid, failedMethodOf } from './coverage/payment-states.js'
 import type { Invoice } from './coverage/invoices.js';
 import type { SubscriptionStep } from './coverage/states.js';
 import { isUntroubled, type SubscriptionHistory } from './coverage/subscription-coverage.js';
+import { hasUnknownDirection } from './earnings/billed-periods.js';
 import { loadHistories } from './mirror/history.store.js';
 import {
   changesFacts,
@@ -158,7 +159,9 @@ export async function loadBatch(
   const hasFee = (object: MirroredObject): boolean => mayHaveSetupFee(object, policy);
   const whole = distinct([
     ...again.map(({ id, type, links }) => (type === 'subscription' ? id : links.subscription)),
-    ...related.filter(hasFee).map(({ links }) => links.subscription),
+    ...related
+      .filter((object) => hasFee(object) || hasUnknownDirection(object))
+      .map(({ links }) => links.subscription),
   ]);
   const needs = [
     ...flatMap(changes, (change) => needsOf(change, objects, graph)),

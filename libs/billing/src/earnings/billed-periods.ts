@@ -1,9 +1,12 @@
 import { addIntervals, type BilledPeriod } from '@ledgerhook/credits';
 import type { Interval } from '@ledgerhook/entitlements';
 import { HOUR_SECONDS, sumOf } from '@ledgerhook/platform';
-import type { Recurrence } from '@ledgerhook/stripe';
+import type { InvoiceLine, Recurrence } from '@ledgerhook/stripe';
 import type { Invoice } from '../coverage/invoices.js';
+import { seenBy, type SubscriptionStep } from '../coverage/states.js';
 import type { MirroredObject } from '../mirror/mirrored-object.js';
+import { EVENT_LAG_SECONDS } from '../order/evidence.js';
+import type { SaleContext } from '../purchases/sale-outcome.js';
 import type { PricedLine } from '../purchases/sold-items.js';
 
 type Subscription = MirroredObject<'subscription'> | undefined;
@@ -48,9 +51,33 @@ export function directionOf({
   amount,
   proration,
   isCredit,
-}: PricedLine): BilledPeriod['direction'] {
+}: InvoiceLine): BilledPeriod['direction'] {
   if (amount < 0 || isCredit) return 'credit';
   return amount === 0 && proration ? 'unknown' : 'charge';
+}
+
+/** Whether only the subscription's past states can tell if one of the lines charges or credits. */
+export function hasUnknownDirection(object: MirroredObject): boolean {
+  return (
+    object.type === 'invoice' && object.facts.lines.some((line) => directionOf(line) === 'unknown')
+  );
+}
+
+/** The subscription's states just after the change that a line bills. Empty until we see one. */
+function stepsAfter({ periodStart }: PricedLine, steps: SubscriptionStep[]): SubscriptionStep[] {
+  const start = periodStart ?? 0;
+  return steps
+    .filter((step) => seenBy(step) >= start)
+    .filter(({ second }, index) => index === 0 || second <= start + EVENT_LAG_SECONDS);
+}
+
+/** Until we see the state that a line of 0 led to, a later one stands in, and the answer may change. */
+export function isDirectionSettled(line: PricedLine, steps: SubscriptionStep[]): boolean {
+  const latest = (line.periodStart ?? 0) + EVENT_LAG_SECONDS;
+  return (
+    directionOf(line) !== 'unknown' ||
+    stepsAfter(line, steps).some(({ second }) => second <= latest)
+  );
 }
 
 /** Null while the price's interval is unknown. A credit needs none: it is a share of what was given. */
@@ -73,7 +100,7 @@ export function wholePeriodStart(
 export function billedPeriod(
   line: PricedLine,
   invoice: Invoice,
-  subscription: Subscription,
+  { subscription, subscriptionSteps }: SaleContext,
 ): BilledPeriod {
   const { id, facts } = invoice;
   const start = line.periodStart ?? 0;
@@ -87,8 +114,10 @@ export function billedPeriod(
     wholeStart: wholePeriodStart(line, invoice, subscription) ?? start,
     isProration: line.proration,
     isFree: line.amount === 0 || isWaived,
-    isHeld: !!subscription?.facts.items.some(
-      ({ price, quantity }) => price === line.price && quantity === line.quantity,
-    ),
+    isHeld:
+      directionOf(line) === 'unknown' &&
+      stepsAfter(line, subscriptionSteps).some(({ facts: { items } }) =>
+        items.some(({ price, quantity }) => price === line.price && quantity === line.quantity),
+      ),
   };
 }

@@ -7,7 +7,14 @@ import type { MirroredObject } from '../mirror/mirrored-object.js';
 import type { Reversal, Sale } from '../payments/reversals.js';
 import type { SaleContext } from '../purchases/sale-outcome.js';
 import { lacksLookupKey, soldItem, type PricedLine } from '../purchases/sold-items.js';
-import { billedPeriod, directionOf, isTrial, isUsage, wholePeriodStart } from './billed-periods.js';
+import {
+  billedPeriod,
+  directionOf,
+  isTrial,
+  isUsage,
+  isDirectionSettled,
+  wholePeriodStart,
+} from './billed-periods.js';
 import { refundedShare } from './refunded-share.js';
 
 export interface SaleEarnings {
@@ -148,7 +155,7 @@ export function invoiceEarnings(
         sourceId: line.recurring ? (line.otherSubscription ?? links.subscription!) : id,
         payer: links.customer ?? id,
         item: pricedOf(soldItem(line, invoice, context, 0)),
-        period: line.recurring ? billedPeriod(line, invoice, subscription) : null,
+        period: line.recurring ? billedPeriod(line, invoice, context) : null,
         endedAt: (line.recurring && !line.otherSubscription && subscription?.facts.endedAt) || null,
         ...paymentOf(invoice, line.id, isPaid ? paidAt(invoice) : Infinity, reversals, context),
       };
@@ -160,7 +167,11 @@ export function invoiceEarnings(
     policy.credits.size > 0 ||
     !policy.document ||
     !policy.planFor(soldItem(line, invoice, context, 0));
-  const isComplete = !facts.truncated && unkeyed.length === 0 && !waiting.some(mayEarn);
+  const isComplete =
+    !facts.truncated &&
+    unkeyed.length === 0 &&
+    !waiting.some(mayEarn) &&
+    ready.every((line) => isDirectionSettled(line, context.subscriptionSteps) || !mayEarn(line));
   const fetchReasons: FetchReason[] = unkeyed.length > 0 ? ['lookup_keys'] : [];
   if (policy.credits.size > 0 && waiting.some((line) => needsInterval(line, invoice, context)))
     fetchReasons.push('price_interval');

@@ -92,7 +92,7 @@ export function updatedEarnings(
   for (const { isNew, ...earning } of seen) {
     const known = all.get(earning.key);
     if (known) {
-      const { payer, reversals, refundedShare, item } = earning;
+      const { payer, reversals, refundedShare, item, period } = earning;
       const award = known.award && {
         ...known.award,
         takenBackBy:
@@ -106,6 +106,7 @@ export function updatedEarnings(
         refundedShare,
         award,
         item: award ? known.item : item,
+        period: known.period && { ...known.period, isHeld: period?.isHeld ?? false },
       });
     } else if (isNew) {
       const added: StoredEarning = Object.assign(earning, { award: null });

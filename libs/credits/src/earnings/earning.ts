@@ -12,7 +12,7 @@ export interface BilledPeriod {
   isProration: boolean;
   /** The customer was charged nothing for it. */
   isFree: boolean;
-  /** The subscription had this price and quantity when we first saw the line. */
+  /** The subscription had this price and quantity just after the change. Set only where the direction is unknown. */
   isHeld: boolean;
 }
 
