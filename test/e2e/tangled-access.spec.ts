@@ -130,14 +130,17 @@ test.each([
     payments('declines');
     bill(2, items('pro', 6));
     at(6);
-    const { ledgerhook, stripe } = await shop(account, { policy: TANGLED_POLICY });
+    const { ledgerhook } = await shop(account, { policy: TANGLED_POLICY });
     await ledgerhook.deliver(...without(account.takeEvents(), ...unsent));
 
     await until('the failed debit is known', async () =>
       (await kinds(ledgerhook, 'alerts')).includes('debit_failed'),
     );
     expect((await ledgerhook.check(customer, 'seats', day(20))).limit).toBe(2);
-    expect(stripe.requests.filter(({ path }) => path === '/v1/invoice_payments')).toHaveLength(1);
+    await until(
+      'the fetch has not asked for another',
+      async () => (await ledgerhook.sql('SELECT FROM ledgerhook.stripe_reads')).length === 0,
+    );
   },
 );
 
