@@ -189,6 +189,7 @@ export interface Links {
   paymentIntent?: string;
   charge?: string;
   payUrl?: string;
+  /** When this invoice was marked as uncollectible, by a person or by Stripe. */
   uncollectibleAt?: number;
   /** When a person, and not Stripe's retries, marked this invoice as uncollectible. */
   forgivenAt?: number;

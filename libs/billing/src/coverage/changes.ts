@@ -3,7 +3,7 @@ import type { SubscriptionItem } from '@ledgerhook/stripe';
 import equal from 'fast-deep-equal';
 import { EVENT_LAG_SECONDS } from '../order/evidence.js';
 import { billedChanges, bills, itemsAround, type BilledChange } from './billed-changes.js';
-import { type Invoice, type ItemLine } from './invoices.js';
+import type { Invoice, ItemLine } from './invoices.js';
 import { seenBy, type State, type SubscriptionStep } from './states.js';
 
 /** An item got a new price, quantity or period. A renewal is a change too. */

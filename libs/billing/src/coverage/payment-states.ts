@@ -96,6 +96,11 @@ export function lacksFailedPayment(
   return !links.paymentsListed && !related.some(failedMethodOf);
 }
 
+/** The latest second of its last failure. A charge fails once, so a later fetch does not move that. */
+function lastFailedBy({ type, failedAt, asOf }: MirroredObject): number {
+  return type === 'charge' ? (failedAt ?? asOf) : asOf;
+}
+
 /**
  * When a bank debit fails, Stripe voids the invoice at once and leaves the subscription active. A
  * merchant who forgives an invoice voids it too, but then no payment failed, or a card did. Where
@@ -123,10 +128,7 @@ function debitFailureOf({ invoice, related }: InvoiceRecord, states: State[]): n
   const last = states.findLastIndex(({ step }) => step.second <= voidedAt + EVENT_LAG_SECONDS);
   const first = states.findLastIndex(({ step }) => step.second < failedAt);
   if (states[last]?.facts.status.startsWith('incomplete')) return Infinity;
-  // A charge fails once, so a later fetch of it does not move its failure.
-  const attemptFailedBy =
-    attempt && ((attempt.type === 'charge' && attempt.failedAt) || attempt.asOf);
-  const isKnownDebit = attemptFailedBy && voidedAt <= attemptFailedBy + EVENT_LAG_SECONDS;
+  const isKnownDebit = attempt && voidedAt <= lastFailedBy(attempt) + EVENT_LAG_SECONDS;
   const wasDunned = states.slice(Math.max(0, first), last + 1).some(isOverdue);
   return isKnownDebit || !wasDunned ? failedAt : Infinity;
 }

@@ -71,7 +71,10 @@ function stepsAfter({ periodStart }: PricedLine, steps: SubscriptionStep[]): Sub
     .filter(({ second }, index) => index === 0 || second <= start + EVENT_LAG_SECONDS);
 }
 
-/** Until we see the state that a line of 0 led to, a later one stands in, and the answer may change. */
+/**
+ * A proration of 0 may charge or credit, and the subscription's state just after it tells which. Until
+ * that state arrives, a later one stands in, so the invoice must be looked at again.
+ */
 export function isDirectionSettled(line: PricedLine, steps: SubscriptionStep[]): boolean {
   const latest = (line.periodStart ?? 0) + EVENT_LAG_SECONDS;
   return (

@@ -68,6 +68,11 @@ export function invoiceSale(invoice: Invoice, context: SaleContext): SaleOutcome
     purchase: purchaseOf(invoice, oneTime, reversals, awaitsKeys, context),
     earnings,
     credited,
-    fetchRequests: reasons.map((reason) => ({ objectId: id, type: 'invoice', account, reason })),
+    fetchRequests: distinct(reasons).map((reason) => ({
+      objectId: id,
+      type: 'invoice',
+      account,
+      reason,
+    })),
   };
 }
